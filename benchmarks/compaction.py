@@ -15,7 +15,7 @@ from typing import NamedTuple
 from ga_tables import print_table, verdict
 
 import lcs
-from lcs.environment import Recipe
+from lcs.training.environment import Recipe
 
 
 class Task(NamedTuple):

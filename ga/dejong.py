@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from ga.arrays import Floats, Indices
-from ga.checks import check_integer, check_names
-from ga.coding import Coded
 from ga.functions import BUILT_IN
+from ga.genomes.coding import Coded
 from ga.history import History
-from ga.optimize import minimize
-from ga.presets import simple_ga
-from ga.scaling import Window
+from ga.operators.scaling import Window
+from ga.search.optimize import minimize
+from ga.search.presets import simple_ga
+from ga.support.checks import check_integer, check_names
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ga.arrays import Floats, Indices
-from ga.charts import Chart, Series
-from ga.compiled import kernel
-from ga.files import PathLike
+from ga.support.charts import Chart, Series
+from ga.support.compiled import kernel
+from ga.support.files import PathLike
 
 COLUMNS = ("evaluations", "best", "mean", "worst", "online", "offline")
 _EVALUATIONS, _BEST, _MEAN, _WORST, _ONLINE, _OFFLINE = range(len(COLUMNS))

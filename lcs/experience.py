@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ga.compiled import inlined_kernel, kernel
+from ga.support.compiled import inlined_kernel, kernel
 from lcs.arrays import Flags, Floats, Ints, Levels
-from lcs.detectors import Detectors, Scales, measure
+from lcs.detectors.detection import Detectors, Scales, measure
 from lcs.message_list import internal_message, post
 
 # Where an observation stands in its episode.

@@ -11,12 +11,13 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ga.archive import Archive
-from ga.rng import seeded
+from ga.support.archive import Archive
+from ga.support.rng import seeded
 from lcs.arrays import Floats, Ints
-from lcs.auction import Pooling
-from lcs.calibration import FIRST_CALIBRATION, calibrate, carry_over, next_calibration
-from lcs.detectors import Detectors
+from lcs.auction.decision import Pooling
+from lcs.detectors.calibration import FIRST_CALIBRATION, calibrate, carry_over, next_calibration
+from lcs.detectors.detection import Detectors
+from lcs.detectors.layout import batch_refusal
 from lcs.effectors import Effectors
 from lcs.experience import (
     COUNT,
@@ -29,10 +30,9 @@ from lcs.experience import (
     detect_again,
     new_experience,
 )
-from lcs.layout import batch_refusal
 from lcs.message_list import count_offers, list_fields
 from lcs.policy import Policy
-from lcs.population import check_rules, enter, information_of, living, new_population
+from lcs.population.store import check_rules, enter, information_of, living, new_population
 
 MAX_REWARD = 1e25
 

@@ -6,13 +6,13 @@ matched in one pass. An offer is one number: its high part addresses the effecto
 `memory` bits are the internal message that the next cycle reads.
 """
 
-from ga.checks import check_integer
-from ga.compiled import inlined_kernel
-from ga.rng import Rng, below
+from ga.support.checks import check_integer
+from ga.support.compiled import inlined_kernel
+from ga.support.rng import Rng, below
 from lcs.arrays import Flags, Floats, Levels
-from lcs.detectors import Detectors, Scales, detect
+from lcs.detectors.detection import Detectors, Scales, detect
+from lcs.detectors.features import Feature
 from lcs.effectors import MAX_OFFERS, Effectors
-from lcs.features import Feature
 
 MAX_MEMORY = 6
 

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from ga.compiled import bind
+from ga.support.compiled import bind
 from lcs.arrays import Floats, Genes, Ints
-from lcs.auction import Bidders, Floor, Pooling, decide, decide_batch
-from lcs.detectors import Detectors
+from lcs.auction.decision import Bidders, Floor, Pooling, decide, decide_batch
+from lcs.detectors.detection import Detectors
+from lcs.detectors.features import Feature
 from lcs.effectors import Effectors
-from lcs.features import Feature
 from lcs.message_list import count_offers, list_fields
-from lcs.population import check_rules, enter, new_population
+from lcs.population.store import check_rules, enter, new_population
 
 STATISTICS = ("strength", "specificity", "use")
 
@@ -27,7 +27,7 @@ class Policy:
     Attributes
     ----------
     conditions
-        (rules, fields) genes; see `lcs.population`.
+        (rules, fields) genes; see `lcs.population.store`.
     offers
         Each rule's action and internal message; see `lcs.message_list`.
     bids

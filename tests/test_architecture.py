@@ -11,20 +11,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 # The layers of `lcs`, from the top. Every other module is a part. A layer imports only those below it.
-LAYERS = [
-    {"cli"},
-    {"sweep", "views", "graphs", "explanation", "export", "rule_file", "compaction", "storage", "csv_text"},
-    {
-        "agent",
-        "learning_agent",
-        "classifier_system",
-        "classic",
-        "training",
-        "trials",
-        "evaluation",
-        "progress",
-    },
-]
+LAYERS = [{"cli"}, {"sweep", "views", "analysis", "formats"}, {"agents", "classic", "training"}]
 
 
 def imported(nodes):
@@ -90,12 +77,12 @@ def test_editing_a_kernel_recompiles_its_callers_in_other_files(tmp_path):
     options = {"cwd": tmp_path, "path": tmp_path, "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     assert int(python(code, **options)) < 9
     assert list((tmp_path / "cache").rglob("*tournament*.nbc"))
-    source = tmp_path / "ga" / "rng.py"
+    source = tmp_path / "ga" / "support" / "rng.py"
     source.write_text(source.read_text().replace("return int(uniform(rng) * bound)", "return 77"))
     assert python(code, **options) == "77"
 
 
 def test_kernels_run_without_a_writable_cache(tmp_path):
     (tmp_path / "file").touch()
-    code = "import ga.rng; print(ga.rng.below(ga.rng.seeded(0), 1))"
+    code = "import ga.support.rng; print(ga.support.rng.below(ga.support.rng.seeded(0), 1))"
     assert python(code, NUMBA_CACHE_DIR=str(tmp_path / "file" / "cache")) == "0"

@@ -1,10 +1,10 @@
 """The `ga` command. Each subcommand has a module, and imports NumPy and numba only when it runs."""
 
-from ga import terminal
 from ga.cli.dejong import dejong
 from ga.cli.minimize import minimize
 from ga.cli.queens import queens
 from ga.cli.tsp import tsp
+from ga.support import terminal
 
 app = terminal.application("Genetic algorithms: minimise a function, route a tour, place queens.")
 

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ga import terminal
-from ga.checks import check_names
 from ga.cli.options import Force, Json, Plot, Seed, check_plot
+from ga.support import terminal
+from ga.support.checks import check_names
 
 if TYPE_CHECKING:
-    from ga.charts import Chart
     from ga.dejong import Performance
+    from ga.support.charts import Chart
 
 _MEASURES = {"online": "on-line", "offline": "off-line", "best": "best"}
 _VARY = "population-size, crossover-rate, mutation-rate or generation-gap; by default each in turn."
@@ -34,7 +34,7 @@ def dejong(
     The others stay as in his plan R1: 50 members, crossover 1, mutation 0.001, generation gap 1.
     """
     from ga import dejong as bed
-    from ga.charts import save_charts
+    from ga.support.charts import save_charts
 
     check_plot(plot, force)
     check_names("function", [name := function.upper()], bed.PROBLEMS)
@@ -91,7 +91,7 @@ def _print(name: str, studies: dict[str, list["Performance"]]) -> None:
 
 
 def _chart(name: str, parameter: str, study: list["Performance"], measure: str) -> "Chart":
-    from ga.charts import Chart, Series
+    from ga.support.charts import Chart, Series
 
     series = [Series(each.evaluations, getattr(each, measure), f"{each.value:g}") for each in study]
     return Chart(

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ga.checks import check_names
+from ga.support.checks import check_names
 
 
 def import_function(name: str) -> Callable[[Any], Any]:

@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ga import terminal
-from ga.checks import MAX_LENGTH, check_integer, check_names
 from ga.cli.function import import_function
 from ga.cli.options import (
     Checkpoint,
@@ -24,9 +22,11 @@ from ga.cli.options import (
     Stall,
     check_plot,
 )
+from ga.support import terminal
+from ga.support.checks import MAX_LENGTH, check_integer, check_names
 
 if TYPE_CHECKING:
-    from ga.result import Result
+    from ga.search.result import Result
 
 _FUNCTION = (
     "module:function, or one of sphere, rastrigin, rosenbrock, ackley, griewank, step, quartic, foxholes."
@@ -65,7 +65,7 @@ def minimize(
 ) -> None:
     """Minimise a built-in function, or your own, over real variables."""
     import ga
-    from ga.parallel import parse_workers
+    from ga.support.parallel import parse_workers
 
     check_plot(plot, force)
     options: dict[str, Any] = {

@@ -5,7 +5,7 @@ from typing import Annotated, TypeAlias
 
 import typer
 
-from ga.files import check_writable
+from ga.support.files import check_writable
 
 Seed: TypeAlias = Annotated[int | None, typer.Option(min=0, help="Seed, for a run that can be repeated.")]
 Json: TypeAlias = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
@@ -30,7 +30,7 @@ def check_output(path: Path | None, force: bool) -> None:
 
 def check_plot(path: Path | None, force: bool) -> None:
     if path is not None:
-        from ga.charts import check_image
+        from ga.support.charts import check_image
 
         check_output(path, force)
         check_image(path)

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ga import terminal
 from ga.cli.options import Json, Seed
+from ga.support import terminal
 
 if TYPE_CHECKING:
-    from ga.result import Result
+    from ga.search.result import Result
 
 _WIDEST_DRAWN = 100
 
@@ -44,8 +44,8 @@ def queens(
 
 
 def _print(result: "Result") -> None:
-    from ga.charts import Chart, Series
     from ga.queens import draw
+    from ga.support.charts import Chart, Series
 
     console, side = terminal.results(), len(result.x)
     if side <= min(_WIDEST_DRAWN, console.width // 2):

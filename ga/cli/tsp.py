@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ga import terminal
 from ga.cli.options import (
     Checkpoint,
     Force,
@@ -21,6 +20,7 @@ from ga.cli.options import (
     check_output,
     check_plot,
 )
+from ga.support import terminal
 
 if TYPE_CHECKING:
     from ga.tsp import Problem, Route

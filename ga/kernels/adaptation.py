@@ -6,9 +6,9 @@
 import math
 
 from ga.arrays import Floats
-from ga.compiled import kernel
 from ga.kernels.selection import roulette
-from ga.rng import Rng, below, normal, uniform
+from ga.support.compiled import kernel
+from ga.support.rng import Rng, below, normal, uniform
 
 OPERATOR, SCALE, RATE = range(3)
 TRIALS, WINS, SHARE = range(3)

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ga.compiled import inlined_kernel, kernel
-from ga.rng import Rng, below, bits
+from ga.support.compiled import inlined_kernel, kernel
+from ga.support.rng import Rng, below, bits
 
 
 @inlined_kernel

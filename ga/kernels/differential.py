@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from ga.arrays import Floats, Indices
-from ga.compiled import inlined_kernel, kernel
 from ga.kernels.adaptation import OPERATOR, RATE, SCALE
 from ga.kernels.numbers import POLYNOMIAL, REAL, mutated
-from ga.rng import Rng, below, bits, scramble, uniform
+from ga.support.compiled import inlined_kernel, kernel
+from ga.support.rng import Rng, below, bits, scramble, uniform
 
 ALONG_GENES, GENETIC, ALONG_AXES = range(3)
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)

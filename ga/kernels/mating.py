@@ -1,9 +1,9 @@
 """Tournaments for a whole mating pool."""
 
 from ga.arrays import Floats, Indices
-from ga.compiled import kernel
 from ga.kernels.selection import tournament
-from ga.rng import Rng, below
+from ga.support.compiled import kernel
+from ga.support.rng import Rng, below
 
 
 @kernel

@@ -2,8 +2,8 @@
 
 import math
 
-from ga.compiled import inlined_kernel
-from ga.rng import Rng, uniform
+from ga.support.compiled import inlined_kernel
+from ga.support.rng import Rng, uniform
 
 
 @inlined_kernel

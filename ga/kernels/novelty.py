@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ga.arrays import Floats, Genes
-from ga.compiled import inlined_kernel, kernel
 from ga.kernels.permutations import rearrange
 from ga.kernels.selection import roulette
 from ga.kernels.strings import flip_bits
-from ga.rng import Rng, below, scramble
+from ga.support.compiled import inlined_kernel, kernel
+from ga.support.rng import Rng, below, scramble
 
 MUTATIONS = 5  # counting none
 _ATTEMPTS = 8  # a tiny space may have nothing new left

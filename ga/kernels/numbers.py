@@ -8,9 +8,9 @@ import math
 import numpy as np
 
 from ga.arrays import Floats
-from ga.compiled import allocating_kernel, inlined_kernel, kernel
 from ga.kernels.mutation import next_site
-from ga.rng import Rng, bits, normal, uniform
+from ga.support.compiled import allocating_kernel, inlined_kernel, kernel
+from ga.support.rng import Rng, bits, normal, uniform
 
 REAL, INTEGER, CHOICE = range(3)
 RESET, GAUSSIAN, POLYNOMIAL = range(3)

@@ -7,9 +7,9 @@ Indices are made unsigned where that spares numba a test for negative ones in a 
 import numpy as np
 
 from ga.arrays import Genes, Indices
-from ga.compiled import allocating_kernel, inlined_kernel, kernel
 from ga.kernels.sampling import shuffle, two_places
-from ga.rng import Rng, below, uniform
+from ga.support.compiled import allocating_kernel, inlined_kernel, kernel
+from ga.support.rng import Rng, below, uniform
 
 ORDER, PMX, CUT_AND_CROSSFILL = range(3)
 SWAP, INSERT, INVERSION, SCRAMBLE = range(4)

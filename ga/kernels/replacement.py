@@ -7,8 +7,8 @@ population: the members at first, and the survivors on return.
 import math
 
 from ga.arrays import Floats, Genes, Indices
-from ga.compiled import kernel
-from ga.rng import Rng, below
+from ga.support.compiled import kernel
+from ga.support.rng import Rng, below
 
 
 @kernel

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ga.arrays import Floats, Genes
-from ga.compiled import inlined_kernel, kernel
-from ga.rng import Rng, below, bits, uniform
+from ga.support.compiled import inlined_kernel, kernel
+from ga.support.rng import Rng, below, bits, uniform
 
 
 @kernel

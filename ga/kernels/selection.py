@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ga.compiled import inlined_kernel, kernel
-from ga.rng import Rng, below, uniform
+from ga.support.compiled import inlined_kernel, kernel
+from ga.support.rng import Rng, below, uniform
 
 
 @inlined_kernel

@@ -1,10 +1,10 @@
 """Crossover and mutation for a whole population of strings, in place. Neighbouring rows mate."""
 
 from ga.arrays import Genes
-from ga.compiled import kernel
 from ga.kernels.crossover import exchange, one_point, two_point, uniform_crossover
 from ga.kernels.mutation import next_site
-from ga.rng import Rng, below, uniform
+from ga.support.compiled import kernel
+from ga.support.rng import Rng, below, uniform
 
 
 @kernel

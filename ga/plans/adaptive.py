@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from ga.arrays import Floats
-from ga.checks import MAX_GENES, MAX_POPULATION
-from ga.genomes import Genome
+from ga.genomes.kinds import Genome
 from ga.plans.plan import Brood, Memory, State
 from ga.population import Population
-from ga.rng import Rng
+from ga.support.checks import MAX_GENES, MAX_POPULATION
+from ga.support.rng import Rng
 
 _MAX_DOUBLINGS = 5
 _EXCUSED_EVALUATIONS = 2_500  # a gene, and at most half of the budget

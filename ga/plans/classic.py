@@ -4,15 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from ga.crossover import SBX, Crossover, Order, Uniform
-from ga.custom import CustomCrossover, CustomMutation, CustomSelection, CustomSurvival
-from ga.genomes import Bits, Genome, Permutation
-from ga.mutation import BitFlip, Inversion, Mutation, Polynomial
+from ga.genomes.kinds import Bits, Genome, Permutation
+from ga.operators.crossover import SBX, Crossover, Order, Uniform
+from ga.operators.custom import CustomCrossover, CustomMutation, CustomSelection, CustomSurvival
+from ga.operators.mutation import BitFlip, Inversion, Mutation, Polynomial
+from ga.operators.selection import Selection, Tournament
+from ga.operators.survival import Generational, Survival
 from ga.plans.plan import Brood, Memory, State
 from ga.population import Population
-from ga.rng import Rng
-from ga.selection import Selection, Tournament
-from ga.survival import Generational, Survival
+from ga.support.rng import Rng
 
 OPERATORS: dict[str, tuple[type, Callable[[Any], Any]]] = {
     "selection": (Selection, CustomSelection),

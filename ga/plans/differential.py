@@ -17,12 +17,12 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from ga.arrays import Floats
-from ga.genomes import Numbers
+from ga.genomes.kinds import Numbers
 from ga.kernels import adaptation, differential
 from ga.plans.adaptive import Contest, first_credit
 from ga.plans.plan import Brood, Memory
 from ga.population import Population
-from ga.rng import Rng
+from ga.support.rng import Rng
 
 _LEADERS = 0.15  # the share of the population that steps aim at
 _GENERATIONS_REMEMBERED = 5

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from ga.arrays import Genes
 from ga.history import History
 from ga.population import Population
-from ga.rng import Rng
+from ga.support.rng import Rng
 
 Memory: TypeAlias = dict[str, NDArray[Any]]
 

@@ -10,16 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ga.arrays import Floats, Indices
-from ga.crossover import PMX, Crossover, Cycle, Order, TwoPoint, Uniform
-from ga.genomes import Genome, Permutation
+from ga.genomes.kinds import Genome, Permutation
 from ga.kernels import novelty
 from ga.kernels.adaptation import SHARE, share_out
 from ga.kernels.mating import tournaments
+from ga.operators.crossover import PMX, Crossover, Cycle, Order, TwoPoint, Uniform
+from ga.operators.selection import spin_once
 from ga.plans.adaptive import Contest, first_credit
 from ga.plans.plan import Brood, Memory
 from ga.population import Population
-from ga.rng import Rng
-from ga.selection import spin_once
+from ga.support.rng import Rng
 
 _FIRST_SIZE = 32
 _FOR_BITS = (Uniform(rate=0), Uniform(rate=1), TwoPoint(rate=1))

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ga.compiled import inlined_kernel, kernel
-from ga.rng import Rng, below, bits
+from ga.support.compiled import inlined_kernel, kernel
+from ga.support.rng import Rng, below, bits
 from ga.tsp.network import NOBODY
 from ga.tsp.tours import Links
 

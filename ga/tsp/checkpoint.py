@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ga.archive import read_archive, write_archive
 from ga.arrays import Genes
-from ga.checkpoint import check_identity, read_history
-from ga.files import PathLike, replacing
 from ga.history import History
+from ga.search.checkpoint import check_identity, read_history
+from ga.support.archive import read_archive, write_archive
+from ga.support.files import PathLike, replacing
 from ga.tsp.evolution import Evolution
 from ga.tsp.network import allows
 

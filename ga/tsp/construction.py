@@ -1,7 +1,7 @@
 """A first tour: from a random node, on to a near one that is still unvisited."""
 
-from ga.compiled import inlined_kernel, kernel
-from ga.rng import Rng, below, uniform
+from ga.support.compiled import inlined_kernel, kernel
+from ga.support.rng import Rng, below, uniform
 from ga.tsp.neighbours import Neighbours
 from ga.tsp.network import FORBIDDEN, NOBODY, Network, cost
 from ga.tsp.tours import Tour, beyond

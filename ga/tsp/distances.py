@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ga.compiled import inlined_kernel, kernel
+from ga.support.compiled import inlined_kernel, kernel
 
 EARTH_RADIUS = 6371.0088  # the mean radius, in kilometres
 _TSPLIB_RADIUS = 6378.388

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ga.compiled import inlined_kernel, kernel
-from ga.rng import Rng
+from ga.support.compiled import inlined_kernel, kernel
+from ga.support.rng import Rng
 from ga.tsp.ab_cycles import Cycles, blank_cycles, find_cycles
 from ga.tsp.child import Child, blank_child, revert, swap_edges
 from ga.tsp.entropy import Census, entropy_change, recount

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ga.compiled import inlined_kernel, kernel
+from ga.support.compiled import inlined_kernel, kernel
 from ga.tsp.child import Child
 from ga.tsp.tours import Links
 

@@ -10,9 +10,9 @@ from collections.abc import Callable
 import numpy as np
 
 from ga.arrays import Floats, Indices
-from ga.compiled import bind
 from ga.kernels.sampling import numpy_generator
-from ga.rng import Rng
+from ga.support.compiled import bind
+from ga.support.rng import Rng
 from ga.tsp.construction import construct
 from ga.tsp.eax import Generation, blank_workspace, breed, replace_parents
 from ga.tsp.entropy import blank_census, recount

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ga.compiled import inlined_kernel, kernel
+from ga.support.compiled import inlined_kernel, kernel
 from ga.tsp.neighbours import Neighbours
 from ga.tsp.network import NOBODY, Network, cost, is_fixed
 from ga.tsp.tours import Tour, step

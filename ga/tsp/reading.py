@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ga.arrays import Indices
-from ga.files import PathLike
+from ga.support.files import PathLike
 from ga.tsp.cities import parse_cities
 from ga.tsp.problem import Problem
 from ga.tsp.tsplib import is_tsplib, parse_problem, parse_tour

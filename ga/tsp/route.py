@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from ga.arrays import Floats, Indices
-from ga.charts import Chart, Series
-from ga.files import PathLike, replacing
-from ga.result import Result
+from ga.search.result import Result
+from ga.support.charts import Chart, Series
+from ga.support.files import PathLike, replacing
 from ga.tsp.problem import Problem
 from ga.tsp.tsplib import format_tour
 

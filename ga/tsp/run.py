@@ -10,15 +10,15 @@ import numba
 import numpy as np
 
 from ga.arrays import Indices
-from ga.checks import MAX_GENES, check_integer, from_options
-from ga.conduct import Conduct
 from ga.history import History
-from ga.interrupts import Interrupts
-from ga.progress import progress_bar
-from ga.result import conclude
-from ga.rng import seeded
-from ga.settings import Settings
-from ga.stopping import Reason, Stopping
+from ga.search.conduct import Conduct
+from ga.search.result import conclude
+from ga.search.settings import Settings
+from ga.search.stopping import Reason, Stopping
+from ga.support.checks import MAX_GENES, check_integer, from_options
+from ga.support.interrupts import Interrupts
+from ga.support.progress import progress_bar
+from ga.support.rng import seeded
 from ga.tsp import checkpoint
 from ga.tsp.evolution import Evolution
 from ga.tsp.network import cities_along, restate

@@ -7,12 +7,12 @@ from typing import Any, TypedDict, Unpack
 import numpy as np
 
 from ga.arrays import Indices
-from ga.checks import check_integer, check_names
-from ga.crossover import PMX, Crossover, Cycle, Order
-from ga.files import PathLike
-from ga.genomes import Permutation
-from ga.optimize import minimize
-from ga.result import Interrupted, Result
+from ga.genomes.kinds import Permutation
+from ga.operators.crossover import PMX, Crossover, Cycle, Order
+from ga.search.optimize import minimize
+from ga.search.result import Interrupted, Result
+from ga.support.checks import check_integer, check_names
+from ga.support.files import PathLike
 from ga.tsp.problem import Problem
 from ga.tsp.route import Route
 from ga.tsp.run import run_eax

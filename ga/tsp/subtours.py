@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ga.compiled import inlined_kernel, kernel
+from ga.support.compiled import inlined_kernel, kernel
 from ga.tsp.child import Child, relink
 from ga.tsp.neighbours import Neighbours
 from ga.tsp.network import FORBIDDEN, NOBODY, Network, cost, is_fixed

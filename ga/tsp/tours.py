@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ga.compiled import inlined_kernel, kernel
+from ga.support.compiled import inlined_kernel, kernel
 
 Links: TypeAlias = NDArray[
     np.int32

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ga.compiled import inlined_kernel, kernel
-from ga.rng import Rng, normal
+from ga.support.compiled import inlined_kernel, kernel
+from ga.support.rng import Rng, normal
 from lcs.arrays import Flags, Floats, Ints, Levels, Words
 from lcs.classic.parameters import AuctionParameters
 from lcs.classic.store import Store
 from lcs.message_list import is_allowed
-from lcs.population import SIZE, Population, list_slots, match
+from lcs.population.store import SIZE, Population, list_slots, match
 
 ENVIRONMENT = -1  # the poster of a message that no living rule posted
 NO_ACTION = -1  # the offer of a rule whose message does not address the effectors

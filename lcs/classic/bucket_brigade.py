@@ -5,12 +5,12 @@
 
 import numpy as np
 
-from ga.compiled import inlined_kernel, kernel
-from ga.rng import Rng
+from ga.support.compiled import inlined_kernel, kernel
+from ga.support.rng import Rng
 from lcs.arrays import Flags, Floats
-from lcs.bitsets import bit
 from lcs.classic.auction import BIDDERS, ENVIRONMENT, LISTED, WINNERS, AuctionTerms, Board, hold_auction
 from lcs.classic.store import Store
+from lcs.population.bitsets import bit
 
 
 @kernel

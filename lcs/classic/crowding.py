@@ -2,16 +2,16 @@
 
 from typing import NamedTuple
 
-from ga.compiled import inlined_kernel, kernel
 from ga.kernels.crossover import one_point
 from ga.kernels.selection import roulette, tournament
-from ga.rng import Rng, uniform
+from ga.support.compiled import inlined_kernel, kernel
+from ga.support.rng import Rng, uniform
 from lcs.arrays import Floats, Genes
 from lcs.classic.auction import ENVIRONMENT, LISTED, Board
 from lcs.classic.store import Store, admit, vacancy
 from lcs.classic.variation import mutate_freely, mutate_offer
-from lcs.population import toggle
-from lcs.variation import copy_condition
+from lcs.discovery.variation import copy_condition
+from lcs.population.store import toggle
 
 
 class Breeding(NamedTuple):

@@ -8,21 +8,21 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ga.compiled import bind, kernel
-from ga.rng import Rng
+from ga.support.compiled import bind, kernel
+from ga.support.rng import Rng
+from lcs.agents.learning_agent import LearningAgent
 from lcs.arrays import Floats, Ints
-from lcs.auction import Pooling
-from lcs.calibration import FIRST_CALIBRATION
+from lcs.auction.decision import Pooling
 from lcs.classic.parameters import MAX_STRENGTH
 from lcs.classic.payoff import new_gauge
 from lcs.classic.store import Store, new_store
 from lcs.classic.variation import fill_at_random
+from lcs.detectors.calibration import FIRST_CALIBRATION
 from lcs.experience import COUNT, MEMORY, Experience, Senses, perceive
 from lcs.learner import Body, Learner, check_within
-from lcs.learning_agent import LearningAgent
 from lcs.message_list import random_offer
 from lcs.policy import Policy
-from lcs.population import ANY_OFFER, living
+from lcs.population.store import ANY_OFFER, living
 
 _HALF_LIFE = 4_096  # cycles, of a rule's count of wins
 _CALIBRATION_ROWS = 1 << 15

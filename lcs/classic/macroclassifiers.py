@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ga.compiled import inlined_kernel, kernel
 from ga.kernels.selection import roulette
-from ga.rng import Rng
+from ga.support.compiled import inlined_kernel, kernel
+from ga.support.rng import Rng
 from lcs.arrays import Floats, Genes, Ints, Money
-from lcs.bitsets import masked_sum, money
 from lcs.classic.store import Store, admit, vacancy
-from lcs.population import toggle
+from lcs.population.bitsets import masked_sum, money
+from lcs.population.store import toggle
 
 LEAST_FITNESS = 1e-12  # keeps the votes for deletion finite
 INITIAL_FITNESS = 0.01

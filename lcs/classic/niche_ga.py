@@ -2,10 +2,10 @@
 
 import math
 
-from ga.compiled import inlined_kernel, kernel
 from ga.kernels.crossover import two_point, uniform_crossover
 from ga.kernels.selection import roulette, tournament
-from ga.rng import Rng, uniform
+from ga.support.compiled import inlined_kernel, kernel
+from ga.support.rng import Rng, uniform
 from lcs.arrays import Genes, Levels
 from lcs.classic.macroclassifiers import (
     LEAST_FITNESS,
@@ -17,8 +17,8 @@ from lcs.classic.macroclassifiers import (
     tuning,
 )
 from lcs.classic.variation import confine, mutate_offer
-from lcs.population import fingerprint, gene_ends
-from lcs.variation import copy_condition, mutate
+from lcs.discovery.variation import copy_condition, mutate
+from lcs.population.store import fingerprint, gene_ends
 
 _FITNESS_DISCOUNT = 0.1  # a child has yet to prove itself
 

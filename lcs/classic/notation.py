@@ -5,7 +5,7 @@ import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
-from ga.files import PathLike
+from ga.support.files import PathLike
 from lcs.classic.parameters import MAX_STRENGTH
 
 MAX_FILE_BYTES = 4 << 20

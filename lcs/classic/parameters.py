@@ -3,8 +3,8 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, TypeVar
 
-from ga.checks import check_integer, check_names, check_number
-from lcs.population import MAX_RULES
+from ga.support.checks import check_integer, check_names, check_number
+from lcs.population.store import MAX_RULES
 
 MAX_LIST_SIZE = 1_000
 MAX_STRENGTH = 1e25

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ga.compiled import inlined_kernel
+from ga.support.compiled import inlined_kernel
 from lcs.arrays import Floats
 
 LIFT, LARGEST = range(2)  # the entries of a gauge

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ga.compiled import bind, inlined_kernel, kernel
-from ga.files import PathLike
-from ga.rng import Rng
+from ga.support.compiled import bind, inlined_kernel, kernel
+from ga.support.files import PathLike
+from ga.support.rng import Rng
 from lcs.arrays import Floats, Ints, Levels
-from lcs.auction import Pooling
+from lcs.auction.decision import Pooling
 from lcs.classic.auction import (
     ENVIRONMENT,
     LISTED,
@@ -38,7 +38,7 @@ from lcs.experience import COUNT, ENDED, FIRST, TERMINATED, TRUNCATED, Experienc
 from lcs.learner import Body
 from lcs.message_list import internal_message, random_offer
 from lcs.policy import Policy
-from lcs.population import information_of
+from lcs.population.store import information_of
 
 
 class _System(NamedTuple):

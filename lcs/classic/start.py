@@ -8,17 +8,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ga.files import PathLike
+from ga.support.files import PathLike
 from lcs.arrays import Genes
-from lcs.auction import Pooling
+from lcs.auction.decision import Pooling
 from lcs.classic.auction import auction_terms, bid_ratio
 from lcs.classic.notation import Classifier, read_classifiers
 from lcs.classic.parameters import SCSParameters
-from lcs.features import Feature
+from lcs.detectors.features import Feature
 from lcs.learner import Body
 from lcs.message_list import count_offers, list_fields
 from lcs.policy import Policy
-from lcs.population import MAX_RULES, information_of, new_population, pack
+from lcs.population.store import MAX_RULES, information_of, new_population, pack
 
 STATED = "stated"  # the statistic that tells which rules came with a strength
 

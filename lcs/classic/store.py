@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ga.compiled import inlined_kernel, kernel
+from ga.support.compiled import inlined_kernel, kernel
 from lcs.arrays import Floats, Genes, Ints, Levels, Words
-from lcs.bitsets import lowest_bit
-from lcs.population import Population, fingerprint, information, list_slots, match, place
+from lcs.population.bitsets import lowest_bit
+from lcs.population.store import Population, fingerprint, information, list_slots, match, place
 
 
 class Store(NamedTuple):

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ga.checks import check_integer, check_number
-from ga.files import PathLike
-from ga.rng import seeded
+from ga.support.checks import check_integer, check_number
+from ga.support.files import PathLike
+from ga.support.rng import seeded
 from lcs.classic.auction import BIDDERS, ENVIRONMENT, LISTED, NO_ACTION, WINNERS, auction_terms, new_board
 from lcs.classic.bucket_brigade import pay_off, run_cycle
 from lcs.classic.notation import Classifier, read_classifiers
 from lcs.classic.parameters import MAX_LIST_SIZE, MAX_STRENGTH, AuctionParameters
 from lcs.classic.store import new_store
-from lcs.features import Feature
-from lcs.population import enter, new_population, pack
+from lcs.detectors.features import Feature
+from lcs.population.store import enter, new_population, pack
 
 MAX_RULES = MAX_LIST_SIZE  # so that by default all may post
 MAX_WIDTH = 1_000  # bits

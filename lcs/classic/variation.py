@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ga.compiled import inlined_kernel, kernel
 from ga.kernels.mutation import next_site
-from ga.rng import Rng, below, uniform
+from ga.support.compiled import inlined_kernel, kernel
+from ga.support.rng import Rng, below, uniform
 from lcs.arrays import Genes, Ints, Levels
 from lcs.classic.store import Store, admit
-from lcs.population import ORDERED, SIZE, gene_ends, make_gene
-from lcs.variation import clear, is_wild
+from lcs.discovery.variation import clear, is_wild
+from lcs.population.store import ORDERED, SIZE, gene_ends, make_gene
 
 
 @inlined_kernel

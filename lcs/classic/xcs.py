@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ga.compiled import bind, inlined_kernel, kernel
-from ga.rng import Rng, uniform
+from ga.support.compiled import bind, inlined_kernel, kernel
+from ga.support.rng import Rng, uniform
 from lcs.arrays import Flags, Floats, Ints, Levels
-from lcs.auction import Pooling, best_offer, pool_bids
+from lcs.auction.decision import Pooling, best_offer, pool_bids
 from lcs.classic.learner import ClassicAgent, ClassicLearner
 from lcs.classic.macroclassifiers import (
     HIGHEST,
@@ -35,7 +35,7 @@ from lcs.experience import COUNT, ENDED, FIRST, TERMINATED, Experience, Senses, 
 from lcs.learner import Body, check_within, precedence
 from lcs.message_list import is_allowed, list_fields, random_offer
 from lcs.policy import Policy
-from lcs.population import living
+from lcs.population.store import living
 
 _MUTATIONS = 0.3  # by default, a child has at most this many on average
 _LEAST_SPREAD = 0.25  # on up to four real features; on more, it widens to keep a rule's volume

@@ -5,24 +5,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ga.compiled import bind, inlined_kernel, kernel
 from ga.kernels.crossover import one_point
 from ga.kernels.selection import roulette
-from ga.rng import Rng, uniform
+from ga.support.compiled import bind, inlined_kernel, kernel
+from ga.support.rng import Rng, uniform
 from lcs.arrays import Flags, Floats, Genes, Ints, Levels, Words
-from lcs.auction import Pooling
-from lcs.bitsets import bit
+from lcs.auction.decision import Pooling
 from lcs.classic.learner import ClassicAgent, StrengthLearner, positive
 from lcs.classic.parameters import ZCSParameters, usual_wildcard_rate
 from lcs.classic.payoff import payoff
 from lcs.classic.store import Store, action_set, admit, match_set, vacancy
 from lcs.classic.variation import cover, mutate_freely, mutate_offer
+from lcs.discovery.variation import copy_condition
 from lcs.experience import COUNT, ENDED, FIRST, TERMINATED, TRUNCATED, Experience, Senses, perceive, row_of
 from lcs.learner import Body, precedence
 from lcs.message_list import is_allowed, random_offer
 from lcs.policy import Policy
-from lcs.population import list_slots, toggle
-from lcs.variation import copy_condition
+from lcs.population.bitsets import bit
+from lcs.population.store import list_slots, toggle
 
 _FOOD = 1000.0  # the reward that Wilson's initial strength is in proportion to
 _LEAST_STRENGTH = 1e-100  # keeps the inverse of a strength finite

@@ -4,7 +4,7 @@ import importlib
 import pkgutil
 import warnings
 
-from ga import terminal
+from ga.support import terminal
 from lcs.cli import commands
 
 app = terminal.application("Train a classifier system on a Gymnasium environment, and read its rules.")

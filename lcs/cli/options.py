@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 import typer
 
-from ga.checks import check_names
+from ga.support.checks import check_names
 
 if TYPE_CHECKING:
-    from lcs.agent import Agent
-    from lcs.environment import Recipe
-    from lcs.learning_agent import LearningAgent
+    from lcs.agents.agent import Agent
+    from lcs.agents.learning_agent import LearningAgent
+    from lcs.training.environment import Recipe
 
 AgentFile: TypeAlias = Annotated[Path, typer.Argument(metavar="FILE", help="A saved agent.")]
 OtherEnv: TypeAlias = Annotated[
@@ -56,7 +56,7 @@ def agent_kind(name: str) -> type[LearningAgent]:
 
 def recipe(env: str, arguments: list[str] | None = None) -> Recipe:
     """Read an environment's id. Ours need no prefix, and "module:Id" may name a module in this folder."""
-    from lcs.environment import Recipe
+    from lcs.training.environment import Recipe
 
     find_local_modules()
     return Recipe(f"envs:{env}" if env.startswith("lcs/") else env, parse_pairs("--env-arg", arguments))
@@ -69,8 +69,8 @@ def find_local_modules() -> None:
 
 def open_agent(file: Path, env: str | None = None, arguments: list[str] | None = None) -> Agent:
     """Load a saved agent's rules or a rule file, for another environment if the options name one."""
-    from lcs.rule_file import read_rules
-    from lcs.storage import load_rules
+    from lcs.formats.rule_file import read_rules
+    from lcs.formats.storage import load_rules
 
     find_local_modules()
     with file.open("rb") as opened:

@@ -9,7 +9,7 @@ from typing import Any, Self, TypeAlias
 
 import joblib
 
-from ga.parallel import worker_pool
+from ga.support.parallel import worker_pool
 from lcs.sweep.leg import Leg
 
 Job: TypeAlias = Callable[[], Leg]

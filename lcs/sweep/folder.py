@@ -5,8 +5,8 @@ import re
 from dataclasses import asdict
 from pathlib import Path
 
-from ga.checks import check_integer, check_number
-from ga.files import PathLike, check_writable, replacing
+from ga.support.checks import check_integer, check_number
+from ga.support.files import PathLike, check_writable, replacing
 from lcs.sweep.grid import Run
 from lcs.sweep.leg import CURVE_POINTS, Leg, Score
 

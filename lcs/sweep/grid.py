@@ -12,13 +12,13 @@ from typing import Any, TypeAlias
 import numpy as np
 
 import lcs
-from ga.checks import check_integer, check_names
-from lcs.environment import Env
-from lcs.learning_agent import LearningAgent
-from lcs.storage import KINDS
+from ga.support.checks import check_integer, check_names
+from lcs.agents.learning_agent import LearningAgent
+from lcs.formats.storage import KINDS
 from lcs.sweep.attachments import Attachment, attachments, delivered
 from lcs.sweep.fingerprint import fingerprint
 from lcs.sweep.task import Task, find_task
+from lcs.training.environment import Env
 from lcs.views.text import printable
 
 MAX_RUNS = 100_000

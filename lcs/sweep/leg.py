@@ -9,12 +9,12 @@ from typing import Self
 
 import numpy as np
 
-from lcs import training
-from lcs.environment import Env
-from lcs.evaluation import episode_cap, evaluate
-from lcs.learning_agent import LearningAgent
-from lcs.storage import from_bytes, to_bytes
+from lcs.agents.learning_agent import LearningAgent
+from lcs.formats.storage import from_bytes, to_bytes
 from lcs.sweep.grid import Run
+from lcs.training import run as training
+from lcs.training.environment import Env
+from lcs.training.evaluation import episode_cap, evaluate
 
 CURVE_POINTS = 40
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-from ga.terminal import progress
+from ga.support.terminal import progress
 from lcs.sweep.grid import Run
 from lcs.sweep.leg import Leg
 

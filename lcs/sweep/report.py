@@ -11,8 +11,8 @@ from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
-from ga.charts import Chart, Series, save_charts
-from ga.files import PathLike
+from ga.support.charts import Chart, Series, save_charts
+from ga.support.files import PathLike
 from lcs.sweep.intervals import CONFIDENCE, mean_interval
 from lcs.sweep.leg import CURVE_POINTS
 from lcs.sweep.results import Summary

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ga.files import PathLike, replacing
-from lcs.csv_text import csv_text
+from ga.support.files import PathLike, replacing
+from lcs.formats.csv_text import csv_text
 from lcs.sweep.grid import Combination, Run
 from lcs.sweep.intervals import Interval, mean_interval
 from lcs.sweep.leg import Score

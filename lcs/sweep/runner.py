@@ -7,16 +7,16 @@ from typing import TypeAlias
 
 from gymnasium.envs.registration import EnvSpec
 
-from ga.checks import check_integer, check_number
-from ga.files import PathLike
-from lcs.environment import Recipe
-from lcs.learning_agent import LearningAgent
+from ga.support.checks import check_integer, check_number
+from ga.support.files import PathLike
+from lcs.agents.learning_agent import LearningAgent
 from lcs.sweep.dispatch import Dispatcher, Job
 from lcs.sweep.folder import Folder
 from lcs.sweep.grid import Grid, lay_out
 from lcs.sweep.leg import Leg, run_leg
 from lcs.sweep.progress import progress_report
 from lcs.sweep.results import RunResult, SweepResult
+from lcs.training.environment import Recipe
 
 MAX_EPISODES = 1_000_000
 EnvName: TypeAlias = str | Recipe | EnvSpec

@@ -8,9 +8,9 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from lcs.environment import Env, Recipe, open_environment
 from lcs.sweep.attachments import Attachment, attachments, delivered
 from lcs.sweep.fingerprint import code_name, fingerprint
+from lcs.training.environment import Env, Recipe, open_environment
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from rich.console import Console, ConsoleOptions, RenderResult
 
-from ga.charts import Chart, Series, save_charts
-from ga.files import PathLike
+from ga.support.charts import Chart, Series, save_charts
+from ga.support.files import PathLike
 from lcs.views.text import View, count
 
 if TYPE_CHECKING:
-    from lcs.agent import Agent
+    from lcs.agents.agent import Agent
 
 
 class LearningCurve(View):

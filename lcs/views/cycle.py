@@ -7,10 +7,10 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from lcs.auction import Pooling
-from lcs.explanation import Explanation
-from lcs.population import ANY_OFFER
-from lcs.rules import describe_offer
+from lcs.analysis.explanation import Explanation
+from lcs.analysis.rules import describe_offer
+from lcs.auction.decision import Pooling
+from lcs.population.store import ANY_OFFER
 from lcs.views.summary import AUCTIONS
 from lcs.views.table import RuleTable
 from lcs.views.text import ACCENT, count, listing, plain, printable

@@ -7,9 +7,9 @@ from typing import Any
 
 import networkx as nx
 
-from ga.checks import check_names
-from ga.files import PathLike, replacing
-from lcs.graphs import Graph
+from ga.support.checks import check_names
+from ga.support.files import PathLike, replacing
+from lcs.analysis.graphs import Graph
 from lcs.views.text import printable
 
 

@@ -5,8 +5,8 @@ from abc import abstractmethod
 from pathlib import Path
 from typing import Any
 
-from ga.charts import check_image
-from ga.files import PathLike, replacing
+from ga.support.charts import check_image
+from ga.support.files import PathLike, replacing
 from lcs.views.text import View
 
 # Okabe and Ito's palette, which stays distinct with poor colour vision.

@@ -8,8 +8,8 @@ from rich.columns import Columns
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
-from lcs.environment import Env
 from lcs.policy import Policy
+from lcs.training.environment import Env
 from lcs.views.maps import Map, colour
 from lcs.views.text import plain
 

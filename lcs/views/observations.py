@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from ga.checks import check_names
-from lcs.features import Feature
+from ga.support.checks import check_names
+from lcs.detectors.features import Feature
 
 _SEPARATORS = re.compile(r"[\s,\[\]()]+")
 

@@ -15,15 +15,15 @@ from rich.console import Group, RenderableType
 from rich.live import Live
 from rich.text import Text
 
-from ga.checks import check_integer, check_number
-from ga.terminal import results
-from lcs.environment import Env, Recipe
+from ga.support.checks import check_integer, check_number
+from ga.support.terminal import results
+from lcs.analysis.episodes import Step, play_steps, stage
+from lcs.training.environment import Env, Recipe
 from lcs.views.cycle import auction, leading_matches, message_list, values, verdict
-from lcs.views.episodes import Step, play_steps, stage
 from lcs.views.text import count, plain, printable
 
 if TYPE_CHECKING:
-    from lcs.agent import Agent
+    from lcs.agents.agent import Agent
 
 _FRAME = 0.05  # seconds between redrawings, at least
 _ROWS = 9  # of the message list and the auction

@@ -8,21 +8,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ga.checks import check_integer, check_names
+from ga.support.checks import check_integer, check_names
+from lcs.analysis.rules import Rules
 from lcs.arrays import Floats, Ints
-from lcs.auction import Pooling
-from lcs.environment import Env, Recipe
-from lcs.features import Feature
+from lcs.auction.decision import Pooling
+from lcs.detectors.features import Feature
 from lcs.policy import Policy
-from lcs.population import ANY_OFFER
-from lcs.rules import Rules
+from lcs.population.store import ANY_OFFER
+from lcs.training.environment import Env, Recipe
 from lcs.views.action_grid import ActionGrid, Axis
 from lcs.views.maze_map import MazeMap, could_be_maze, is_maze
 from lcs.views.observations import reading
 from lcs.views.summary import feature_weights
 
 if TYPE_CHECKING:
-    from lcs.agent import Agent
+    from lcs.agents.agent import Agent
 
 _MOST_LEVELS = 256  # on an axis; a discrete feature with more is sampled
 _SHORTLIST, _PROBES = 12, 200  # features, and messages on which each is tried

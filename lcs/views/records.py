@@ -4,9 +4,9 @@ import csv
 import json
 from typing import Any, TextIO
 
-from lcs.csv_text import text_cell
-from lcs.rules import Rule, Rules
-from lcs.views.selection import numbers
+from lcs.analysis.rules import Rule, Rules
+from lcs.analysis.selection import numbers
+from lcs.formats.csv_text import text_cell
 from lcs.views.text import printable
 
 _WORDS = ("condition", "ternary", "action", "message")

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from rich.console import Console, ConsoleOptions, RenderResult
 
+from lcs.analysis.rules import Rules, describe_offer, general_condition
+from lcs.analysis.selection import numbers
 from lcs.arrays import Floats
-from lcs.auction import Pooling
-from lcs.population import ANY_OFFER
-from lcs.rules import Rules, describe_offer, general_condition
-from lcs.views.selection import numbers
+from lcs.auction.decision import Pooling
+from lcs.population.store import ANY_OFFER
 from lcs.views.text import View, count, listing, plain
 
 AUCTIONS = {

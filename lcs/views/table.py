@@ -14,10 +14,10 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment, Segments
 from rich.style import Style
 
-from ga.terminal import results
+from ga.support.terminal import results
+from lcs.analysis.rules import Rule, Rules, describe_offer
+from lcs.analysis.selection import numbers
 from lcs.arrays import Floats
-from lcs.rules import Rule, Rules, describe_offer
-from lcs.views.selection import numbers
 from lcs.views.text import ACCENT, View, count, plain, printable
 
 USUAL = ("strength", "specificity", "bid", "use")

@@ -7,7 +7,7 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.table import Column, Table
 from rich.text import Text
 
-from ga.terminal import results
+from ga.support.terminal import results
 
 ACCENT = "cyan"
 _TEXT_WIDTH = 100

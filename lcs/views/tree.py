@@ -9,8 +9,8 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 from rich.tree import Tree
 
-from ga.checks import check_integer
-from lcs.graphs import ENVIRONMENT, Graph
+from ga.support.checks import check_integer
+from lcs.analysis.graphs import ENVIRONMENT, Graph
 from lcs.views.text import ACCENT, View, count, plain
 
 Parents = dict[Any, Any]

@@ -3,7 +3,7 @@ import sys
 import numpy as np
 import pytest
 
-from ga.charts import Chart, Series
+from ga.support.charts import Chart, Series
 
 
 def test_a_line_runs_from_corner_to_corner_and_labels_stay_text(capsys):

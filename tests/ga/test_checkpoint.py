@@ -13,8 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ga
-from ga.archive import write_archive
 from ga.functions import rastrigin
+from ga.support.archive import write_archive
 
 BOX = [(-5, 5)] * 3
 SEARCHES = [

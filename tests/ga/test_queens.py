@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 import ga
 from ga.cli import app
-from ga.rng import seeded
+from ga.support.rng import seeded
 
 
 def checks(board):

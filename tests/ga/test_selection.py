@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ga
-from ga.rng import seeded
-from ga.scaling import weights
+from ga.operators.scaling import weights
+from ga.support.rng import seeded
 
 X_SQUARED = np.array([169.0, 576, 64, 361])
 SCALINGS = [None, ga.LinearScaling(), ga.SigmaTruncation(), ga.Window(3)]

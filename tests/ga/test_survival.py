@@ -3,7 +3,7 @@ import pytest
 
 import ga
 from ga.population import Population
-from ga.rng import seeded
+from ga.support.rng import seeded
 
 
 def population(costs, violations=0):

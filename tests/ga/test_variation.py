@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import ga
 from ga.kernels import permutations
 from ga.kernels.crossover import exchange
-from ga.rng import seeded
+from ga.support.rng import seeded
 
 
 def letters(text):

@@ -10,14 +10,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lcs
-from lcs.compaction.arena import Witness
-from lcs.compaction.hierarchy import Hierarchy
-from lcs.compaction.kernels import Scratch, Stakes, climb
-from lcs.compaction.tuning import Thresholds, tune
-from lcs.environment import Recipe
-from lcs.features import Feature
-from lcs.population import new_population, pack, unpack
-from lcs.storage import from_bytes, to_bytes
+from lcs.analysis.compaction.arena import Witness
+from lcs.analysis.compaction.hierarchy import Hierarchy
+from lcs.analysis.compaction.kernels import Scratch, Stakes, climb
+from lcs.analysis.compaction.tuning import Thresholds, tune
+from lcs.detectors.features import Feature
+from lcs.formats.storage import from_bytes, to_bytes
+from lcs.population.store import new_population, pack, unpack
+from lcs.training.environment import Recipe
 
 
 class Doors(gymnasium.Env):

@@ -11,14 +11,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lcs
-from lcs.auction import Pooling
-from lcs.detectors import Detectors
+from lcs.auction.decision import Pooling
+from lcs.detectors.detection import Detectors
+from lcs.detectors.features import Feature
+from lcs.detectors.layout import Layout
 from lcs.effectors import Effectors
-from lcs.features import Feature
-from lcs.layout import Layout
 from lcs.message_list import list_fields
 from lcs.policy import Policy
-from lcs.population import information_of, new_population, pack
+from lcs.population.store import information_of, new_population, pack
 
 AWKWARD = [
     *('say "hi"', "two\nlines", "[bold]", "a and b", "if", "x > 1", "# no", "any action", "", " ", "x", "X"),

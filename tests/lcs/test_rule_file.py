@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lcs
-from lcs.rule_file import rules_text, words
+from lcs.formats.rule_file import rules_text, words
 
 CART = """\
 environment: CartPole-v1

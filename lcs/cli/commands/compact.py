@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ga.cli.options import Force, Json, Seed, check_output
-from ga.terminal import progress, results
+from ga.support.terminal import progress, results
 from lcs.cli.options import AgentFile, EnvArguments, OtherEnv, open_agent
 
 

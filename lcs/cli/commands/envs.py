@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 
 from ga.cli.options import Json
-from ga.terminal import results
+from ga.support.terminal import results
 
 
 def command(as_json: Json = False) -> None:

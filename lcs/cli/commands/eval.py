@@ -19,7 +19,7 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Score an agent on fresh episodes."""
-    from lcs.evaluation import evaluate
+    from lcs.training.evaluation import evaluate
 
     result = evaluate(open_agent(file, env, env_arg), episodes=episodes, seed=seed, max_steps=max_steps)
     summary = {"mean": result.mean, "std": result.std, "episodes": episodes, "capped": result.capped}

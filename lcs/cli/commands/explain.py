@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ga.cli.options import Json, Seed
-from ga.terminal import results
+from ga.support.terminal import results
 from lcs.cli.options import AgentFile, EnvArguments, OtherEnv, open_agent
 
 if TYPE_CHECKING:
-    from lcs.agent import Agent
-    from lcs.explanation import Explanation
+    from lcs.agents.agent import Agent
+    from lcs.analysis.explanation import Explanation
     from lcs.policy import Policy
 
 CONTEXT = {"ignore_unknown_options": True}  # so that a value may start with a minus
@@ -60,7 +60,7 @@ def command(
 
 
 def _typed(policy: Policy, words: list[str], state: str | None, mask: str | None) -> Explanation:
-    from lcs.explanation import explain_readings
+    from lcs.analysis.explanation import explain_readings
     from lcs.views.observations import parse_observation, split_values
 
     if state is not None and not policy.memory:
@@ -75,7 +75,7 @@ def _typed(policy: Policy, words: list[str], state: str | None, mask: str | None
 
 
 def _played(agent: Agent, number: int, seed: int | None) -> Explanation:
-    from lcs.views.episodes import play_steps
+    from lcs.analysis.episodes import play_steps
 
     with agent.environment() as env:
         for step in play_steps(agent, env, seed, max_steps=number, pictures=False):

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from ga.cli.options import Force, check_output
-from ga.terminal import progress
+from ga.support.terminal import progress
 from lcs.cli.options import AgentFile, EnvArguments, OtherEnv, open_agent
 
 
@@ -29,9 +29,9 @@ def command(
     force: Force = False,
 ) -> None:
     """Write an agent as a file of rules to edit, or as a Python function."""
-    from ga.files import replacing
-    from lcs.export import export_python
-    from lcs.rule_file import rules_text
+    from ga.support.files import replacing
+    from lcs.formats.export import export_python
+    from lcs.formats.rule_file import rules_text
 
     if out is not None:
         check_output(out, force)

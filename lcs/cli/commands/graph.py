@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from ga.checks import check_names
 from ga.cli.options import Force, Seed, check_output
-from ga.terminal import progress
+from ga.support.checks import check_names
+from ga.support.terminal import progress
 from lcs.cli.options import AgentFile, EnvArguments, OtherEnv, open_agent
 
 
@@ -27,7 +27,7 @@ def command(
     force: Force = False,
 ) -> None:
     """Show who pays whom, or which rules are exceptions to which."""
-    from lcs.graphs import exception_graph, payment_graph
+    from lcs.analysis.graphs import exception_graph, payment_graph
     from lcs.views.graph_files import graph_format, write_graph
     from lcs.views.text import count
     from lcs.views.tree import GraphTree

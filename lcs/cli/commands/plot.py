@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from ga.checks import check_names
 from ga.cli.options import Force, check_plot
-from ga.terminal import progress
+from ga.support.checks import check_names
+from ga.support.terminal import progress
 from lcs.cli.options import AgentFile, EnvArguments, OtherEnv, open_agent, parse_pairs
 
 

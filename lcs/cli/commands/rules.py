@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ga.cli.options import Json
-from ga.terminal import progress
+from ga.support.terminal import progress
 from lcs.cli.options import AgentFile, open_agent
 
 if TYPE_CHECKING:
-    from lcs.rules import Rules
+    from lcs.analysis.rules import Rules
 
 _SCREENFUL = 15  # rules
 
@@ -40,7 +40,8 @@ def command(
     as_csv: Annotated[bool, typer.Option("--csv", help="Print the rules as CSV.")] = False,
 ) -> None:
     """List an agent's rules in the environment's words."""
-    from lcs.views import records, selection
+    from lcs.analysis import selection
+    from lcs.views import records
 
     if as_csv and (as_json or summary):
         raise ValueError("--csv cannot go with --json or --summary")

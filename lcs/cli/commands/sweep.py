@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ga.cli.options import Force, Json, Plot, check_output, check_plot
-from ga.terminal import progress, results
+from ga.support.terminal import progress, results
 from lcs.cli.options import agent_kind, parse_pairs, parse_value, recipe
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def command(
     _check_outputs(out, csv, plot, force)
     settings, env_args = _grid("--set", set_), _grid("--env-arg", env_arg)
     try:
-        from ga.parallel import parse_workers
+        from ga.support.parallel import parse_workers
         from lcs.sweep import run_sweep
 
         result = run_sweep(

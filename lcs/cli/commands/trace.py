@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ga.cli.options import Json, Seed
-from ga.terminal import progress
+from ga.support.terminal import progress
 
 if TYPE_CHECKING:
     from lcs.classic.tracing import Cycle, Trace

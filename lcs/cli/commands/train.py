@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ga.cli.options import Force, Seed, check_output
-from ga.terminal import progress, results
+from ga.support.terminal import progress, results
 from lcs.cli.options import EnvArguments, agent_kind, parse_pairs, recipe
 
 if TYPE_CHECKING:
-    from lcs.environment import Recipe
-    from lcs.learning_agent import LearningAgent
+    from lcs.agents.learning_agent import LearningAgent
+    from lcs.training.environment import Recipe
 
 DEFAULT_STEPS = 600_000
 _SCORING_STEPS = 100_000  # about the most that the closing score may take
@@ -71,8 +71,8 @@ def _default_file(env: str, resume: bool) -> Path:
 def _reopen(file: Path, task: Recipe, kind: str | None, options: dict[str, Any]) -> LearningAgent:
     from dataclasses import asdict
 
-    from lcs.learning_agent import LearningAgent
-    from lcs.storage import load
+    from lcs.agents.learning_agent import LearningAgent
+    from lcs.formats.storage import load
 
     agent = load(file)
     if not isinstance(agent, LearningAgent):
@@ -122,7 +122,7 @@ def _train(agent: LearningAgent, out: Path) -> None:
 
 
 def _report(agent: LearningAgent, out: Path) -> None:
-    from lcs.evaluation import episode_cap, evaluate
+    from lcs.training.evaluation import episode_cap, evaluate
     from lcs.views.text import printable
 
     schedule, say, file = agent.schedule, results().print, shlex.quote(str(out))

@@ -8,14 +8,14 @@ from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Footer, Static, TabbedContent, TabPane, Tabs
 
-from lcs.environment import Env, Recipe
+from lcs.training.environment import Env, Recipe
 from lcs.views.browser.episode_pane import EpisodePane
 from lcs.views.browser.rule_screen import RuleScreen
 from lcs.views.browser.rules_pane import RulesPane
 from lcs.views.text import plain
 
 if TYPE_CHECKING:
-    from lcs.agent import Agent
+    from lcs.agents.agent import Agent
 
 
 class Browser(App[None]):

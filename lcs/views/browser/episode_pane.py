@@ -16,18 +16,18 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.widgets import Static
 
-from lcs.environment import Env, Recipe
+from lcs.analysis.episodes import Recording, Step, stage
+from lcs.analysis.payments import shares, stakes
+from lcs.training.environment import Env, Recipe
 from lcs.views.browser.rule_list import RuleList
 from lcs.views.browser.rule_screen import payment_screen
 from lcs.views.cycle import verdict
-from lcs.views.episodes import Recording, Step, stage
-from lcs.views.payments import shares, stakes
 from lcs.views.playback import outcome, scene
 from lcs.views.table import RuleTable
 from lcs.views.text import plain
 
 if TYPE_CHECKING:
-    from lcs.agent import Agent
+    from lcs.agents.agent import Agent
 
 _STRIDE = 500  # steps played between looks at the keyboard
 _PACE = 0.2  # seconds a step, when playing

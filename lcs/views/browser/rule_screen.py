@@ -11,12 +11,12 @@ from textual.containers import VerticalScroll
 from textual.screen import Screen
 from textual.widgets import Footer, Static
 
+from lcs.analysis.episodes import Recording
+from lcs.analysis.hierarchy import defaults_of, exceptions_to
+from lcs.analysis.payments import shares, stakes
+from lcs.analysis.rules import Rule, Rules
 from lcs.arrays import Floats, Ints
-from lcs.rules import Rule, Rules
 from lcs.views.browser.rule_list import RuleList
-from lcs.views.episodes import Recording
-from lcs.views.hierarchy import defaults_of, exceptions_to
-from lcs.views.payments import shares, stakes
 from lcs.views.records import record
 from lcs.views.table import RuleTable
 from lcs.views.text import ACCENT, count, plain

@@ -9,10 +9,10 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.widgets import Input, Static
 
-from lcs.rules import Rules
+from lcs.analysis.rules import Rules
+from lcs.analysis.selection import order, search, sort_keys
 from lcs.views.browser.rule_list import RuleList
 from lcs.views.browser.rule_screen import describe, hierarchy_screen
-from lcs.views.selection import order, search, sort_keys
 from lcs.views.summary import AUCTIONS
 from lcs.views.table import RuleTable
 from lcs.views.text import count, plain

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ga.rng import seeded
+from ga.support.rng import seeded
 from ga.tsp import Problem
 from ga.tsp.ab_cycles import find_cycles
 from ga.tsp.child import revert, swap_edges

@@ -6,7 +6,7 @@ import pytest
 
 import ga
 from ga import tsp
-from ga.archive import read_archive, write_archive
+from ga.support.archive import read_archive, write_archive
 from ga.tsp import checkpoint, evolution
 
 PROBLEM = tsp.Problem.random(400, seed=0)

@@ -6,7 +6,7 @@ import pytest
 from gymnasium.wrappers import TransformReward
 
 import lcs
-from lcs.population import living
+from lcs.population.store import living
 
 pytestmark = pytest.mark.parametrize("kind", ["SCS", "ZCS", "XCS"])
 MULTIPLEXER = "envs:lcs/Multiplexer-v0"

@@ -60,8 +60,8 @@ def test_envs_lists_the_catalogue(run):
 
 
 KILLED_IN_A_SAVE = """
-import os, signal, numpy, lcs.training, lcs.cli
-lcs.training.CHECKPOINT_SECONDS = lcs.training._SAVES_APART = 0
+import os, signal, numpy, lcs.training.run, lcs.cli
+lcs.training.run.CHECKPOINT_SECONDS = lcs.training.run._SAVES_APART = 0
 write, count = numpy.lib.format.write_array, iter(range(80))
 def dying(*arguments, **options):
     if next(count, None) is None:

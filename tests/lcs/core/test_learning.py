@@ -7,7 +7,7 @@ from gymnasium import spaces, wrappers
 
 import envs  # noqa: F401
 import lcs
-from lcs.market.bucket_brigade import DISCOUNT
+from lcs.bucket_brigade.settlement import DISCOUNT
 
 
 def mean_steps(agent, maze):

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-
-from ga.rng import seeded
-from lcs.auction import Pooling, pool_bids
-from lcs.features import Feature
 from lcs.market import ledger as ledgers
-from lcs.market.accounts import gather_bids, new_accounts, new_bidding, pay_winners
-from lcs.population import enter, information_of, match, new_population, pack, toggle, unpack
-from lcs.variation import mutate
+
+from ga.support.rng import seeded
+from lcs.auction.bidding import gather_bids, new_accounts, new_bidding, pay_winners
+from lcs.auction.decision import Pooling, pool_bids
+from lcs.detectors.features import Feature
+from lcs.discovery.variation import mutate
+from lcs.population.store import enter, information_of, match, new_population, pack, toggle, unpack
 
 shapes = st.lists(st.tuples(st.integers(1, 9), st.booleans()), min_size=1, max_size=7)
 seeds = st.integers(0, 2**32)

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lcs
-from lcs.calibration import calibrate, carry_over
-from lcs.detectors import Detectors, detect
-from lcs.features import Feature
-from lcs.layout import Layout
-from lcs.population import pack, unpack
+from lcs.detectors.calibration import calibrate, carry_over
+from lcs.detectors.detection import Detectors, detect
+from lcs.detectors.features import Feature
+from lcs.detectors.layout import Layout
+from lcs.population.store import pack, unpack
 
 BIG = np.finfo(np.float32).max
 NESTED = spaces.Dict(

@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lcs
-from lcs import storage
+from lcs.formats import storage
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 

@@ -10,9 +10,10 @@ import pytest
 from gymnasium import spaces
 
 import lcs
-from lcs import history, training
-from lcs.evaluation import Outcome
-from lcs.trials import Champion, confirms, hold_trial
+from lcs.training import history
+from lcs.training import run as training
+from lcs.training.evaluation import Outcome
+from lcs.training.trials import Champion, confirms, hold_trial
 
 
 class Watched(gymnasium.Wrapper):

@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 import lcs
-from lcs.auction import Pooling
+from lcs.auction.decision import Pooling
 from lcs.cli import main
-from lcs.detectors import Detectors
+from lcs.detectors.detection import Detectors
+from lcs.detectors.features import Feature
+from lcs.detectors.layout import Layout
 from lcs.effectors import Effectors
-from lcs.environment import Recipe
-from lcs.features import Feature
-from lcs.layout import Layout
 from lcs.policy import Policy
-from lcs.population import pack
+from lcs.population.store import pack
+from lcs.training.environment import Recipe
 
 
 def build_agent(features, actions, rules, pooling=Pooling.SUM, memory=0, recipe=None, shape=None, **columns):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import lcs
-from lcs.rules import Rules
+from lcs.analysis.rules import Rules
 from lcs.views.browser.app import Browser
 
 

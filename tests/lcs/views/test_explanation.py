@@ -3,8 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from lcs.auction import Pooling
-from lcs.features import Feature
+from lcs.auction.decision import Pooling
+from lcs.detectors.features import Feature
 
 
 @pytest.mark.parametrize(

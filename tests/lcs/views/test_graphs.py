@@ -5,10 +5,10 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from lcs.auction import Pooling
-from lcs.features import Feature
-from lcs.graphs import exception_graph, payment_graph
-from lcs.views.hierarchy import defaults_of
+from lcs.analysis.graphs import exception_graph, payment_graph
+from lcs.analysis.hierarchy import defaults_of
+from lcs.auction.decision import Pooling
+from lcs.detectors.features import Feature
 from lcs.views.tree import GraphTree
 
 

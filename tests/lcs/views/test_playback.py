@@ -4,10 +4,10 @@ import sys
 import pytest
 
 import lcs
-from lcs.graphs import exception_graph, payment_graph
-from lcs.storage import to_bytes
+from lcs.analysis.episodes import Recording, play_steps
+from lcs.analysis.graphs import exception_graph, payment_graph
+from lcs.formats.storage import to_bytes
 from lcs.views.curve import learning_curve
-from lcs.views.episodes import Recording, play_steps
 from lcs.views.playback import play
 from lcs.views.policy_map import policy_map
 

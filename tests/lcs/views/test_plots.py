@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from lcs.features import Feature
+from lcs.detectors.features import Feature
 from lcs.views.curve import learning_curve
 from lcs.views.maze_map import ARROWS
 from lcs.views.policy_map import policy_map

@@ -9,8 +9,8 @@ import pytest
 from rich.cells import cell_len
 from rich.console import Console
 
-from lcs.auction import Pooling
-from lcs.features import Feature
+from lcs.auction.decision import Pooling
+from lcs.detectors.features import Feature
 
 
 def drawn(view, width):

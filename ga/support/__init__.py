@@ -1,0 +1,1 @@
+"""The plumbing that `ga` and `lcs` share: compiling, random numbers, files, checks, workers and terminal."""

@@ -1,0 +1,187 @@
+"""What every agent can do: act, show its rules, and be saved."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ga.support.files import PathLike
+from lcs.analysis.rules import Rules
+from lcs.policy import Policy
+from lcs.training.environment import Env, Recipe, open_environment
+from lcs.training.history import History
+
+if TYPE_CHECKING:
+    from lcs.analysis.compaction import CompactAgent
+    from lcs.analysis.explanation import Explanation
+
+_RANDOM_SHARE = 0.05  # of actions, when they need not be deterministic
+
+
+class Agent:
+    """A fixed set of rules. The agents that learn add `learn` to it.
+
+    Attributes
+    ----------
+    recipe
+        How to make its environment again, if that is known.
+    history
+        Its training episodes.
+    """
+
+    def __init__(
+        self, policy: Policy | None, recipe: Recipe | None = None, history: History | None = None
+    ) -> None:
+        self._policy, self.recipe = policy, recipe
+        self.history = History() if history is None else history
+        self.files: set[Path] = set()  # those that it was loaded from or saved to
+        self._env: Env | None = None
+        self.env_is_borrowed = False  # whether `env` is the user's own object
+
+    @property
+    def policy(self) -> Policy:
+        """The rules that `predict` follows, with their detectors and effectors."""
+        assert self._policy is not None
+        return self._policy
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(self.policy)
+
+    @property
+    def env(self) -> Env:
+        """The agent's environment. A loaded agent makes it when it is first needed."""
+        if self._env is None:
+            self.set_env(self._known_recipe())
+        assert self._env is not None
+        return self._env
+
+    def set_env(self, env: str | Recipe | Env) -> None:
+        """Move the agent to another environment with the same spaces."""
+        opened, recipe = open_environment(env)
+        self._check_fit(opened)
+        self._env, self.recipe, self.env_is_borrowed = opened, recipe, opened is env
+
+    @contextmanager
+    def environment(self, env: str | Recipe | Env | None = None) -> Iterator[Env]:
+        """Open an environment to play in. By default, the one that the agent was given, or a new one."""
+        if env is None:
+            env = self.env if self.env_is_borrowed else self._known_recipe()
+        opened, _ = open_environment(env)
+        self._check_fit(opened)
+        with ExitStack() as afterwards:
+            if opened is not env:
+                afterwards.callback(opened.close)
+            elif opened is self._env:  # training goes on as if nothing had been played
+                afterwards.callback(setattr, opened, "np_random", copy.deepcopy(opened.np_random))
+            yield opened
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = True,
+        action_mask: Any = None,
+    ) -> tuple[Any, Any]:
+        """Choose an action for one observation, or an array of them for a batch. The agent does not change.
+
+        Parameters
+        ----------
+        state
+            The internal message, as the last call returned it. None at the start of an episode.
+        episode_start
+            True, or an array with True, where the internal message is to be cleared.
+        deterministic
+            If False, one action in twenty is random.
+        action_mask
+            True for each action allowed; for a batch, one row each or one for all.
+
+        Returns
+        -------
+        The action and the next `state`, which is None for an agent without memory.
+        """
+        policy = self.policy
+        auctioneer = policy.auctioneer
+        batch = auctioneer.read(observation)
+        internal: Any = 0
+        if state is not None and policy.memory:
+            internal = _internal_messages(state, episode_start, batch, policy.memory)
+        if batch is None:
+            offer = auctioneer.offer(int(internal), action_mask)
+            if not deterministic:
+                offer = int(_stray(policy, np.array([offer]), action_mask)[0])
+            return auctioneer.action(offer), offer & auctioneer.internal_bits if policy.memory else None
+        offers = auctioneer.offers(batch, internal, action_mask)
+        if not deterministic:
+            offers = _stray(policy, offers, action_mask)
+        actions = policy.effectors.table[offers >> policy.memory]
+        return actions, offers & auctioneer.internal_bits if policy.memory else None
+
+    def explain(self, observation: Any, state: Any = None, action_mask: Any = None) -> Explanation:
+        """Show the messages, matches, bids and winner for one observation."""
+        from lcs.analysis.explanation import explain
+
+        return explain(self.policy, observation, state, action_mask)
+
+    def compact(self, env: str | Recipe | Env | None = None, **options: Any) -> CompactAgent:
+        """Find a few rules that play as well. See `lcs.analysis.compaction.compact`."""
+        from lcs.analysis.compaction import compact
+
+        return compact(self, env, **options)
+
+    def save(self, path: PathLike) -> None:
+        """Write the agent to a file. Any earlier file stays whole until the new one is complete."""
+        from lcs.formats.storage import save
+
+        save(self, path)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Copy, or pass to another process, through the saved form."""
+        from lcs.formats.storage import from_bytes, to_bytes
+
+        return from_bytes, (to_bytes(self), self._env if self.env_is_borrowed else None)
+
+    def __repr__(self) -> str:
+        task = f" for {self.recipe.id}" if self.recipe else ""
+        return f"<{type(self).__name__}{task} with {len(self.policy):,} rules>"
+
+    def _known_recipe(self) -> Recipe:
+        if self.recipe is None:
+            raise ValueError("this agent's environment cannot be made from an id: pass one as env")
+        return self.recipe
+
+    def _check_fit(self, env: Env) -> None:
+        from lcs.detectors.spaces import check_fit
+
+        check_fit(self.policy.detectors, env.observation_space)
+        self.policy.effectors.check_fit(env.action_space)
+
+
+def _internal_messages(state: Any, episode_start: Any, batch: Any, memory: int) -> Any:
+    internal = np.asarray(state)
+    shapes = {()} if batch is None else {(), (len(batch),)}
+    if internal.dtype.kind not in "iu" or internal.shape not in shapes or (internal >> memory).any():
+        raise ValueError(
+            f"state must be what predict last returned for these observations, not {state!r:.80}"
+        )
+    if episode_start is None:
+        return internal
+    cleared = np.where(episode_start, 0, internal)
+    return cleared.reshape(()) if batch is None else cleared
+
+
+def _stray(policy: Policy, offers: Any, action_mask: Any) -> Any:
+    """Give some offers a random allowed action, from a generator that is not the agent's."""
+    draws = np.random.default_rng().random((len(offers), 1 + len(policy.effectors)))
+    if action_mask is not None:
+        draws[:, 1:] -= policy.effectors.forbidden(action_mask, (len(offers),))
+    actions = draws[:, 1:].argmax(axis=1)
+    return np.where(
+        draws[:, 0] < _RANDOM_SHARE, actions << policy.memory | offers % (1 << policy.memory), offers
+    )

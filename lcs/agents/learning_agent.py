@@ -1,0 +1,213 @@
+"""An agent that learns: from an environment that it drives, or step by step from the user's own loop."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from ga.support.checks import check_integer, check_names, check_number, from_options
+from ga.support.files import PathLike, check_writable
+from lcs.agents.agent import Agent
+from lcs.experience import FIRST, MIDDLE, TERMINATED, TRUNCATED
+from lcs.learner import Body, Learner
+from lcs.policy import Policy
+from lcs.training.environment import Env, Recipe, open_environment
+from lcs.training.run import Callback, Run, Schedule
+from lcs.training.trials import Champion
+
+
+class LearningAgent(Agent):
+    """The verbs that the classifier systems share. Each kind names its parameters and its learner.
+
+    Parameters
+    ----------
+    env
+        A Gymnasium id or environment.
+    seed
+        Fixes the whole run. None draws one, which `seed` then shows.
+    memory
+        Bits of the internal message, which rules post and the next cycle's rules read.
+    keep_best
+        Whether `learn` spends some steps on trials, and ends with the best rules that it saw.
+    feature_names, action_names
+        Words for the rules.
+    rules
+        A text file of rules to start from.
+    options
+        The fields of `lcs.detectors.spaces.DetectorSettings`, and of the kind's `Parameters`.
+    """
+
+    champion: Champion | None
+    Parameters: ClassVar[Any]  # a frozen dataclass
+    Learner: ClassVar[Any]  # a `Learner` that is made from (body, seed, parameters)
+    defaults: ClassVar[dict[str, Any]] = {"keep_best": False}  # may also hold fields of `DetectorSettings`
+
+    def __init__(
+        self,
+        env: str | Recipe | Env,
+        *,
+        seed: int | None = None,
+        memory: int = 0,
+        keep_best: bool | None = None,
+        feature_names: Sequence[str] | None = None,
+        action_names: Sequence[str] | None = None,
+        rules: PathLike | None = None,
+        **options: Any,
+    ) -> None:
+        from lcs.detectors.spaces import (  # imports Gymnasium, which loading does not need
+            DetectorSettings,
+            build_parts,
+        )
+
+        known = [field.name for kind in (self.Parameters, DetectorSettings) for field in fields(kind)]
+        check_names("parameter", options, [*known, *_ARGUMENTS])
+        options = self.defaults | options
+        parameters, settings = from_options(self.Parameters, options), from_options(DetectorSettings, options)
+        opened, recipe = open_environment(env)
+        body = Body(*build_parts(opened, settings, feature_names, action_names), memory, settings.levels)
+        first = None if rules is None else self.read_start(rules, body)
+        if first is not None:
+            body = replace(body, detectors=first.detectors, memory=first.memory)
+        super().__init__(first, recipe)
+        self._env, self.env_is_borrowed = opened, opened is env
+        self.assemble(body, seed, parameters, options["keep_best"] if keep_best is None else keep_best)
+        if first is not None:
+            self.learner.adopt(first)
+            self.champion = Champion(first) if self.keep_best else None
+
+    @staticmethod
+    def read_start(path: PathLike, body: Body) -> Policy:
+        """Read the file of rules to start from."""
+        from lcs.formats.rule_file import read_policy
+
+        return read_policy(path, body)
+
+    def assemble(self, body: Body, seed: int | None, parameters: Any, keep_best: bool) -> None:
+        """Set up everything that learns. Loading calls this in place of the constructor."""
+        if seed is not None:
+            check_integer("seed", seed, 0)
+        if not isinstance(keep_best, bool):
+            raise ValueError(f"keep_best must be True or False, not {keep_best!r}")
+        self.seed = int(np.random.default_rng().integers(1 << 32) if seed is None else seed)
+        for_learner, for_env = np.random.SeedSequence(self.seed).spawn(2)
+        self.parameters, self.keep_best = parameters, keep_best
+        self.learner: Learner = self.Learner(body, for_learner, parameters)
+        self.schedule = Schedule(seeds=int(for_env.generate_state(1)[0]))
+        self.champion = None
+        self._action = body.effectors.actor(body.memory)
+        self._episode: tuple[float, int] | None = (
+            None  # the total reward and length so far, in the user's loop
+        )
+
+    @property
+    def steps(self) -> int:
+        """All the steps that it has taken in training, those of trials included."""
+        return self.schedule.steps
+
+    @property
+    def policy(self) -> Policy:
+        """The best rules found, or the latest if there has been no verdict for a long while."""
+        if self.champion is not None and 2 * self.schedule.last_verdict >= self.schedule.steps:
+            return self.champion.policy
+        if self._policy is None:
+            self._policy = self.learner.policy()
+        return self._policy
+
+    def forget_policy(self) -> None:
+        """Note that the learner's rules have changed."""
+        self._policy = None
+
+    def learn(
+        self,
+        steps: int,
+        *,
+        target: float | None = None,
+        callback: Callback | None = None,
+        progress_bar: bool = False,
+        checkpoint: PathLike | None = None,
+    ) -> Self:
+        """Take at most this many more steps in the environment, starting with a new episode.
+
+        Parameters
+        ----------
+        target
+            Stop once fresh episodes confirm a mean return this high. `schedule.reached` tells if they did.
+        callback
+            Called with the agent and the `Episode` after each training episode. False stops the run.
+        checkpoint
+            A file to save to every few seconds, at the end and on Ctrl-C; new, or this agent's own.
+        """
+        self.plan(steps, target)
+        return self.resume(callback=callback, progress_bar=progress_bar, checkpoint=checkpoint)
+
+    def plan(self, steps: int, target: float | None = None) -> None:
+        """Set the run that `resume` carries out."""
+        check_number("steps", steps, 0)
+        if target is not None:
+            check_number("target", target)
+        schedule = self.schedule
+        schedule.start, schedule.goal, schedule.reached = schedule.steps, schedule.steps + int(steps), False
+        schedule.target = None if target is None else float(target)
+
+    def resume(
+        self,
+        *,
+        callback: Callback | None = None,
+        progress_bar: bool = False,
+        checkpoint: PathLike | None = None,
+    ) -> Self:
+        """Finish the last `learn`. From a checkpoint, the result is that of an unbroken run."""
+        if checkpoint is not None:
+            check_writable(checkpoint)
+            if Path(checkpoint).exists() and Path(checkpoint).resolve() not in self.files:
+                raise FileExistsError(f"{checkpoint} exists: load it and resume, or choose another file")
+        if callback is not None and not callable(callback):
+            raise ValueError(f"callback must be a function of the agent and the episode, not {callback!r}")
+        run, self._episode = Run(self, callback), None
+        if progress_bar:
+            from lcs.training.progress import live_progress
+        with live_progress(self) if progress_bar else nullcontext():
+            run.complete(checkpoint)
+        return self
+
+    def start(self, observation: Any, action_mask: Any = None) -> Any:
+        """Begin an episode of your own loop, and return the first action."""
+        self._episode = (0.0, 0)
+        return self._advance(observation, 0.0, FIRST, action_mask)
+
+    def step(
+        self,
+        observation: Any,
+        reward: float,
+        terminated: bool,
+        truncated: bool = False,
+        action_mask: Any = None,
+    ) -> Any:
+        """Learn from the outcome of the last action. Return the next one, or None if the episode is over."""
+        if self._episode is None:
+            raise ValueError("no episode is running: call start(observation) first")
+        status = TERMINATED if terminated else TRUNCATED if truncated else MIDDLE
+        self.schedule.steps += 1
+        episode = self._episode[0] + float(reward), self._episode[1] + 1
+        action = self._advance(observation, float(reward), status, action_mask)
+        self._episode = episode if status == MIDDLE else None
+        if status != MIDDLE:
+            self.history.add(self.schedule.steps, *episode)
+        return action
+
+    def _advance(self, observation: Any, reward: float, status: int, action_mask: Any) -> Any:
+        try:
+            offer = self.learner.advance(observation, reward, status, action_mask)
+        except ValueError as error:
+            self._episode = None
+            raise ValueError(f"step {self.schedule.steps:,}: {error}") from None
+        self._policy = self.champion = None  # no trial is held in the user's loop
+        return None if offer < 0 else self._action(offer)
+
+
+_ARGUMENTS = ("seed", "memory", "keep_best", "feature_names", "action_names", "rules")

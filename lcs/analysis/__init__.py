@@ -1,0 +1,1 @@
+"""Explanations, graphs and compaction. They compute, and draw nothing."""

@@ -1,0 +1,227 @@
+"""A policy's rules as records that a person can read."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lcs.arrays import Floats, Genes, Ints
+from lcs.auction.decision import Pooling
+from lcs.policy import STATISTICS, Policy
+from lcs.population.store import ANY_OFFER, pack, unpack
+
+if TYPE_CHECKING:
+    from lcs.views.summary import Summary
+    from lcs.views.table import RuleTable
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    """One classifier.
+
+    Attributes
+    ----------
+    id
+        Its place among the agent's rules.
+    conditions
+        What must hold for it to match, in the environment's words. Empty if it always matches.
+    ternary
+        The same over {0, 1, #}, with a space between fields that are wider than a bit.
+    action
+        The action that it bids for. None if it adds its bid to every action alike.
+    message
+        The internal message that it posts, in an agent with memory.
+    specificity
+        The bits of information that its conditions specify.
+    use
+        The share of recent cycles in which it was among the winners.
+    extra
+        The statistics particular to its kind of agent.
+    """
+
+    id: int
+    conditions: tuple[str, ...]
+    ternary: str
+    action: str | None
+    message: str | None
+    strength: float
+    specificity: float
+    bid: float
+    use: float
+    extra: Mapping[str, float]
+
+    @property
+    def condition(self) -> str:
+        return " and ".join(self.conditions) or "always"
+
+    @property
+    def offer(self) -> str:
+        return _offer_text(self.action, self.message)
+
+    def __str__(self) -> str:
+        return f"if {self.condition} then {self.offer}" if self.conditions else f"always {self.offer}"
+
+
+class Rules(Sequence[Rule]):
+    """The rules of a policy, or some of them. Each record is made when it is asked for.
+
+    They print as a table, and display as one in a notebook.
+
+    Attributes
+    ----------
+    ids
+        Each rule's place in the policy.
+    """
+
+    def __init__(self, policy: Policy) -> None:
+        self.policy, self._chosen = policy, False
+        self.ids: Ints = np.arange(len(policy))
+        fields = policy.fields
+        self._general = general_condition(policy)
+        self._general_text = [feature.ternary(0, feature.size - 1) for feature in fields]
+        self._separator = " " if any(len(text) > 1 for text in self._general_text) else ""
+        self._wordings: dict[tuple[int, int], tuple[str, str]] = {}
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} rules>"
+
+    def __str__(self) -> str:
+        return str(self.__rich__())
+
+    def __rich__(self) -> RuleTable:
+        return self.table(top=20)
+
+    def _repr_html_(self) -> str:
+        return self.table(top=50)._repr_html_()
+
+    def take(self, ids: ArrayLike) -> Rules:
+        """Return the policy's rules with these ids, in this order."""
+        chosen = copy.copy(self)
+        chosen.ids, chosen._chosen = np.asarray(ids, np.int64), True
+        return chosen
+
+    def column(self, name: str) -> Floats:
+        """Return each rule's bid, or one of its statistics."""
+        return (self.policy.bids if name == "bid" else self.policy.statistics[name])[self.ids]
+
+    def ranked(self) -> Rules:
+        """Put first the rules that do most to win their action.
+
+        That is by bid where the best bid stands alone, and otherwise by bid × √use. Averaged bids
+        are counted from the lowest, and weighted. A rule that is often overruled falls far back.
+        """
+        policy, influence = self.policy, self.column("bid")
+        if policy.pooling == Pooling.MEAN:
+            influence = (influence - policy.bids.min(initial=0)) * policy.weights[self.ids]
+        if policy.pooling != Pooling.BEST:
+            influence = influence * np.sqrt(self.column("use"))
+        if "agreement" in policy.statistics:
+            influence = influence * self.column("agreement") ** 6
+        keys = -self.column("bid"), -influence, policy.offers[self.ids] == ANY_OFFER
+        return self.take(self.ids[np.lexsort(keys)])
+
+    def leading(self, count: int) -> list[Rule]:
+        """Return a few of the first in `ranked`, with no action taking more than its share of them."""
+        ranked, room = self.ranked(), -(-count // len(self.policy.effectors))
+        actions = self.policy.offers[ranked.ids] >> self.policy.memory
+        surplus = actions < 0
+        for action in np.unique(actions):
+            surplus[np.flatnonzero(actions == action)[room:]] = True
+        return self.take(ranked.ids[np.argsort(surplus, kind="stable")[:count]])[:]
+
+    def select(
+        self, *where: str, sort: str = "influence", reverse: bool = False, top: int | None = None
+    ) -> Rules:
+        """Filter and sort the rules.
+
+        Parameters
+        ----------
+        where
+            Terms that must all hold; see `lcs.analysis.selection.search`.
+        sort
+            "influence" (as `ranked`), "bid" or a statistic, highest first; or "id" or "action".
+        top
+            Keep only this many.
+        """
+        from lcs.analysis.selection import first, order, search
+
+        return first(order(search(self, " and ".join(where)), sort, reverse), top)
+
+    def table(self, top: int | None = None, raw: bool = False) -> RuleTable:
+        """Lay out the first `top` rules: in ternary if `raw`, and `ranked` unless they were selected."""
+        from lcs.analysis.selection import first
+        from lcs.views.table import RuleTable
+
+        return RuleTable(first(self if self._chosen else self.ranked(), top), raw=raw, out_of=len(self))
+
+    def summary(self) -> Summary:
+        """Describe the rules as a whole."""
+        from lcs.views.summary import Summary
+
+        return Summary(self)
+
+    @overload
+    def __getitem__(self, index: int) -> Rule: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Rule]: ...
+    def __getitem__(self, index: int | slice) -> Rule | list[Rule]:
+        places = self.ids[index].tolist()
+        return [self._rule(place) for place in places] if isinstance(index, slice) else self._rule(places)
+
+    def _rule(self, place: int) -> Rule:
+        policy, conditions, ternary = self.policy, [], self._general_text.copy()
+        genes = policy.conditions[place]
+        specified = np.flatnonzero(genes != self._general)
+        for part in zip(specified.tolist(), genes[specified].tolist(), strict=True):
+            words, ternary[part[0]] = self._wordings.get(part) or self._word(*part)
+            conditions.append(words)
+        action, message = name_offer(policy, int(policy.offers[place]))
+        statistics = {name: float(column[place]) for name, column in policy.statistics.items()}
+        return Rule(
+            id=place,
+            conditions=tuple(conditions),
+            ternary=self._separator.join(filter(None, ternary)),
+            action=action,
+            message=message,
+            bid=float(policy.bids[place]),
+            **{name: statistics.pop(name) for name in STATISTICS},
+            extra=statistics,
+        )
+
+    def _word(self, field: int, gene: int) -> tuple[str, str]:
+        feature, ends = self.policy.fields[field], unpack(gene)
+        self._wordings[field, gene] = feature.describe(*ends), feature.ternary(*ends)
+        return self._wordings[field, gene]
+
+
+def general_condition(policy: Policy) -> Genes:
+    """Return the condition that accepts every message."""
+    condition: Genes = pack(0, np.array([feature.size - 1 for feature in policy.fields], np.uint32))
+    return condition
+
+
+def name_offer(policy: Policy, offer: int) -> tuple[str | None, str | None]:
+    """Return the name of an offer's action, and the bits of its internal message."""
+    if offer == ANY_OFFER:
+        return None, None
+    action, message = divmod(offer, 1 << policy.memory)
+    return policy.effectors.names[action], policy.fields[-1].label(message) if policy.memory else None
+
+
+def describe_offer(policy: Policy, offer: int) -> str:
+    """Name an offer as `Rule.offer` does."""
+    return _offer_text(*name_offer(policy, offer))
+
+
+def _offer_text(action: str | None, message: str | None) -> str:
+    if action is None:
+        return "any action"
+    return action if message is None else f"{action}, post {message}"

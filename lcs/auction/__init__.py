@@ -1,0 +1,1 @@
+"""The auction: matched rules bid, and the highest total wins."""

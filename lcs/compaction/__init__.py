@@ -1,6 +1,0 @@
-"""Compaction: from any agent to a default hierarchy of a few rules that plays as well."""
-
-from lcs.compaction.report import CompactAgent, Report
-from lcs.compaction.run import compact
-
-__all__ = ["CompactAgent", "Report", "compact"]

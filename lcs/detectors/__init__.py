@@ -1,0 +1,1 @@
+"""Detectors: from an observation to a message."""

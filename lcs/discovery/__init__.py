@@ -1,0 +1,1 @@
+"""Rule discovery: the GA breeds rules, and the tax removes them."""

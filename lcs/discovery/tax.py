@@ -1,0 +1,71 @@
+"""What happens to every rule once a generation: it is taxed, and its bid joins a running mean.
+
+The tax drives to zero any strength that the settlements do not keep restoring. Redundant rules go
+bankrupt, and their strength gathers in the few that are right, which the GA then breeds from.
+"""
+
+import math
+from typing import NamedTuple
+
+from ga.support.compiled import inlined_kernel, kernel
+from lcs.arrays import Flags, Floats, Money
+from lcs.bucket_brigade.settlement import Economy
+from lcs.discovery.breeding import NEWBORN, WINS_KEPT
+from lcs.population.bitsets import bit
+from lcs.population.store import fingerprint, gene_ends, information, toggle
+
+
+class Standing(NamedTuple):
+    """By slot."""
+
+    mean_bids: Money  # the bids that the trained agent uses: steadier than the latest
+    worth: Floats  # |bid| × √wins; `NEWBORN` for a rule born in the last generation
+    exact: Flags  # whether it has no #. It speaks of one message alone, and pays no tax
+
+
+@kernel
+def levy(economy: Economy, standing: Standing, tax: float, averaging: float) -> None:
+    """Tax the rules by `tax`, an amount of money a √win, remove the bankrupt, and update the records."""
+    bids, accounts = economy.bidding.bids, economy.accounts
+    exposure = economy.ledger.exposure[0] / economy.ledger.filled[0]
+    for slot in range(economy.bidding.extent[0] * 64):
+        if not economy.population.alive[slot >> 6] & bit(slot):
+            continue
+        accounts.wins[slot] *= WINS_KEPT
+        if not standing.exact[slot]:
+            wins = accounts.wins[slot] * (1.0 - WINS_KEPT) + 1e-9
+            # Each win moves a bid by `exposure` × R² of the balance, and all together by no more than it.
+            due = tax * math.sqrt(wins) * min(1.0 / wins, accounts.shares[slot] * exposure)
+            bids[slot] -= min(due, max(-due, bids[slot]))
+            if bids[slot] == 0.0 and standing.worth[slot] < NEWBORN and tax > 0.0:
+                toggle(economy.population, slot)
+                continue
+        standing.mean_bids[slot] += averaging * (bids[slot] - standing.mean_bids[slot])
+        standing.worth[slot] = abs(bids[slot]) * math.sqrt(accounts.wins[slot])
+
+
+@kernel
+def enrol(economy: Economy, standing: Standing, specificity_power: float, everyone: bool) -> None:
+    """Work out what follows from the conditions of the newborn, or of everyone."""
+    population, offers = economy.population, len(economy.bidding.totals)
+    economy.bidding.extent[0] = 0
+    for slot in range(len(population.offers)):
+        if population.alive[slot >> 6] & bit(slot):
+            economy.bidding.extent[0] = slot // 64 + 1
+            if everyone or standing.worth[slot] == NEWBORN:
+                _enrol_rule(economy, standing, slot, specificity_power)
+                economy.accounts.keys[slot] = fingerprint(
+                    population.conditions[slot], slot // 64 % (offers + 1)
+                )
+            if not everyone and standing.worth[slot] == NEWBORN:
+                standing.mean_bids[slot] = 0.0
+
+
+@inlined_kernel
+def _enrol_rule(economy: Economy, standing: Standing, slot: int, specificity_power: float) -> None:
+    fields, condition = economy.population.fields, economy.population.conditions[slot]
+    standing.exact[slot] = True
+    for field in range(len(fields)):
+        low, high = gene_ends(condition[field])
+        standing.exact[slot] &= low == high
+    economy.accounts.shares[slot] = (1.0 + information(fields, condition)) ** (2.0 * specificity_power)

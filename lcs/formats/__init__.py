@@ -1,0 +1,1 @@
+"""Saved agents, rule files and exports."""

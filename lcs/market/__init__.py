@@ -1,1 +1,0 @@
-"""The economy of `lcs.ClassifierSystem`, in which rules that make the same offer bid and settle together."""

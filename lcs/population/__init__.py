@@ -1,0 +1,1 @@
+"""The rules, and the index that matches them."""

@@ -1,0 +1,169 @@
+"""The classifier store: rules' conditions and offers, and the bitset index that matches them.
+
+A condition has one gene for each field of the message: the lowest and highest level that it accepts.
+The index holds, for each level of each field, the set of the rules that accept it. Matching is then
+one AND a field for every 64 rules.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ga.support.compiled import inlined_kernel, kernel
+from ga.support.rng import scramble
+from lcs.arrays import Floats, Genes, Ints, Levels, Words
+from lcs.detectors.features import Feature
+from lcs.population.bitsets import bit, count_bits, lowest_bit
+
+MAX_RULES = 1_000_000
+MAX_BYTES = 1 << 30  # of one population's conditions and index
+ANY_OFFER = -1  # the offer of a rule that adds its bid to every offer alike
+SIZE, FIRST_ROW, ORDERED = range(3)  # the columns of `Population.fields`
+
+
+class Population(NamedTuple):
+    """Slots for rules. An agent keeps its strengths and statistics in arrays of its own, by slot."""
+
+    fields: Ints  # (fields, 3)
+    conditions: Genes  # (slots, fields)
+    offers: Ints  # (slots,)
+    alive: Words  # (slots / 64,)
+    accepting: Words  # the index: (levels of all fields, slots / 64)
+
+
+def pack(low: Any, high: Any) -> Any:
+    """Make the gene, or array of genes, that accepts the levels from `low` to `high`."""
+    return low << 16 | high
+
+
+def unpack(gene: Any) -> tuple[Any, Any]:
+    """Return the lowest and highest level that a gene, or array of genes, accepts."""
+    return gene >> 16, gene & 0xFFFF
+
+
+make_gene = inlined_kernel(pack)
+gene_ends = inlined_kernel(unpack)
+
+
+def new_population(features: Sequence[Feature], slots: int) -> Population:
+    """Allocate an empty population, with `slots` rounded up to a multiple of 64."""
+    words = max(1, -(-slots // 64))
+    sizes = np.array([feature.size for feature in features], np.int64)
+    if slots > MAX_RULES or words * (8 * int(sizes.sum()) + 256 * len(sizes)) > MAX_BYTES:
+        raise ValueError(
+            f"{slots:,} rules over {len(sizes):,} features pass the limit of {MAX_RULES:,} rules or 1 GiB"
+        )
+    return Population(
+        fields=np.column_stack([sizes, np.cumsum(sizes) - sizes, [f.ordered for f in features]]),
+        conditions=np.zeros((words * 64, len(sizes)), np.uint32),
+        offers=np.zeros(words * 64, np.int64),
+        alive=np.zeros(words, np.uint64),
+        accepting=np.zeros((int(sizes.sum()), words), np.uint64),
+    )
+
+
+def living(population: Population) -> Ints:
+    """Return the slots that hold rules."""
+    return np.flatnonzero(np.unpackbits(population.alive.view(np.uint8), bitorder="little"))
+
+
+def check_rules(features: Sequence[Feature], conditions: Genes, offers: Ints, offer_count: int) -> None:
+    """Refuse rules that would lead a kernel outside its arrays."""
+    sizes = np.array([feature.size for feature in features], np.uint32)
+    for block in np.array_split(conditions, 1 + conditions.size // (1 << 20)):  # to bound the memory
+        low, high = unpack(block)
+        if (low > high).any() or (high >= sizes).any():
+            raise ValueError("a rule's condition names a level that its feature does not have")
+    if ((offers < ANY_OFFER) | (offers >= offer_count)).any():
+        raise ValueError("a rule offers an action or message that does not exist")
+
+
+@kernel
+def toggle(population: Population, slot: int) -> None:
+    """Enter the rule written in an empty slot into the index, or remove a living one from it."""
+    word, mask = slot >> 6, bit(slot)
+    population.alive[word] ^= mask
+    for field in range(len(population.fields)):
+        low, high = gene_ends(population.conditions[slot, field])
+        first = population.fields[field, FIRST_ROW]
+        for row in range(first + low, first + high + 1):
+            population.accepting[row, word] ^= mask
+
+
+@inlined_kernel
+def place(population: Population, slot: int, condition: Genes, offer: int) -> None:
+    """Put a rule in an empty slot."""
+    for field in range(len(condition)):
+        population.conditions[slot, field] = condition[field]
+    population.offers[slot] = offer
+    toggle(population, slot)
+
+
+@kernel
+def enter(population: Population, slots: Ints) -> None:
+    """Index the rules written in these empty slots."""
+    for slot in slots:
+        toggle(population, slot)
+
+
+@inlined_kernel
+def match(fields: Ints, index: Words, message: Levels, matched: Words) -> None:
+    """Set a bit in `matched` for each rule that accepts the message, as far as `matched` reaches."""
+    last = len(fields) - 1
+    row = index[fields[last, FIRST_ROW] + message[last]]
+    for word in range(len(matched)):
+        matched[word] = row[word]
+    for field in range(0, last, 2):  # two fields a pass halve the writes
+        row = index[fields[field, FIRST_ROW] + message[field]]
+        other = index[fields[field + 1, FIRST_ROW] + message[field + 1]]
+        for word in range(len(matched)):
+            matched[word] &= row[word] & other[word]
+
+
+@inlined_kernel
+def list_slots(matched: Words, first: int, stride: int, slots: Ints) -> int:
+    """Write the slots set in every `stride`-th word from `first` on, in order, and return how many."""
+    count = 0
+    for word in range(first, len(matched), stride):
+        rest = matched[word]
+        for _ in range(count_bits(rest)):
+            slots[count] = word * 64 + lowest_bit(rest)
+            rest &= rest - np.uint64(1)
+            count += 1
+    return count
+
+
+@inlined_kernel
+def information(fields: Ints, condition: Genes) -> float:
+    """Count the bits that a condition specifies. On binary fields, these are its symbols other than #."""
+    total = 0.0
+    for field in range(len(condition)):
+        low, high = gene_ends(condition[field])
+        if high - low + 1 < fields[field, SIZE]:
+            total += math.log2(fields[field, SIZE] / (high - low + 1))
+    return total
+
+
+def information_of(fields: Ints, conditions: Genes) -> Floats:
+    """Return the `information` of each condition."""
+    bits = np.zeros(len(conditions))
+    _write_information(fields, conditions, bits)
+    return bits
+
+
+@kernel
+def _write_information(fields: Ints, conditions: Genes, bits: Floats) -> None:
+    for rule in range(len(bits)):
+        bits[rule] = information(fields, conditions[rule])
+
+
+@inlined_kernel
+def fingerprint(symbols: Genes | Levels, offer: int) -> np.uint64:
+    """Hash a condition or message, with an offer, to 64 bits."""
+    key = np.uint64(offer + 2)
+    for symbol in symbols:
+        key = (key + np.uint64(symbol)) * np.uint64(0x9E3779B97F4A7C15)
+        key ^= key >> np.uint64(29)
+    return scramble(key)

@@ -1,0 +1,1 @@
+"""Playing and learning in an environment."""
