@@ -1,10 +1,11 @@
 """Writing files so that a failure, or a kill, leaves the earlier file whole."""
 
+import errno
 import os
 import secrets
-import tempfile
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
@@ -13,26 +14,89 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 def check_writable(path: PathLike) -> None:
     """Raise `OSError` now if `path` could not be written after a long run."""
+    with _naming(path):
+        if not is_stream(path):
+            draft = _draft_for(Path(path).resolve())
+            draft.touch(exist_ok=False)  # not `tempfile`, which on Windows retries a refusal 2³¹ times
+            draft.unlink()
+
+
+def is_stream(path: PathLike) -> bool:
+    """Say whether `path` is a pipe or a device, which is written to and holds nothing to lose."""
     target = Path(path)
-    if target.is_dir():
-        raise IsADirectoryError(f"cannot write {target}: it is a folder")
-    try:
-        tempfile.TemporaryFile(dir=target.resolve().parent).close()
-    except OSError as error:
-        raise type(error)(f"cannot write {target}: {error.strerror}") from None
+    return target.is_fifo() or target.is_char_device()
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[BinaryIO]:
-    """Open a file that takes the place of `path` only once it is complete and on disk."""
-    check_writable(path)
-    target = Path(path).resolve()
-    draft = target.with_name(f".{secrets.token_hex(6)}.part")
+def replacing(path: PathLike, *, private: bool = False, overwrite: bool = True) -> Iterator[BinaryIO]:
+    """Open a file that takes the place of `path` only once it is complete and on disk.
+
+    It keeps the permissions of the file that it replaces. A pipe or a device is written to directly.
+
+    Parameters
+    ----------
+    private
+        Let nobody but its owner read the file, from the first byte on.
+    overwrite
+        If false, raise `FileExistsError` rather than replace a file, even one that appears meanwhile.
+    """
+    with _naming(path):
+        if is_stream(path):
+            with Path(path).open("wb") as stream:
+                yield stream
+            return
+        target = Path(path).resolve()
+        draft = _draft_for(target)
+        mode = 0o600 if private or target.exists() else 0o666
+        try:
+            with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            if overwrite:
+                _inherit_access(draft, target, private)
+                draft.replace(target)
+            else:
+                _claim(draft, target)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def _draft_for(target: Path) -> Path:
+    if target.is_dir():
+        raise IsADirectoryError(errno.EISDIR, "it is a folder")
+    return target.with_name(f".{secrets.token_hex(6)}.part")
+
+
+def _inherit_access(draft: Path, target: Path, private: bool) -> None:
+    with suppress(OSError):  # there is no earlier file, or its file system has no permissions
+        earlier = target.stat()
+        mode = stat.S_IMODE(earlier.st_mode) & (0o700 if private else 0o777)
+        if draft.stat().st_gid != earlier.st_gid:
+            try:
+                os.chown(draft, -1, earlier.st_gid)
+            except OSError:
+                mode &= ~0o070  # what one group was allowed does not pass to another
+        draft.chmod(mode)
+
+
+def _claim(draft: Path, target: Path) -> None:
+    """Give the draft the target's name, in a step that fails if the name is taken."""
     try:
-        with draft.open("xb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
+        os.link(draft, target)
+    except OSError:  # the name is taken, or the file system has no hard links
+        target.touch(exist_ok=False)
         draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _naming(path: PathLike) -> Iterator[None]:
+    """Put the file's name on the system's errors: that of a full disk has none."""
+    try:
+        yield
+    except OSError as error:
+        if error.strerror is None:
+            raise
+        named = type(error)(f"cannot write {path}: {error.strerror}")
+        named.errno = error.errno
+        raise named from None
