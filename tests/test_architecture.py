@@ -7,11 +7,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import networkx as nx
 import pytest
 
 ROOT = Path(__file__).parents[1]
 # The layers of `lcs`, from the top. Every other module is a part. A layer imports only those below it.
-LAYERS = [{"cli"}, {"sweep", "views", "analysis", "formats"}, {"agents", "classic", "training"}]
+LAYERS = ["cli", "sweep", "agents", "views", "formats", "analysis", "training"]
 
 
 def imported(nodes):
@@ -45,17 +46,27 @@ def test_packages_keep_apart(package, barred):
             assert not barred & {name.split(".")[0] for name in imported(ast.walk(tree))}, parts
 
 
-def test_dependencies_inside_lcs_point_one_way():
-    """An agent's verbs, such as `save`, import a higher layer as they run; no module does so as it loads."""
-
+def test_dependencies_inside_lcs_point_downwards():
     def depth(name):
-        return next((place for place, layer in enumerate(LAYERS) if name in layer), len(LAYERS))
+        return LAYERS.index(name) if name in LAYERS else len(LAYERS)
 
     for parts, tree in modules("lcs"):
-        nodes = ast.walk(tree) if depth(parts[1]) == len(LAYERS) else tree.body
-        for name in imported(nodes):
-            if name.startswith("lcs.") and (parts[1], name.split(".")[1]) != ("rules", "views"):
+        for name in imported(ast.walk(tree)):
+            assert name != "lcs", parts  # its public names come from every layer
+            if name.startswith("lcs."):
                 assert depth(name.split(".")[1]) >= depth(parts[1]), (parts, name)
+
+
+@pytest.mark.parametrize("package", ["lcs", "envs"])
+def test_no_imports_run_in_a_circle(package):
+    """Those inside functions count, and those that only the type checker reads."""
+    trees = {".".join(parts).removesuffix(".__init__"): tree for parts, tree in modules(package)}
+    graph = nx.DiGraph(
+        (module, name if name in trees else name.rpartition(".")[0])
+        for module, tree in trees.items()
+        for name in imported(ast.walk(tree))
+    )
+    assert [circle for circle in nx.strongly_connected_components(graph) if len(circle) > 1] == []
 
 
 def test_lcs_works_beside_a_projects_own_envs_folder(tmp_path):

@@ -1,8 +1,12 @@
-"""What every agent can do: act, show its rules, and be saved."""
+"""What every agent can do: act, show its rules, and be saved.
+
+An import inside a method keeps start-up quick. It points downwards, as the others do.
+"""
 
 from __future__ import annotations
 
 import copy
+import io
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -10,15 +14,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ga.support.files import PathLike
-from lcs.analysis.rules import Rules
+from ga.support.files import PathLike, replacing
+from lcs.formats.storage import Saved, read_saved, write_saved
 from lcs.policy import Policy
 from lcs.training.environment import Env, Recipe, open_environment
+from lcs.training.evaluation import episode_cap
 from lcs.training.history import History
 
 if TYPE_CHECKING:
-    from lcs.analysis.compaction import CompactAgent
-    from lcs.analysis.explanation import Explanation
+    from lcs.analysis.compaction import Report
+    from lcs.views.printed import Explanation, Rules
 
 _RANDOM_SHARE = 0.05  # of actions, when they need not be deterministic
 
@@ -51,6 +56,8 @@ class Agent:
 
     @property
     def rules(self) -> Rules:
+        from lcs.views.printed import Rules
+
         return Rules(self.policy)
 
     @property
@@ -126,26 +133,46 @@ class Agent:
     def explain(self, observation: Any, state: Any = None, action_mask: Any = None) -> Explanation:
         """Show the messages, matches, bids and winner for one observation."""
         from lcs.analysis.explanation import explain
+        from lcs.views.printed import Explanation
 
-        return explain(self.policy, observation, state, action_mask)
+        return Explanation(**vars(explain(self.policy, observation, state, action_mask)))
 
     def compact(self, env: str | Recipe | Env | None = None, **options: Any) -> CompactAgent:
-        """Find a few rules that play as well. See `lcs.analysis.compaction.compact`."""
+        """Find a few rules that play as well, in `env` or the agent's own. The agent does not change.
+
+        `lcs.analysis.compaction.compact` describes the options.
+        """
         from lcs.analysis.compaction import compact
 
-        return compact(self, env, **options)
+        with self.environment(env) as stage:
+            policy, report = compact(self.policy, stage, episode_cap(self, stage), **options)
+        small = CompactAgent(policy, self.recipe, report)
+        if env is not None or self.env_is_borrowed:
+            small.set_env(self.env if env is None else env)
+        return small
 
     def save(self, path: PathLike) -> None:
         """Write the agent to a file. Any earlier file stays whole until the new one is complete."""
-        from lcs.formats.storage import save
+        with replacing(path) as file:
+            write_saved(self._saved(), file)
+        self.files.add(Path(path).resolve())
 
-        save(self, path)
+    def to_bytes(self) -> bytes:
+        """Return what `save` writes."""
+        write_saved(self._saved(), file := io.BytesIO())
+        return file.getvalue()
+
+    @classmethod
+    def from_saved(cls, saved: Saved) -> Agent:
+        return Agent(saved.policy, saved.recipe, saved.history)
+
+    def _saved(self) -> Saved:
+        return Saved(self.policy, self.recipe, self.history)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Copy, or pass to another process, through the saved form."""
-        from lcs.formats.storage import from_bytes, to_bytes
-
-        return from_bytes, (to_bytes(self), self._env if self.env_is_borrowed else None)
+        maker = next((kind for kind in type(self).__mro__ if "kind" in vars(kind)), Agent)
+        return _copy, (maker, self.to_bytes(), self._env if self.env_is_borrowed else None)
 
     def __repr__(self) -> str:
         task = f" for {self.recipe.id}" if self.recipe else ""
@@ -161,6 +188,26 @@ class Agent:
 
         check_fit(self.policy.detectors, env.observation_space)
         self.policy.effectors.check_fit(env.action_space)
+
+
+class CompactAgent(Agent):
+    """A default hierarchy, with the `report` on how it compares. It is saved as a plain `Agent`."""
+
+    def __init__(self, policy: Policy, recipe: Recipe | None, report: Report) -> None:
+        super().__init__(policy, recipe)
+        self.report = report
+
+    def __str__(self) -> str:
+        *exceptions, default = self.rules
+        last = f"otherwise {default.offer}" if exceptions else str(default)
+        return "\n".join((*map(str, exceptions), last, "", str(self.report)))
+
+
+def _copy(maker: Any, saved: bytes, env: Env | None) -> Agent:
+    agent: Agent = maker.from_saved(read_saved(saved, lambda _: maker.kind))
+    if env is not None:
+        agent.set_env(env)
+    return agent
 
 
 def _internal_messages(state: Any, episode_start: Any, batch: Any, memory: int) -> Any:

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 from lcs.agents.learning_agent import LearningAgent
 from lcs.cycle import Market
 from lcs.parameters import MarketParameters
+from lcs.training.state import Kind
 
 
 class ClassifierSystem(LearningAgent):
@@ -18,6 +19,5 @@ class ClassifierSystem(LearningAgent):
     >>> action, state = agent.predict([0.0, 0.1, 0.05, 0.3])
     """
 
-    Parameters = MarketParameters
-    Learner = Market
+    kind = Kind("ClassifierSystem", MarketParameters, Market)
     defaults: ClassVar[dict[str, Any]] = {"keep_best": True}

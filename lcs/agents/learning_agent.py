@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeAlias
 
-import numpy as np
-
-from ga.support.checks import check_integer, check_names, check_number, from_options
+from ga.support.checks import check_names, check_number, from_options
 from ga.support.files import PathLike, check_writable
 from lcs.agents.agent import Agent
 from lcs.experience import FIRST, MIDDLE, TERMINATED, TRUNCATED
-from lcs.learner import Body, Learner
+from lcs.formats.storage import Saved
+from lcs.learner import Body
 from lcs.policy import Policy
 from lcs.training.environment import Env, Recipe, open_environment
-from lcs.training.run import Callback, Run, Schedule
+from lcs.training.history import Episode
+from lcs.training.run import Run
+from lcs.training.state import Kind, Training
 from lcs.training.trials import Champion
+
+Callback: TypeAlias = Callable[["LearningAgent", Episode], Any]
 
 
 class LearningAgent(Agent):
@@ -28,6 +32,8 @@ class LearningAgent(Agent):
     ----------
     env
         A Gymnasium id or environment.
+    observation_space, action_space
+        Gymnasium spaces, in place of `env`. Such an agent learns through `start` and `step`.
     seed
         Fixes the whole run. None draws one, which `seed` then shows.
     memory
@@ -39,18 +45,19 @@ class LearningAgent(Agent):
     rules
         A text file of rules to start from.
     options
-        The fields of `lcs.detectors.spaces.DetectorSettings`, and of the kind's `Parameters`.
+        The fields of `lcs.detectors.spaces.DetectorSettings`, and of the kind's parameters.
     """
 
-    champion: Champion | None
-    Parameters: ClassVar[Any]  # a frozen dataclass
-    Learner: ClassVar[Any]  # a `Learner` that is made from (body, seed, parameters)
+    kind: ClassVar[Kind]
+    acts_on_first_rules: ClassVar[bool] = True  # as they were written, until it has learnt something
     defaults: ClassVar[dict[str, Any]] = {"keep_best": False}  # may also hold fields of `DetectorSettings`
 
     def __init__(
         self,
-        env: str | Recipe | Env,
+        env: str | Recipe | Env | None = None,
         *,
+        observation_space: Any = None,
+        action_space: Any = None,
         seed: int | None = None,
         memory: int = 0,
         keep_best: bool | None = None,
@@ -59,26 +66,33 @@ class LearningAgent(Agent):
         rules: PathLike | None = None,
         **options: Any,
     ) -> None:
-        from lcs.detectors.spaces import (  # imports Gymnasium, which loading does not need
-            DetectorSettings,
-            build_parts,
-        )
+        from lcs.detectors.labels import find_labels  # imports Gymnasium, which loading does not need
+        from lcs.detectors.spaces import DetectorSettings, build_parts
 
-        known = [field.name for kind in (self.Parameters, DetectorSettings) for field in fields(kind)]
+        known = [field.name for kind in (self.kind.parameters, DetectorSettings) for field in fields(kind)]
         check_names("parameter", options, [*known, *_ARGUMENTS])
         options = self.defaults | options
-        parameters, settings = from_options(self.Parameters, options), from_options(DetectorSettings, options)
-        opened, recipe = open_environment(env)
-        body = Body(*build_parts(opened, settings, feature_names, action_names), memory, settings.levels)
+        parameters = from_options(self.kind.parameters, options)
+        settings = from_options(DetectorSettings, options)
+        if {observation_space is None, action_space is None} != {env is not None}:
+            raise ValueError("an agent needs either env, or both observation_space and action_space")
+        opened, recipe, labels = None, None, None
+        if env is not None:
+            opened, recipe = open_environment(env)
+            observation_space, action_space = opened.observation_space, opened.action_space
+            labels = find_labels(opened)
+        parts = build_parts(observation_space, action_space, settings, labels, feature_names, action_names)
+        body = Body(*parts, memory, settings.levels)
         first = None if rules is None else self.read_start(rules, body)
         if first is not None:
             body = replace(body, detectors=first.detectors, memory=first.memory)
-        super().__init__(first, recipe)
-        self._env, self.env_is_borrowed = opened, opened is env
-        self.assemble(body, seed, parameters, options["keep_best"] if keep_best is None else keep_best)
+        keep_best = options["keep_best"] if keep_best is None else keep_best
+        self._take_up(Training.begin(self.kind, body, seed, parameters, keep_best), recipe)
+        self._env, self.env_is_borrowed = opened, env is not None and opened is env
         if first is not None:
             self.learner.adopt(first)
-            self.champion = Champion(first) if self.keep_best else None
+            self.training.champion = Champion(first) if keep_best else None
+            self.training.latest = first if self.acts_on_first_rules else None
 
     @staticmethod
     def read_start(path: PathLike, body: Body) -> Policy:
@@ -87,22 +101,22 @@ class LearningAgent(Agent):
 
         return read_policy(path, body)
 
-    def assemble(self, body: Body, seed: int | None, parameters: Any, keep_best: bool) -> None:
-        """Set up everything that learns. Loading calls this in place of the constructor."""
-        if seed is not None:
-            check_integer("seed", seed, 0)
-        if not isinstance(keep_best, bool):
-            raise ValueError(f"keep_best must be True or False, not {keep_best!r}")
-        self.seed = int(np.random.default_rng().integers(1 << 32) if seed is None else seed)
-        for_learner, for_env = np.random.SeedSequence(self.seed).spawn(2)
-        self.parameters, self.keep_best = parameters, keep_best
-        self.learner: Learner = self.Learner(body, for_learner, parameters)
-        self.schedule = Schedule(seeds=int(for_env.generate_state(1)[0]))
-        self.champion = None
-        self._action = body.effectors.actor(body.memory)
-        self._episode: tuple[float, int] | None = (
-            None  # the total reward and length so far, in the user's loop
-        )
+    @classmethod
+    def from_saved(cls, saved: Saved) -> Self:
+        assert saved.training is not None
+        agent = cls.__new__(cls)
+        agent._take_up(saved.training, saved.recipe)
+        return agent
+
+    def _saved(self) -> Saved:
+        return Saved(self.policy, self.recipe, self.history, self.training)
+
+    def _take_up(self, training: Training, recipe: Recipe | None) -> None:
+        super().__init__(None, recipe, training.history)
+        self.training, self.learner, self.schedule = training, training.learner, training.schedule
+        self.seed, self.parameters, self.keep_best = training.seed, training.parameters, training.keep_best
+        self._action = self.learner.effectors.actor(self.learner.memory)
+        self._episode: tuple[float, int] | None = None  # the total reward and length, in the user's loop
 
     @property
     def steps(self) -> int:
@@ -110,17 +124,14 @@ class LearningAgent(Agent):
         return self.schedule.steps
 
     @property
+    def champion(self) -> Champion | None:
+        """The best rules that trials have found, with their record."""
+        return self.training.champion
+
+    @property
     def policy(self) -> Policy:
         """The best rules found, or the latest if there has been no verdict for a long while."""
-        if self.champion is not None and 2 * self.schedule.last_verdict >= self.schedule.steps:
-            return self.champion.policy
-        if self._policy is None:
-            self._policy = self.learner.policy()
-        return self._policy
-
-    def forget_policy(self) -> None:
-        """Note that the learner's rules have changed."""
-        self._policy = None
+        return self.training.policy
 
     def learn(
         self,
@@ -168,11 +179,11 @@ class LearningAgent(Agent):
                 raise FileExistsError(f"{checkpoint} exists: load it and resume, or choose another file")
         if callback is not None and not callable(callback):
             raise ValueError(f"callback must be a function of the agent and the episode, not {callback!r}")
-        run, self._episode = Run(self, callback), None
+        run, self._episode = Run(self.training, self.env, callback and partial(callback, self)), None
         if progress_bar:
             from lcs.training.progress import live_progress
-        with live_progress(self) if progress_bar else nullcontext():
-            run.complete(checkpoint)
+        with live_progress(self.training) if progress_bar else nullcontext():
+            run.complete(None if checkpoint is None else partial(self.save, checkpoint))
         return self
 
     def start(self, observation: Any, action_mask: Any = None) -> Any:
@@ -206,8 +217,17 @@ class LearningAgent(Agent):
         except ValueError as error:
             self._episode = None
             raise ValueError(f"step {self.schedule.steps:,}: {error}") from None
-        self._policy = self.champion = None  # no trial is held in the user's loop
+        self.training.latest = self.training.champion = None  # no trial is held in the user's loop
         return None if offer < 0 else self._action(offer)
 
 
-_ARGUMENTS = ("seed", "memory", "keep_best", "feature_names", "action_names", "rules")
+_ARGUMENTS = (
+    "observation_space",
+    "action_space",
+    "seed",
+    "memory",
+    "keep_best",
+    "feature_names",
+    "action_names",
+    "rules",
+)

@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import itertools
-import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ga.support.checks import check_integer
-from lcs.analysis.explanation import Explanation, explain, explain_readings
+from lcs.analysis.explanation import Decision, explain_readings, last_decision
 from lcs.arrays import Floats
-from lcs.training.environment import Env, Recipe, mask_reader
+from lcs.training.environment import Env, Recipe
 from lcs.training.evaluation import episode_cap
-
-if TYPE_CHECKING:
-    from lcs.agents.agent import Agent
+from lcs.training.playing import Player
+from lcs.training.subject import Subject
 
 _WINDOW = 15, 40  # rows and columns of a picture, at most
 _AGENT = "@"  # where a picture that is too large is centred
@@ -28,7 +26,7 @@ class Step(NamedTuple):
     """One cycle of an episode, and its outcome."""
 
     number: int  # from 1
-    explanation: Explanation
+    explanation: Decision
     picture: str  # of the environment before the action; "" if it draws none
     reward: float
     total_reward: float
@@ -36,7 +34,7 @@ class Step(NamedTuple):
 
 
 @contextmanager
-def stage(agent: Agent, env: str | Recipe | Env | None, render_mode: str) -> Iterator[Env]:
+def stage(agent: Subject, env: str | Recipe | Env | None, render_mode: str) -> Iterator[Env]:
     """Open an environment as `Agent.environment` does, in this render mode if it can be made in it."""
     recipe = agent.recipe if env is None else Recipe(env) if isinstance(env, str) else env
     with agent.environment(env) as opened:
@@ -48,27 +46,22 @@ def stage(agent: Agent, env: str | Recipe | Env | None, render_mode: str) -> Ite
 
 
 def play_steps(
-    agent: Agent, env: Env, seed: int | None, max_steps: int | None = None, pictures: bool = True
+    agent: Subject, env: Env, seed: int | None, max_steps: int | None = None, pictures: bool = True
 ) -> Iterator[Step]:
     """Play the episode that `lcs.evaluate` would. With no seed, go on from the environment's last one."""
     if seed is not None:
         check_integer("seed", seed, 0)
     if max_steps is not None:
         check_integer("max_steps", max_steps, 1)
-    policy, find_mask, cap = agent.policy, mask_reader(env), max_steps or episode_cap(agent, env)
-    draw = painter(env) if pictures else str
-    observation, info = env.reset(seed=None if seed is None else int(seed))
-    state, total = None, 0.0
-    for number in range(1, cap + 1):
-        explanation, picture = explain(policy, observation, state, find_mask(info)), draw()
-        observation, reward, terminated, truncated, info = env.step(explanation.action)
-        state, total = explanation.state, total + float(reward)
-        if not math.isfinite(total):
-            raise ValueError(f"step {number:,} of an episode: the reward is {reward}, but must be finite")
-        ending = "terminated" if terminated else "truncated" if truncated else "cut off" * (number == cap)
-        yield Step(number, explanation, picture, float(reward), total, ending)
-        if ending:
-            return
+    policy, draw = agent.policy, painter(env) if pictures else str
+    seen: list[tuple[Decision, str]] = []
+    steps = Player(policy, env).steps(
+        None if seed is None else int(seed),
+        max_steps or episode_cap(agent, env),
+        lambda offer: seen.append((last_decision(policy, offer), draw())),
+    )
+    for number, reward, total, ending in steps:
+        yield Step(number, *seen.pop(), reward, total, ending)
 
 
 def painter(env: Env) -> Callable[[], str]:
@@ -95,7 +88,7 @@ class Recording:
     the number of rules.
     """
 
-    def __init__(self, agent: Agent, env: Env, seed: int | None) -> None:
+    def __init__(self, agent: Subject, env: Env, seed: int | None) -> None:
         self._policy, self._steps = agent.policy, play_steps(agent, env, seed)
         self._kept: list[tuple[NDArray[Any], int, bytes, str, float, float, str]] = []
 

@@ -6,21 +6,18 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from rich.console import Console, ConsoleOptions, RenderResult
 
 from ga.support.checks import check_integer
-from lcs.analysis.rules import Rules, describe_offer, name_offer
+from lcs.analysis.rules import RuleSet, describe_offer, name_offer, record
 from lcs.arrays import Flags, Floats, Ints, Levels
 from lcs.auction.decision import Pooling
 from lcs.policy import Policy
 from lcs.population.store import ANY_OFFER
-from lcs.views.records import record
-from lcs.views.text import View
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Explanation(View):
-    """One cycle's auction. Print it to read it.
+class Decision:
+    """One cycle's auction.
 
     Attributes
     ----------
@@ -73,12 +70,12 @@ class Explanation(View):
         """The bits that the last cycle posted, in an agent with memory."""
         return self.policy.fields[-1].label(int(self.levels[-1])) if self.policy.memory else None
 
-    @cached_property
-    def matches(self) -> Rules:
+    @property
+    def matches(self) -> RuleSet:
         """The matching rules: the winner's first, each offer's by the size of their bids."""
         policy, offers = self.policy, self.policy.offers[self.matched]
         standing = np.append(np.argsort(self.ranking), len(self.pooled))[offers]  # any action last
-        return Rules(policy).take(self.matched[np.lexsort((-self.sway(self.matched), standing))])
+        return RuleSet(policy).take(self.matched[np.lexsort((-self.sway(self.matched), standing))])
 
     @cached_property
     def winner_ids(self) -> Ints:
@@ -151,13 +148,8 @@ class Explanation(View):
             **({"matches": [record(rule) for rule in self.matches]} if matches else {}),
         }
 
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        from lcs.views.cycle import report
 
-        return report(self)
-
-
-def explain(policy: Policy, observation: Any, state: Any = None, action_mask: Any = None) -> Explanation:
+def explain(policy: Policy, observation: Any, state: Any = None, action_mask: Any = None) -> Decision:
     """Hold the auction that `Agent.predict` would, for one observation, and keep its record."""
     auctioneer = policy.auctioneer
     if auctioneer.read(observation) is not None:
@@ -165,17 +157,19 @@ def explain(policy: Policy, observation: Any, state: Any = None, action_mask: An
     return explain_readings(policy, auctioneer.floor.readings, state, action_mask)
 
 
-def explain_readings(
-    policy: Policy, readings: Any, state: Any = None, action_mask: Any = None
-) -> Explanation:
+def explain_readings(policy: Policy, readings: Any, state: Any = None, action_mask: Any = None) -> Decision:
     """As `explain`, for an observation that is already one number a feature."""
     internal = state if state is not None and policy.memory else 0
     check_integer("state", internal, 0, (1 << policy.memory) - 1)
     auctioneer = policy.auctioneer
-    floor = auctioneer.floor
-    floor.readings[:] = readings
-    offer = auctioneer.offer(int(internal), action_mask)
-    return Explanation(
+    auctioneer.floor.readings[:] = readings
+    return last_decision(policy, auctioneer.offer(int(internal), action_mask))
+
+
+def last_decision(policy: Policy, offer: int) -> Decision:
+    """Record the auction that this thread has just held, which `offer` won."""
+    floor = policy.auctioneer.floor
+    return Decision(
         policy=policy,
         readings=floor.readings.copy(),
         levels=floor.messages.copy(),

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import networkx as nx
 import numpy as np
@@ -17,14 +17,11 @@ from ga.support.checks import check_integer
 from lcs.analysis.episodes import Step, play_steps
 from lcs.analysis.hierarchy import exceptions_to, within
 from lcs.analysis.payments import shares, stakes
-from lcs.analysis.rules import Rules
+from lcs.analysis.rules import RuleSet, record
 from lcs.arrays import Floats, Ints
 from lcs.population.store import ANY_OFFER
 from lcs.training.environment import Env, Recipe
-from lcs.views.records import record
-
-if TYPE_CHECKING:
-    from lcs.agents.agent import Agent
+from lcs.training.subject import Subject
 
 Graph: TypeAlias = "nx.DiGraph[Any]"
 
@@ -34,7 +31,7 @@ _ENOUGH_STEPS = 2_000
 
 
 def payment_graph(
-    agent: Agent,
+    agent: Subject,
     env: str | Recipe | Env | None = None,
     *,
     episodes: int | None = None,
@@ -66,7 +63,7 @@ def payment_graph(
         amounts, played = _book(len(agent.policy), ids, _sample(agent, stage, episodes, seed, max_steps))
     graph: Graph = nx.DiGraph(kind="payments", episodes=played, candidates=int(np.count_nonzero(turnover)))
     graph.add_node(ENVIRONMENT, label=ENVIRONMENT)
-    _add_rules(graph, agent.rules.take(ids))
+    _add_rules(graph, RuleSet(agent.policy).take(ids))
     nodes = [*ids.tolist(), ENVIRONMENT]
     graph.add_weighted_edges_from(
         (nodes[payer], nodes[payee], float(amounts[payer, payee]) / played)
@@ -75,7 +72,7 @@ def payment_graph(
     return graph
 
 
-def exception_graph(agent: Agent, *, rules: int = 1_000) -> Graph:
+def exception_graph(agent: Subject, *, rules: int = 1_000) -> Graph:
     """Join each default to its exceptions; see `lcs.analysis.hierarchy`. The graph has no cycles.
 
     An edge is `nested` unless the exception also matches outside its default.
@@ -83,10 +80,10 @@ def exception_graph(agent: Agent, *, rules: int = 1_000) -> Graph:
     Parameters
     ----------
     rules
-        The most rules to include, in the order of `Rules.ranked`. Those for any action are left out.
+        The most rules to include, in the order of `RuleSet.ranked`. Those for any action are left out.
     """
     check_integer("rules", rules, 1)
-    policy, ranked = agent.policy, agent.rules.ranked()
+    policy, ranked = agent.policy, RuleSet(agent.policy).ranked()
     candidates = ranked.ids[policy.offers[ranked.ids] != ANY_OFFER]
     ids = candidates[:rules]
     graph: Graph = nx.DiGraph(kind="exceptions", candidates=len(candidates))
@@ -99,14 +96,14 @@ def exception_graph(agent: Agent, *, rules: int = 1_000) -> Graph:
     return graph
 
 
-def _add_rules(graph: Graph, rules: Rules) -> None:
+def _add_rules(graph: Graph, rules: RuleSet) -> None:
     for rule in rules:
         known = {name: value for name, value in record(rule).items() if value is not None and name != "id"}
         graph.add_nodes_from([(rule.id, {**known, "label": str(rule)})])
 
 
 def _sample(
-    agent: Agent, env: Env, episodes: int | None, seed: int | None, max_steps: int | None
+    agent: Subject, env: Env, episodes: int | None, seed: int | None, max_steps: int | None
 ) -> Iterator[Step]:
     length = 0
     for episode in itertools.count():

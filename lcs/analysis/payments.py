@@ -6,18 +6,18 @@ reward. Amounts are gross: in training, the learning rate and the discount scale
 
 import numpy as np
 
-from lcs.analysis.explanation import Explanation
+from lcs.analysis.explanation import Decision
 from lcs.arrays import Floats
 from lcs.auction.decision import Pooling
 
 
-def stakes(auction: Explanation) -> Floats:
+def stakes(auction: Decision) -> Floats:
     """Return what each of `winner_ids` pays. Together they pay the winning bid."""
     bids: Floats = auction.policy.bids[auction.winner_ids]
     return bids * shares(auction) if auction.policy.pooling == Pooling.MEAN else bids
 
 
-def shares(auction: Explanation) -> Floats:
+def shares(auction: Decision) -> Floats:
     """Return the fraction of the winners' income that each of `winner_ids` receives."""
     policy, ids = auction.policy, auction.winner_ids
     weights = policy.weights[ids]

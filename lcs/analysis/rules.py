@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, overload
+from typing import Any, Self, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,9 +15,7 @@ from lcs.auction.decision import Pooling
 from lcs.policy import STATISTICS, Policy
 from lcs.population.store import ANY_OFFER, pack, unpack
 
-if TYPE_CHECKING:
-    from lcs.views.summary import Summary
-    from lcs.views.table import RuleTable
+WORDS = ("condition", "ternary", "action", "message")  # the attributes of a rule that are text
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,10 +65,8 @@ class Rule:
         return f"if {self.condition} then {self.offer}" if self.conditions else f"always {self.offer}"
 
 
-class Rules(Sequence[Rule]):
+class RuleSet(Sequence[Rule]):
     """The rules of a policy, or some of them. Each record is made when it is asked for.
-
-    They print as a table, and display as one in a notebook.
 
     Attributes
     ----------
@@ -93,16 +89,7 @@ class Rules(Sequence[Rule]):
     def __repr__(self) -> str:
         return f"<{len(self):,} rules>"
 
-    def __str__(self) -> str:
-        return str(self.__rich__())
-
-    def __rich__(self) -> RuleTable:
-        return self.table(top=20)
-
-    def _repr_html_(self) -> str:
-        return self.table(top=50)._repr_html_()
-
-    def take(self, ids: ArrayLike) -> Rules:
+    def take(self, ids: ArrayLike) -> Self:
         """Return the policy's rules with these ids, in this order."""
         chosen = copy.copy(self)
         chosen.ids, chosen._chosen = np.asarray(ids, np.int64), True
@@ -112,7 +99,7 @@ class Rules(Sequence[Rule]):
         """Return each rule's bid, or one of its statistics."""
         return (self.policy.bids if name == "bid" else self.policy.statistics[name])[self.ids]
 
-    def ranked(self) -> Rules:
+    def ranked(self) -> Self:
         """Put first the rules that do most to win their action.
 
         That is by bid where the best bid stands alone, and otherwise by bid × √use. Averaged bids
@@ -136,37 +123,6 @@ class Rules(Sequence[Rule]):
         for action in np.unique(actions):
             surplus[np.flatnonzero(actions == action)[room:]] = True
         return self.take(ranked.ids[np.argsort(surplus, kind="stable")[:count]])[:]
-
-    def select(
-        self, *where: str, sort: str = "influence", reverse: bool = False, top: int | None = None
-    ) -> Rules:
-        """Filter and sort the rules.
-
-        Parameters
-        ----------
-        where
-            Terms that must all hold; see `lcs.analysis.selection.search`.
-        sort
-            "influence" (as `ranked`), "bid" or a statistic, highest first; or "id" or "action".
-        top
-            Keep only this many.
-        """
-        from lcs.analysis.selection import first, order, search
-
-        return first(order(search(self, " and ".join(where)), sort, reverse), top)
-
-    def table(self, top: int | None = None, raw: bool = False) -> RuleTable:
-        """Lay out the first `top` rules: in ternary if `raw`, and `ranked` unless they were selected."""
-        from lcs.analysis.selection import first
-        from lcs.views.table import RuleTable
-
-        return RuleTable(first(self if self._chosen else self.ranked(), top), raw=raw, out_of=len(self))
-
-    def summary(self) -> Summary:
-        """Describe the rules as a whole."""
-        from lcs.views.summary import Summary
-
-        return Summary(self)
 
     @overload
     def __getitem__(self, index: int) -> Rule: ...
@@ -200,6 +156,12 @@ class Rules(Sequence[Rule]):
         feature, ends = self.policy.fields[field], unpack(gene)
         self._wordings[field, gene] = feature.describe(*ends), feature.ternary(*ends)
         return self._wordings[field, gene]
+
+
+def record(rule: Rule) -> dict[str, Any]:
+    """Return a rule as a flat dictionary."""
+    names = ("id", *WORDS, "strength", "specificity", "bid", "use")
+    return {**{name: getattr(rule, name) for name in names}, **rule.extra}
 
 
 def general_condition(policy: Policy) -> Genes:

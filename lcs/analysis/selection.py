@@ -2,16 +2,18 @@
 
 import operator
 import re
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ga.support.checks import check_integer, check_names
-from lcs.analysis.rules import Rules, describe_offer
+from lcs.analysis.rules import RuleSet, describe_offer
 from lcs.policy import STATISTICS, Policy
 from lcs.population.store import ANY_OFFER, pack, unpack
 
 Found = NDArray[np.bool_]
+Chosen = TypeVar("Chosen", bound=RuleSet)
 
 _COMPARISON = re.compile(r"(.+?)\s*(<=|>=|==|!=|<|>|=)\s*(.+)")
 _OPERATORS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "!=": operator.ne}
@@ -27,7 +29,7 @@ def sort_keys(policy: Policy) -> list[str]:
     return ["influence", *numbers(policy), "action", "id"]
 
 
-def order(rules: Rules, sort: str, reverse: bool = False) -> Rules:
+def order(rules: Chosen, sort: str, reverse: bool = False) -> Chosen:
     """Sort by one of `sort_keys`. Ties stay in the order of influence."""
     check_names("sort key", [sort], sort_keys(rules.policy))
     ranked = rules.ranked()
@@ -39,13 +41,13 @@ def order(rules: Rules, sort: str, reverse: bool = False) -> Rules:
     return rules.take(ids[::-1] if reverse else ids)
 
 
-def first(rules: Rules, top: int | None) -> Rules:
+def first(rules: Chosen, top: int | None) -> Chosen:
     if top is not None:
         check_integer("top", top, 1)
     return rules.take(rules.ids[:top])
 
 
-def search(rules: Rules, query: str) -> Rules:
+def search(rules: Chosen, query: str) -> Chosen:
     """Keep the rules that meet every term of the query. The terms are joined by " and ".
 
     A term is a comparison ("use > 0.01", "id = 7"), an action ("action = push left"), part of a ternary
@@ -56,14 +58,14 @@ def search(rules: Rules, query: str) -> Rules:
     return rules
 
 
-def with_action(rules: Rules, name: str) -> Found:
+def with_action(rules: RuleSet, name: str) -> Found:
     policy = rules.policy
     names = [describe_offer(policy, ANY_OFFER), *policy.effectors.names]
     check_names("action", [name], names)
     return np.asarray(policy.offers[rules.ids] >> policy.memory == names.index(name) + ANY_OFFER)
 
 
-def _meeting(rules: Rules, term: str) -> Found:
+def _meeting(rules: RuleSet, term: str) -> Found:
     policy, comparison = rules.policy, _COMPARISON.fullmatch(term)
     if comparison and all(comparison[1] != feature.name for feature in policy.fields):
         name, sign, value = comparison.groups()
@@ -84,7 +86,7 @@ def _number(name: str, text: str) -> float:
         raise ValueError(f"{name} must be compared with a number, not {text!r}") from None
 
 
-def _mentioning(rules: Rules, text: str) -> Found:
+def _mentioning(rules: RuleSet, text: str) -> Found:
     """Put each distinct offer and gene into words once, and find the rules that hold those that fit."""
     policy, offers = rules.policy, rules.policy.offers[rules.ids]
     named = [offer for offer in set(offers.tolist()) if text in describe_offer(policy, offer).casefold()]

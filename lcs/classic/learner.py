@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from ga.support.compiled import bind, kernel
 from ga.support.rng import Rng
-from lcs.agents.learning_agent import LearningAgent
 from lcs.arrays import Floats, Ints
 from lcs.auction.decision import Pooling
 from lcs.classic.parameters import MAX_STRENGTH
@@ -27,16 +26,6 @@ from lcs.population.store import ANY_OFFER, living
 _HALF_LIFE = 4_096  # cycles, of a rule's count of wins
 _CALIBRATION_ROWS = 1 << 15
 _SPARE_SLOTS = 2  # XCS inserts two children before it deletes
-
-
-class ClassicAgent(LearningAgent):
-    """An agent that acts on its learner's rules as they stand, even those that it was started from."""
-
-    defaults: ClassVar[dict[str, Any]] = {"keep_best": False, "levels": 16}
-
-    def assemble(self, body: Body, seed: int | None, parameters: Any, keep_best: bool) -> None:
-        super().assemble(body, seed, parameters, keep_best)
-        self.forget_policy()
 
 
 class ClassicLearner(Learner):

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ga.support.compiled import bind, inlined_kernel, kernel
-from ga.support.files import PathLike
 from ga.support.rng import Rng
 from lcs.arrays import Floats, Ints, Levels
 from lcs.auction.decision import Pooling
@@ -27,11 +26,10 @@ from lcs.classic.auction import (
 )
 from lcs.classic.bucket_brigade import pay_off, pay_suppliers, run_cycle
 from lcs.classic.crowding import Breeding, breed, insert
-from lcs.classic.learner import ClassicAgent, StrengthLearner, positive
-from lcs.classic.notation import has_notation, read_lines
+from lcs.classic.learner import StrengthLearner, positive
 from lcs.classic.parameters import SCSParameters, usual_wildcard_rate
 from lcs.classic.payoff import payoff
-from lcs.classic.start import STATED, read_notation
+from lcs.classic.start import STATED
 from lcs.classic.store import Store
 from lcs.classic.variation import cover
 from lcs.experience import COUNT, ENDED, FIRST, TERMINATED, TRUNCATED, Experience, Senses, perceive, row_of
@@ -102,7 +100,7 @@ def _cover(system: _System, offer: int, rng: Rng) -> None:
     strengths[slot] = breeding.initial_strength
 
 
-class _Learner(StrengthLearner):
+class SCSLearner(StrengthLearner):
     pooling = Pooling.BEST
     summed = ("copies", "use")
 
@@ -135,23 +133,3 @@ class _Learner(StrengthLearner):
             ratios = bid_ratio(self._terms, information_of(self.population.fields, policy.conditions))
             self.strengths[slots] = positive(policy.bids) / ratios.clip(min=1e-9)
         return slots
-
-
-class SCS(ClassicAgent):
-    """Goldberg's simple classifier system: rules bid alone, and a periodic GA replaces by crowding.
-
-    `LearningAgent` describes the arguments, and `SCSParameters` the further options. `rules` may name a
-    file in the books' notation.
-
-    Examples
-    --------
-    >>> agent = SCS("envs:lcs/Multiplexer-v0", seed=0).learn(50_000)
-    """
-
-    Parameters = SCSParameters
-    Learner = _Learner
-
-    @staticmethod
-    def read_start(path: PathLike, body: Body) -> Policy:
-        in_notation = any(map(has_notation, read_lines(path)))
-        return read_notation(path, body) if in_notation else ClassicAgent.read_start(path, body)

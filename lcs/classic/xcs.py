@@ -10,7 +10,7 @@ from ga.support.compiled import bind, inlined_kernel, kernel
 from ga.support.rng import Rng, uniform
 from lcs.arrays import Flags, Floats, Ints, Levels
 from lcs.auction.decision import Pooling, best_offer, pool_bids
-from lcs.classic.learner import ClassicAgent, ClassicLearner
+from lcs.classic.learner import ClassicLearner
 from lcs.classic.macroclassifiers import (
     HIGHEST,
     LEAST_FITNESS,
@@ -146,7 +146,7 @@ def _update_fitness(system: System, members: int) -> None:
         rules.fitness[slots[member]] = max(LEAST_FITNESS, fitness)
 
 
-class _Learner(ClassicLearner):
+class XCSLearner(ClassicLearner):
     pooling = Pooling.MEAN
     summed = ("copies", "fitness")
 
@@ -215,17 +215,3 @@ class _Learner(ClassicLearner):
         check_within("predictions", np.append(rules.prediction, self._payoffs), -1e100, 1e100)
         check_within("time stamps", rules.time_stamp, 0, self.experience.clock[COUNT] + 1)
         check_within("payoffs", self._payoffs[HIGHEST], self._payoffs[LOWEST], np.inf)
-
-
-class XCS(ClassicAgent):
-    """Wilson's XCS, with macroclassifiers, subsumption, tournament selection and the gradient term.
-
-    `LearningAgent` describes the arguments, and `XCSParameters` the further options.
-
-    Examples
-    --------
-    >>> agent = XCS("envs:lcs/Multiplexer-v0", seed=0, population_size=400).learn(5_000)
-    """
-
-    Parameters = XCSParameters
-    Learner = _Learner

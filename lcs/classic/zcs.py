@@ -11,7 +11,7 @@ from ga.support.compiled import bind, inlined_kernel, kernel
 from ga.support.rng import Rng, uniform
 from lcs.arrays import Flags, Floats, Genes, Ints, Levels, Words
 from lcs.auction.decision import Pooling
-from lcs.classic.learner import ClassicAgent, StrengthLearner, positive
+from lcs.classic.learner import StrengthLearner, positive
 from lcs.classic.parameters import ZCSParameters, usual_wildcard_rate
 from lcs.classic.payoff import payoff
 from lcs.classic.store import Store, action_set, admit, match_set, vacancy
@@ -158,7 +158,7 @@ def _insert(system: _System, condition: Genes, offer: int, strength: float, rng:
     system.strengths[slot] = strength
 
 
-class _Learner(StrengthLearner):
+class ZCSLearner(StrengthLearner):
     pooling = Pooling.SUM
     summed = ("copies", "strength")
 
@@ -190,17 +190,3 @@ class _Learner(StrengthLearner):
         alone = policy.pooling == Pooling.BEST
         self.strengths[slots] = _FOOD * precedence(policy) if alone else positive(policy.bids)
         return slots
-
-
-class ZCS(ClassicAgent):
-    """Wilson's ZCS: actions drawn in proportion to strength, an implicit bucket brigade, and a panmictic GA.
-
-    `LearningAgent` describes the arguments, and `ZCSParameters` the further options.
-
-    Examples
-    --------
-    >>> agent = ZCS("envs:lcs/Woods1-v0", seed=0).learn(30_000)
-    """
-
-    Parameters = ZCSParameters
-    Learner = _Learner

@@ -46,12 +46,11 @@ def parse_pairs(option: str, pairs: list[str] | None) -> dict[str, Any]:
 
 
 def agent_kind(name: str) -> type[LearningAgent]:
-    import lcs
+    from lcs.agents.loading import agent_class
 
     known = AGENTS | {"classifiersystem": AGENTS["default"]}
     check_names("agent", [name.lower()], known)
-    kind: type[LearningAgent] = getattr(lcs, known[name.lower()])
-    return kind
+    return agent_class(known[name.lower()])
 
 
 def recipe(env: str, arguments: list[str] | None = None) -> Recipe:
@@ -69,8 +68,7 @@ def find_local_modules() -> None:
 
 def open_agent(file: Path, env: str | None = None, arguments: list[str] | None = None) -> Agent:
     """Load a saved agent's rules or a rule file, for another environment if the options name one."""
-    from lcs.formats.rule_file import read_rules
-    from lcs.formats.storage import load_rules
+    from lcs.agents.loading import load_rules, read_rules
 
     find_local_modules()
     with file.open("rb") as opened:

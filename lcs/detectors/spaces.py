@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from gymnasium import Env, spaces
+from gymnasium import spaces
 
 from ga.support.checks import check_integer, check_names
 from lcs.detectors.detection import Detectors, check_feature_count, check_total_levels
 from lcs.detectors.features import MAX_THRESHOLDS, Feature
-from lcs.detectors.labels import Labels, choose_names, find_labels
+from lcs.detectors.labels import Labels, choose_names
 from lcs.detectors.layout import Layout
 from lcs.effectors import Effectors, discrete_ranges
 
@@ -53,11 +53,17 @@ class DetectorSettings:
 
 
 def build_parts(
-    env: Env[Any, Any], settings: DetectorSettings, feature_names: Any = None, action_names: Any = None
+    observation_space: spaces.Space[Any],
+    action_space: spaces.Space[Any],
+    settings: DetectorSettings,
+    labels: Labels | None = None,
+    feature_names: Any = None,
+    action_names: Any = None,
 ) -> tuple[Detectors, Effectors]:
-    labels, effectors = find_labels(env), Effectors.from_space(env.action_space)
+    """The user's names come before `labels`, which are those that an environment gave."""
+    labels, effectors = labels or Labels(), Effectors.from_space(action_space)
     names = choose_names("action_names", action_names, labels.actions, len(effectors)) or effectors.names
-    return _detectors(env.observation_space, labels, settings, feature_names), replace(effectors, names=names)
+    return _detectors(observation_space, labels, settings, feature_names), replace(effectors, names=names)
 
 
 def _detectors(space: spaces.Space[Any], labels: Labels, settings: DetectorSettings, given: Any) -> Detectors:

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from ga.support.files import PathLike, replacing
-from lcs.agents.agent import Agent
 from lcs.auction.decision import Pooling
 from lcs.detectors.features import Feature
 from lcs.policy import Policy
 from lcs.population.store import ANY_OFFER, unpack
+from lcs.training.subject import Subject
 
 _MOST_BRANCHES, _MOST_TESTS = 1_000, 20_000  # past these, a table is quicker to compile than `if`s
 _OUR_NAMES = {"observation", "memory", "action_mask", "allowed", "x", "actions", "FEATURES", "TESTS", "RULES"}
@@ -64,7 +64,7 @@ _POOLS = {
 }
 
 
-def export_python(agent: Agent, path: PathLike | None = None, *, name: str = "act") -> str:
+def export_python(agent: Subject, path: PathLike | None = None, *, name: str = "act") -> str:
     """Return the source of a module with one public function, and write it to `path` if one is given.
 
     The function is `act(observation, action_mask=None)`, and returns the action. For an agent with

@@ -1,87 +1,63 @@
-"""Saving and loading agents. `docs/formats.md` describes the file."""
+"""The file of a saved agent, which `docs/formats.md` describes."""
 
 from __future__ import annotations
 
-import io
-from dataclasses import asdict
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
 from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
-import lcs
 from ga.support.archive import Archive, read_archive, write_archive
-from ga.support.checks import check_integer, check_names, check_number
-from ga.support.files import PathLike, replacing
-from lcs.agents.agent import Agent
-from lcs.agents.learning_agent import LearningAgent
+from ga.support.checks import check_integer, check_number
+from ga.support.files import PathLike
 from lcs.auction.decision import Pooling
 from lcs.detectors.detection import Detectors
 from lcs.detectors.features import MAX_THRESHOLDS
 from lcs.effectors import Effectors
 from lcs.learner import Body
 from lcs.policy import Policy
-from lcs.training.environment import Env, Recipe
+from lcs.training.environment import Recipe
 from lcs.training.history import History
-from lcs.training.run import Schedule
+from lcs.training.state import Kind, Schedule, Training
 from lcs.training.trials import Champion
 
 FORMAT, VERSION = "holland-lcs agent", 1
-KINDS = ("ClassifierSystem", "SCS", "ZCS", "XCS")  # those that learn, as `lcs` names them
 Arrays = dict[str, NDArray[Any]]
 
 
-def save(agent: Agent, path: PathLike) -> None:
-    with replacing(path) as file:
-        _write(agent, file)
-    agent.files.add(Path(path).resolve())
+@dataclass(frozen=True)
+class Saved:
+    """What a file holds. `training` is None for fixed rules, and where it was not asked for."""
+
+    policy: Policy
+    recipe: Recipe | None
+    history: History
+    training: Training | None = None
 
 
-def load(path: PathLike, env: str | Env | None = None) -> Any:
-    """Read an agent, which goes on exactly as the saved one would. No code in the file is run.
-
-    Without `env`, the environment is made from its saved id when it is first needed.
-    """
-    agent = from_bytes(path, env)
-    agent.files.add(Path(path).resolve())
-    return agent
-
-
-def load_rules(path: PathLike) -> Agent:
-    """Read only what an agent needs to act and to be inspected, which is quicker."""
-    with read_archive(path, FORMAT, VERSION) as archive:
-        return _read_rules(archive)
-
-
-def to_bytes(agent: Agent) -> bytes:
-    file = io.BytesIO()
-    _write(agent, file)
-    return file.getvalue()
-
-
-def from_bytes(source: bytes | PathLike, env: str | Env | None = None) -> Agent:
-    with read_archive(source, FORMAT, VERSION) as archive:
-        agent = _read_rules(archive)
-        if archive.header["learning"] is not None:
-            agent = _read_learning(archive, agent)
-    if env is not None:
-        agent.set_env(env)
-    return agent
-
-
-def _write(agent: Agent, file: BinaryIO) -> None:
-    history, arrays = agent.history, {"history": agent.history.table()}
+def write_saved(saved: Saved, file: BinaryIO) -> None:
+    history, arrays = saved.history, {"history": saved.history.table()}
     header = {
-        "recipe": agent.recipe and asdict(agent.recipe),
+        "recipe": saved.recipe and asdict(saved.recipe),
         "history": {"episodes": history.episodes, "stride": history.stride, "longest": history.longest},
-        "policy": _write_policy(agent.policy, "policy.", arrays),
-        "learning": _write_learning(agent, arrays) if isinstance(agent, LearningAgent) else None,
+        "policy": _write_policy(saved.policy, "policy.", arrays),
+        "learning": saved.training and _write_training(saved.training, arrays),
     }
     write_archive(file, FORMAT, VERSION, header, arrays)
 
 
-def _read_rules(archive: Archive) -> Agent:
+def read_saved(source: bytes | PathLike, find_kind: Callable[[str], Kind] | None = None) -> Saved:
+    """Read a file or its bytes. Without `find_kind`, the learner is passed over, which is quicker."""
+    with read_archive(source, FORMAT, VERSION) as archive:
+        saved, learning = _read_rules(archive), archive.header["learning"]
+        if find_kind is None or learning is None:
+            return saved
+        return replace(saved, training=_read_training(archive, saved, find_kind(learning["kind"])))
+
+
+def _read_rules(archive: Archive) -> Saved:
     header = archive.header
     recipe = header["recipe"] and Recipe(str(header["recipe"]["id"]), dict(header["recipe"]["arguments"]))
     for name, count in header["history"].items():
@@ -89,7 +65,7 @@ def _read_rules(archive: Archive) -> Agent:
     history = History(
         np.asarray_chkfinite(archive.array("history", np.float64, (None, 3))), **header["history"]
     )
-    return Agent(_read_policy(archive, header["policy"], "policy."), recipe or None, history)
+    return Saved(_read_policy(archive, header["policy"], "policy."), recipe or None, history)
 
 
 def _write_policy(policy: Policy, prefix: str, arrays: Arrays) -> dict[str, Any]:
@@ -124,23 +100,23 @@ def _read_policy(archive: Archive, data: dict[str, Any], prefix: str) -> Policy:
     )
 
 
-def _write_learning(agent: LearningAgent, arrays: Arrays) -> dict[str, Any]:
-    for name, array in agent.learner.arrays().items():
+def _write_training(training: Training, arrays: Arrays) -> dict[str, Any]:
+    for name, array in training.learner.arrays().items():
         used = np.flatnonzero(array.any(axis=tuple(range(1, array.ndim))))
         arrays[f"learner.{name}"] = array[: used[-1] + 1 if len(used) else 0]
-    champion = agent.champion
+    champion = training.champion
     return {
-        "kind": next(name for kind in type(agent).__mro__ if (name := kind.__name__) in KINDS),
-        "seed": agent.seed,
-        "keep_best": agent.keep_best,
-        "parameters": asdict(agent.parameters),
-        "levels": agent.learner.levels,
-        "detectors": agent.learner.detectors.to_json(),
-        "schedule": asdict(agent.schedule),
+        "kind": training.kind.name,
+        "seed": training.seed,
+        "keep_best": training.keep_best,
+        "parameters": asdict(training.parameters),
+        "levels": training.learner.levels,
+        "detectors": training.learner.detectors.to_json(),
+        "schedule": asdict(training.schedule),
         "champion": champion
         and {
             "policy": None
-            if champion.policy is agent.policy
+            if champion.policy is training.policy
             else _write_policy(champion.policy, "champion.", arrays),
             "returns": champion.returns,
             "lengths": champion.lengths,
@@ -148,24 +124,23 @@ def _write_learning(agent: LearningAgent, arrays: Arrays) -> dict[str, Any]:
     }
 
 
-def _read_learning(archive: Archive, fixed: Agent) -> LearningAgent:
+def _read_training(archive: Archive, fixed: Saved, kind: Kind) -> Training:
     data, policy = archive.header["learning"], fixed.policy
-    check_names("kind of agent", [data["kind"]], KINDS)
     check_integer("levels", data["levels"], 2, MAX_THRESHOLDS + 1)
-    kind = getattr(lcs, data["kind"])
-    agent: LearningAgent = kind.__new__(kind)
-    Agent.__init__(agent, None, fixed.recipe, fixed.history)
     body = Body(Detectors.from_json(data["detectors"]), policy.effectors, policy.memory, data["levels"])
-    agent.assemble(body, data["seed"], kind.Parameters(**data["parameters"]), data["keep_best"])
-    agent.learner.restore(archive, "learner.")
+    training = Training.begin(
+        kind, body, data["seed"], kind.parameters(**data["parameters"]), data["keep_best"]
+    )
+    training.history = fixed.history
+    training.learner.restore(archive, "learner.")
     for name, value in data["schedule"].items():
         if name != "target":
             check_integer(name, int(value) if name == "reached" else value, name == "next_stint")
         elif value is not None:
             check_number(name, value)
-    agent.schedule = Schedule(**data["schedule"])
+    training.schedule = Schedule(**data["schedule"])
     if record := data["champion"]:
         best = _read_policy(archive, record["policy"], "champion.") if record["policy"] else policy
         pairs = list(zip(record["returns"], record["lengths"], strict=True))
-        agent.champion = Champion(best, [float(total) for total, _ in pairs], [int(n) for _, n in pairs])
-    return agent
+        training.champion = Champion(best, [float(total) for total, _ in pairs], [int(n) for _, n in pairs])
+    return training

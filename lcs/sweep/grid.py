@@ -11,10 +11,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-import lcs
 from ga.support.checks import check_integer, check_names
 from lcs.agents.learning_agent import LearningAgent
-from lcs.formats.storage import KINDS
+from lcs.agents.loading import KINDS, agent_class
 from lcs.sweep.attachments import Attachment, attachments, delivered
 from lcs.sweep.fingerprint import fingerprint
 from lcs.sweep.task import Task, find_task
@@ -49,7 +48,7 @@ class Combination:
 
     def new_agent(self, env: Env, seed: int) -> LearningAgent:
         with delivered(self.settings, self.files) as settings:
-            agent: LearningAgent = getattr(lcs, self.agent)(env, seed=seed, **settings)
+            agent = agent_class(self.agent)(env, seed=seed, **settings)
         agent.plan(self.steps)
         return agent
 
@@ -122,7 +121,7 @@ def _points(grids: list[dict[str, Sequence[Any]]]) -> Iterator[dict[str, Any]]:
 def _kind(agent: Any) -> str:
     name = str(getattr(agent, "__name__", agent))
     check_names("agent", [name], KINDS)
-    if agent not in (name, getattr(lcs, name)):
+    if agent not in (name, agent_class(name)):
         raise ValueError(f"a sweep's agents come back from checkpoints as lcs.{name}, not as {agent!r}")
     return name
 

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from lcs.agents.learning_agent import LearningAgent
-from lcs.formats.storage import from_bytes, to_bytes
+from lcs.agents.loading import from_bytes
 from lcs.sweep.grid import Run
 from lcs.training import run as training
 from lcs.training.environment import Env
@@ -65,10 +65,10 @@ def run_leg(run: Run, checkpoint: bytes | None, seconds: float, episodes: int) -
     try:
         with task.open() as env:
             agent = _agent(run, checkpoint, env)
-            training.Run(agent).advance(seconds)
+            training.Run(agent.training, env).advance(seconds)
         agent.recipe = task.recipe
         score = None if agent.schedule.remaining else _score(run, agent, episodes)
-        return Leg(to_bytes(agent), agent.steps, score)
+        return Leg(agent.to_bytes(), agent.steps, score)
     except (Exception, SystemExit) as error:
         return Leg.failed(error)
 

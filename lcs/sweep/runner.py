@@ -15,7 +15,8 @@ from lcs.sweep.folder import Folder
 from lcs.sweep.grid import Grid, lay_out
 from lcs.sweep.leg import Leg, run_leg
 from lcs.sweep.progress import progress_report
-from lcs.sweep.results import RunResult, SweepResult
+from lcs.sweep.results import SweepResult
+from lcs.sweep.summary import RunResult
 from lcs.training.environment import Recipe
 
 MAX_EPISODES = 1_000_000

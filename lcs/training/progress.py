@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from rich.console import Group, RenderableType
 from rich.live import Live
 from rich.progress_bar import ProgressBar
@@ -13,22 +11,20 @@ from rich.text import Text
 
 from ga.support.charts import Chart, Series
 from ga.support.terminal import progress
-
-if TYPE_CHECKING:
-    from lcs.agents.learning_agent import LearningAgent
+from lcs.training.state import Training
 
 
-def live_progress(agent: LearningAgent) -> Live:
+def live_progress(training: Training) -> Live:
     """Redraw the learning curve from a thread of its own, so that training pays nothing a step."""
     spinner = Spinner("dots")
 
     def picture() -> RenderableType:
-        schedule, curve = agent.schedule, agent.history.smoothed()
+        schedule, curve = training.schedule, training.history.smoothed()
         status = f"{schedule.steps:,} steps"
         if len(curve):
             status += f", exploring at {curve[-1, 1]:.4g}"
-        if agent.champion is not None and agent.champion.returns:
-            status += f", best rules {agent.champion.mean:.4g}"
+        if training.champion is not None and training.champion.returns:
+            status += f", best rules {training.champion.mean:.4g}"
         line = Table.grid(padding=(0, 1))
         done = ProgressBar(max(1, schedule.goal - schedule.start), schedule.steps - schedule.start, width=20)
         line.add_row(spinner, done, Text(status))

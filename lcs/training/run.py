@@ -8,26 +8,20 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
-from ga.support.files import PathLike
 from ga.support.interrupts import Interrupts
 from lcs.experience import FIRST, MIDDLE, TERMINATED, TRUNCATED
 from lcs.policy import Policy
-from lcs.training.environment import mask_reader, time_limit
-from lcs.training.evaluation import GRACE, Outcome, player
+from lcs.training.environment import Env, mask_reader, time_limit
 from lcs.training.history import Episode
+from lcs.training.playing import GRACE, Outcome, Player
+from lcs.training.state import SHORTEST_STINT, Training
 from lcs.training.trials import Play, can_confirm, confirms, hold_trial
-
-if TYPE_CHECKING:
-    from lcs.agents.learning_agent import LearningAgent
-
-Callback: TypeAlias = Callable[["LearningAgent", Episode], Any]
 
 CHECKPOINT_SECONDS = 5.0
 _SAVES_APART = 20  # times the length of a save, at least
-_SHORTEST_STINT, _LONGEST_STINT = 500, 200_000
+_LONGEST_STINT = 200_000
 _TRIAL_SHARE = 0.03  # of the steps so far: a trial's usual size
 _STINT_TO_TRIAL = 3  # so that most steps go to learning
 _LAST_TRIAL_SHARE = 0.15  # of a run's steps, at most
@@ -36,48 +30,27 @@ _LEAST_CAP = 100_000  # on a training episode that has no time limit
 _TRIAL_SEEDS, _CONFIRMING_SEEDS = 1 << 29, 1 << 30  # where they start; stints count from 0
 
 
-@dataclass
-class Schedule:
-    """Where an agent stands in its training. Steps are counted from its creation, trials included."""
-
-    seeds: int  # the first of the seeds that its environment is reset with
-    steps: int = 0
-    start: int = 0  # of the present run
-    goal: int = 0
-    target: float | None = None
-    reached: bool = False  # whether the target was confirmed
-    stints: int = 0
-    next_stint: int = _SHORTEST_STINT
-    last_verdict: int = 0
-
-    @property
-    def remaining(self) -> int:
-        return 0 if self.reached else max(0, self.goal - self.steps)
-
-    def seed(self, number: int) -> int:
-        """Return a seed small enough for any generator that an environment may use."""
-        return (self.seeds + number) % (1 << 31)
-
-
 class Run:
-    """Takes an agent through what remains of its schedule."""
+    """Takes a learner through what remains of its schedule."""
 
-    def __init__(self, agent: LearningAgent, callback: Callback | None = None) -> None:
-        self._agent, self._schedule, self._env = agent, agent.schedule, agent.env
+    def __init__(
+        self, training: Training, env: Env, callback: Callable[[Episode], Any] | None = None
+    ) -> None:
+        self._training, self._schedule, self._env = training, training.schedule, env
         self._callback = callback
         self._find_mask = mask_reader(self._env)
-        self._action = agent.learner.effectors.actor(agent.learner.memory)
-        self._judged = agent.keep_best or self._schedule.target is not None
+        self._action = training.learner.effectors.actor(training.learner.memory)
+        self._judged = training.keep_best or self._schedule.target is not None
         self._interrupts = Interrupts()
         self._dismissed = False  # by the callback
 
-    def complete(self, checkpoint: PathLike | None) -> None:
+    def complete(self, save: Callable[[], None] | None) -> None:
         """Run to the end, or until the callback or Ctrl-C stops it. Save before, between and after."""
         with self._interrupts:
             while True:
                 before = time.monotonic()
-                if checkpoint is not None:
-                    self._agent.save(checkpoint)
+                if save is not None:
+                    save()
                 if not self._goes_on():
                     return
                 self.advance(max(CHECKPOINT_SECONDS, _SAVES_APART * (time.monotonic() - before)))
@@ -97,9 +70,9 @@ class Run:
         return self._dismissed or self._interrupts.waited(GRACE)
 
     def _round(self) -> None:
-        schedule, champion = self._schedule, self._agent.champion
+        schedule, champion = self._schedule, self._training.champion
         if champion is not None and not schedule.stints:  # the rules that the agent started from
-            self._agent.champion = None
+            self._training.champion = None
             self._judge(champion.policy, min(schedule.remaining // 4, _FIRST_TRIAL_STEPS))
         room = schedule.remaining - self._last_trial_steps()
         self._train(min(room, schedule.next_stint), room)
@@ -107,38 +80,38 @@ class Run:
         before = schedule.steps
         if self._judged and not self._stopping():
             most = schedule.remaining if is_last else max(1_000, schedule.steps // 4)
-            self._judge(self._agent.learner.policy(), most)
-        stint = max(_SHORTEST_STINT, schedule.steps // 50, _STINT_TO_TRIAL * (schedule.steps - before))
+            self._judge(self._training.learner.policy(), most)
+        stint = max(SHORTEST_STINT, schedule.steps // 50, _STINT_TO_TRIAL * (schedule.steps - before))
         schedule.next_stint = min(stint, _LONGEST_STINT)
         if is_last:
             self._train(schedule.remaining, schedule.remaining)
 
     def _last_trial_steps(self) -> int:
-        if not self._agent.keep_best:
+        if not self._training.keep_best:
             return 0
-        schedule, champion = self._schedule, self._agent.champion
+        schedule, champion = self._schedule, self._training.champion
         wanted = max(_TRIAL_SHARE * schedule.goal, 1.1 * sum(champion.lengths) if champion else 0)
         return int(min(wanted, _LAST_TRIAL_SHARE * (schedule.goal - schedule.start)))
 
     def _train(self, usual: int, most: int) -> None:
         """Learn from whole episodes until the `usual` steps are taken, but cut one off at `most`."""
-        agent, schedule, first = self._agent, self._schedule, self._schedule.steps
+        training, schedule, first = self._training, self._schedule, self._schedule.steps
         seed: int | None = schedule.seed(schedule.stints)
         schedule.stints += 1
         limit = time_limit(self._env)
         while schedule.steps - first < usual and not self._stopping():
-            cap = min(first + most - schedule.steps, limit or max(_LEAST_CAP, 2 * agent.history.longest))
-            agent.forget_policy()
+            cap = min(first + most - schedule.steps, limit or max(_LEAST_CAP, 2 * training.history.longest))
+            training.latest = None
             total, length = self._episode(seed, cap)
-            agent.history.add(schedule.steps, total, length)
+            training.history.add(schedule.steps, total, length)
             if self._callback is not None:
-                answer = self._callback(agent, Episode(schedule.steps, total, length))
+                answer = self._callback(Episode(schedule.steps, total, length))
                 self._dismissed = answer is not None and not answer
-                agent.forget_policy()
+                training.latest = None
             seed = None
 
     def _episode(self, seed: int | None, cap: int) -> tuple[float, int]:
-        schedule, interrupts, advance = self._schedule, self._interrupts, self._agent.learner.advance
+        schedule, interrupts, advance = self._schedule, self._interrupts, self._training.learner.advance
         step, action, find_mask = self._env.step, self._action, self._find_mask
         observation, info = self._env.reset(seed=seed)
         total, length, reward, status = 0.0, 0, 0.0, FIRST
@@ -162,19 +135,19 @@ class Run:
                 status = MIDDLE
 
     def _judge(self, policy: Policy, most: int) -> None:
-        agent, schedule = self._agent, self._schedule
+        training, schedule = self._training, self._schedule
         usual = int(_TRIAL_SHARE * schedule.steps)
-        winner = hold_trial(policy, agent.champion, self._player, usual, min(most, schedule.remaining))
+        winner = hold_trial(policy, training.champion, self._player, usual, min(most, schedule.remaining))
         if winner is None:
             return
         schedule.last_verdict, target = schedule.steps, schedule.target
-        agent.champion = winner if agent.keep_best else None
+        training.champion = winner if training.keep_best else None
         if target is not None and winner.policy is policy and can_confirm(target, winner, schedule.remaining):
             first = _CONFIRMING_SEEDS - _TRIAL_SEEDS + schedule.steps
             schedule.reached = confirms(target, self._player(policy), first, schedule.remaining)
 
     def _player(self, policy: Policy) -> Play:
-        play, schedule = player(policy, self._env, self._interrupts), self._schedule
+        play, schedule = Player(policy, self._env, self._interrupts).play, self._schedule
 
         def counted(number: int, cap: int) -> Outcome:
             outcome = play(schedule.seed(_TRIAL_SEEDS + number), cap)

@@ -1,11 +1,12 @@
 """Trials between the latest rules and the best found so far, and the confirmation of a target."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from lcs.policy import Policy
-from lcs.training.evaluation import Outcome
+from lcs.training.playing import Outcome
+from lcs.training.racing import VOID, Tally, race
 
 Play = Callable[[int, int], Outcome]  # takes the episode's number, which fixes its seed, and a cap
 
@@ -36,23 +37,6 @@ class Champion:
         return outcome
 
 
-class _Tally:
-    """A running mean and its standard error (Welford)."""
-
-    def __init__(self) -> None:
-        self.count, self.mean, self._squares = 0, 0.0, 0.0
-
-    def add(self, value: float) -> None:
-        self.count += 1
-        shift = value - self.mean
-        self.mean += shift / self.count
-        self._squares += shift * (value - self.mean)
-
-    def bound(self, errors: float) -> float:
-        """Return the mean plus this many standard errors."""
-        return self.mean + errors * math.sqrt(self._squares / max(1, self.count - 1) / self.count)
-
-
 def hold_trial(
     policy: Policy, champion: Champion | None, player: Callable[[Policy], Play], usual: int, most: int
 ) -> Champion | None:
@@ -61,22 +45,49 @@ def hold_trial(
     The trial covers the champion's record, and goes on until it has taken the `usual` steps, so that
     a lucky start is found out. It never takes over `most`.
     """
-    challenger, rival, lead, spent = Champion(policy), champion or Champion(policy), _Tally(), 0
-    play, defend = player(policy), player(rival.policy)
-    for number in range(_MOST_EPISODES):
-        if spent >= most or (spent >= usual and number >= max(_FEWEST_EPISODES, len(rival.returns))):
-            break
-        total, length, finished = challenger.enter(play(number, most - spent))
-        spent += length
-        if finished and champion is not None and number == len(champion.returns) and spent < most:
-            spent += champion.enter(defend(number, most - spent)).length
-        if number < len(rival.returns) and (finished or length > rival.lengths[number]):
-            lead.add(_merit(total, length) - _merit(rival.returns[number], rival.lengths[number]))
-        if not finished or (4 * spent >= usual and lead.count >= 3 and lead.bound(_CLEARLY) < 0):
+    trial, lead = _Trial(policy, champion, player, most), Tally()
+    for lead in race(trial.challenge, trial.defend, trial.heats(usual)):
+        if not trial.last.finished or (
+            4 * trial.spent >= usual and lead.count >= 3 and lead.bound(_CLEARLY) < 0
+        ):
             break
     if lead.count:
-        return challenger if lead.bound(_LENIENCY) >= 0 else champion
-    return challenger if challenger.returns else None
+        return trial.challenger if lead.bound(_LENIENCY) >= 0 else champion
+    return trial.challenger if trial.challenger.returns else None
+
+
+class _Trial:
+    """The two runners of a trial, which share a budget of `most` steps. Each heat is one episode."""
+
+    def __init__(
+        self, policy: Policy, champion: Champion | None, player: Callable[[Policy], Play], most: int
+    ) -> None:
+        self.challenger, self._champion, self._most = Champion(policy), champion, most
+        self._play, self._defend = player(policy), player(champion.policy if champion else policy)
+        self.spent, self.last = 0, Outcome(0.0, 0, True)  # the challenger's latest episode
+
+    def heats(self, usual: int) -> Iterator[list[int]]:
+        for number in range(_MOST_EPISODES):
+            fewest = max(_FEWEST_EPISODES, len(self._champion.returns) if self._champion else 0)
+            if self.spent >= self._most or (self.spent >= usual and number >= fewest):
+                return
+            yield [number]
+
+    def challenge(self, heat: Sequence[int]) -> list[float]:
+        self.last = self.challenger.enter(self._play(heat[0], self._most - self.spent))
+        self.spent += self.last.length
+        return [_merit(self.last.total_reward, self.last.length)]
+
+    def defend(self, heat: Sequence[int]) -> list[float]:
+        """An episode that the budget cut off counts only if it had outlasted the champion's."""
+        champion, number, (_, length, finished) = self._champion, heat[0], self.last
+        if champion is None:
+            return [VOID]
+        if finished and number == len(champion.returns) and self.spent < self._most:
+            self.spent += champion.enter(self._defend(number, self._most - self.spent)).length
+        if number < len(champion.returns) and (finished or length > champion.lengths[number]):
+            return [_merit(champion.returns[number], champion.lengths[number])]
+        return [VOID]
 
 
 def _merit(total: float, length: int) -> float:
@@ -91,7 +102,7 @@ def can_confirm(target: float, champion: Champion, most: int) -> bool:
 
 def confirms(target: float, play: Play, first: int, most: int) -> bool:
     """Play episodes from number `first` on, until their mean is clearly at the target or is not."""
-    excess, spent = _Tally(), 0
+    excess, spent = Tally(), 0
     while spent < most:
         total, length, finished = play(first + excess.count, most - spent)
         if not finished:

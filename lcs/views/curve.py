@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from rich.console import Console, ConsoleOptions, RenderResult
 
 from ga.support.charts import Chart, Series, save_charts
 from ga.support.files import PathLike
+from lcs.training.subject import Subject
 from lcs.views.text import View, count
-
-if TYPE_CHECKING:
-    from lcs.agents.agent import Agent
 
 
 class LearningCurve(View):
@@ -29,7 +25,7 @@ class LearningCurve(View):
         save_charts(self.charts, path)
 
 
-def learning_curve(agent: Agent) -> LearningCurve:
+def learning_curve(agent: Subject) -> LearningCurve:
     """Chart the training episodes, exploration included, as means over up to 100 runs of them."""
     if not len(agent.history):
         raise ValueError("this agent has finished no training episode, so it has no learning curve")

@@ -7,7 +7,7 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from lcs.analysis.explanation import Explanation
+from lcs.analysis.explanation import Decision
 from lcs.analysis.rules import describe_offer
 from lcs.auction.decision import Pooling
 from lcs.population.store import ANY_OFFER
@@ -19,7 +19,7 @@ _SHORT_FIELD = 12  # bits; a longer thermometer code is shown as its level
 _SHORT_MESSAGE = 70  # characters
 
 
-def report(explanation: Explanation, top: int | None = 5, raw: bool = False) -> Iterator[RenderableType]:
+def report(explanation: Decision, top: int | None = 5, raw: bool = False) -> Iterator[RenderableType]:
     """Yield the whole account, with `top` rules for each of the two leading offers; all rules if None."""
     rows = None if top is None else max(top, 16)
     yield from (verdict(explanation), "", message_list(explanation, rows, ranges=True))
@@ -33,7 +33,7 @@ def report(explanation: Explanation, top: int | None = 5, raw: bool = False) -> 
         yield leading_matches(explanation, top, raw)
 
 
-def verdict(explanation: Explanation) -> Text:
+def verdict(explanation: Decision) -> Text:
     """Say in a sentence what won, and by how much."""
     margin, rival = explanation.margin, printable(explanation.runner_up or "")
     if not explanation.bidders[explanation.allowed].any():
@@ -45,7 +45,7 @@ def verdict(explanation: Explanation) -> Text:
     return Text.assemble("Winner: ", plain(explanation.winner, f"bold {ACCENT}"), f"; {reason}.")
 
 
-def values(explanation: Explanation) -> list[str]:
+def values(explanation: Decision) -> list[str]:
     """Put the value of each field into words."""
     readings, levels = explanation.readings.tolist(), explanation.levels.tolist()
     return [
@@ -54,7 +54,7 @@ def values(explanation: Explanation) -> list[str]:
     ]
 
 
-def message_list(explanation: Explanation, rows: int | None, ranges: bool = False) -> Table:
+def message_list(explanation: Decision, rows: int | None, ranges: bool = False) -> Table:
     """List each field's value and bits, with the range that its level stands for if `ranges`."""
     fields, words = explanation.policy.fields, values(explanation)
     ranges = ranges and bool(explanation.policy.detectors.measured)
@@ -74,7 +74,7 @@ def message_list(explanation: Explanation, rows: int | None, ranges: bool = Fals
     return table
 
 
-def auction(explanation: Explanation, rows: int | None) -> Table:
+def auction(explanation: Decision, rows: int | None) -> Table:
     """List the offers from the winner down."""
     table, ranking = listing("auction", "rules", "bid"), explanation.ranking.tolist()
     shown = ranking if rows is None or len(ranking) <= rows else ranking[: rows - 1]
@@ -91,7 +91,7 @@ def auction(explanation: Explanation, rows: int | None) -> Table:
     return table
 
 
-def leading_matches(explanation: Explanation, top: int | None, raw: bool = False) -> RuleTable:
+def leading_matches(explanation: Decision, top: int | None, raw: bool = False) -> RuleTable:
     """Tabulate the `top` matching rules of the winner and of its nearest rival; all of them if None."""
     matches, policy = explanation.matches, explanation.policy
     if top is not None and len(matches) > 2 * top:

@@ -7,7 +7,6 @@ import math
 import sys
 import time
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from gymnasium.error import DependencyNotInstalled
 from rich.columns import Columns
@@ -19,18 +18,16 @@ from ga.support.checks import check_integer, check_number
 from ga.support.terminal import results
 from lcs.analysis.episodes import Step, play_steps, stage
 from lcs.training.environment import Env, Recipe
+from lcs.training.subject import Subject
 from lcs.views.cycle import auction, leading_matches, message_list, values, verdict
 from lcs.views.text import count, plain, printable
-
-if TYPE_CHECKING:
-    from lcs.agents.agent import Agent
 
 _FRAME = 0.05  # seconds between redrawings, at least
 _ROWS = 9  # of the message list and the auction
 
 
 def play(
-    agent: Agent,
+    agent: Subject,
     env: str | Recipe | Env | None = None,
     *,
     episodes: int = 1,

@@ -4,32 +4,30 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ga.support.checks import check_integer, check_names
-from lcs.analysis.rules import Rules
+from lcs.analysis.rules import RuleSet
 from lcs.arrays import Floats, Ints
 from lcs.auction.decision import Pooling
 from lcs.detectors.features import Feature
 from lcs.policy import Policy
 from lcs.population.store import ANY_OFFER
 from lcs.training.environment import Env, Recipe
+from lcs.training.subject import Subject
 from lcs.views.action_grid import ActionGrid, Axis
 from lcs.views.maze_map import MazeMap, could_be_maze, is_maze
 from lcs.views.observations import reading
 from lcs.views.summary import feature_weights
-
-if TYPE_CHECKING:
-    from lcs.agents.agent import Agent
 
 _MOST_LEVELS = 256  # on an axis; a discrete feature with more is sampled
 _SHORTLIST, _PROBES = 12, 200  # features, and messages on which each is tried
 
 
 def policy_map(
-    agent: Agent,
+    agent: Subject,
     x: str | None = None,
     y: str | None = None,
     *,
@@ -161,7 +159,7 @@ def _by_effect(policy: Policy) -> list[int]:
     """Rank the fields by how often a change in one changes the action, trying those most tested first."""
     weights = (policy.offers != ANY_OFFER) * (policy.statistics["use"] + 1e-6)
     tested = feature_weights(
-        Rules(policy), weights * np.abs(policy.bids) if policy.pooling == Pooling.SUM else weights
+        RuleSet(policy), weights * np.abs(policy.bids) if policy.pooling == Pooling.SUM else weights
     )
     places, rng = np.argsort(-tested, kind="stable").tolist(), np.random.default_rng(0)
     points = np.column_stack([rng.choice(_readings(feature), _PROBES) for feature in policy.fields])

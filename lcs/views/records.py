@@ -4,21 +4,13 @@ import csv
 import json
 from typing import Any, TextIO
 
-from lcs.analysis.rules import Rule, Rules
+from lcs.analysis.rules import WORDS, RuleSet, record
 from lcs.analysis.selection import numbers
 from lcs.formats.csv_text import text_cell
 from lcs.views.text import printable
 
-_WORDS = ("condition", "ternary", "action", "message")
 
-
-def record(rule: Rule) -> dict[str, Any]:
-    """Return a rule as a flat dictionary."""
-    names = ("id", *_WORDS, "strength", "specificity", "bid", "use")
-    return {**{name: getattr(rule, name) for name in names}, **rule.extra}
-
-
-def write_json(rules: Rules, file: TextIO) -> None:
+def write_json(rules: RuleSet, file: TextIO) -> None:
     """Write a list with one object a line."""
     file.write("[")
     for place, rule in enumerate(rules):
@@ -26,8 +18,8 @@ def write_json(rules: Rules, file: TextIO) -> None:
     file.write("\n]\n")
 
 
-def write_csv(rules: Rules, file: TextIO) -> None:
-    names = ["id", *_WORDS, *numbers(rules.policy)]
+def write_csv(rules: RuleSet, file: TextIO) -> None:
+    names = ["id", *WORDS, *numbers(rules.policy)]
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(map(_cell, names))
     for row in map(record, rules):

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from rich.console import Console, ConsoleOptions, RenderResult
 
-from lcs.analysis.rules import Rules, describe_offer, general_condition
+from lcs.analysis.rules import RuleSet, describe_offer, general_condition
 from lcs.analysis.selection import numbers
 from lcs.arrays import Floats
 from lcs.auction.decision import Pooling
@@ -34,7 +34,7 @@ class Summary(View):
         The least, median, mean and greatest of each number. Empty if there are no rules.
     """
 
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: RuleSet) -> None:
         policy, self._rules = rules.policy, rules
         names = [describe_offer(policy, ANY_OFFER), *policy.effectors.names]
         actions = np.bincount((policy.offers[rules.ids] >> policy.memory) + 1, minlength=len(names))
@@ -72,7 +72,7 @@ class Summary(View):
                 yield plain(f"… and {len(counts) - shown:,} more", "dim")
 
 
-def headline(rules: Rules) -> str:
+def headline(rules: RuleSet) -> str:
     policy = rules.policy
     part = "" if len(rules) == len(policy) else f"{len(rules):,} of "
     memory = f", with {count(policy.memory, 'bit')} of memory" if policy.memory else ""
@@ -82,7 +82,7 @@ def headline(rules: Rules) -> str:
     )
 
 
-def feature_weights(rules: Rules, weights: Floats) -> Floats:
+def feature_weights(rules: RuleSet, weights: Floats) -> Floats:
     """Add up, for each field, the weights of the rules that test it."""
     general = general_condition(rules.policy)
     totals = np.zeros(len(general))

@@ -15,7 +15,7 @@ from rich.segment import Segment, Segments
 from rich.style import Style
 
 from ga.support.terminal import results
-from lcs.analysis.rules import Rule, Rules, describe_offer
+from lcs.analysis.rules import Rule, RuleSet, describe_offer
 from lcs.analysis.selection import numbers
 from lcs.arrays import Floats
 from lcs.views.text import ACCENT, View, count, plain, printable
@@ -50,7 +50,12 @@ class RuleTable(View):
     also: tuple[str, ...] = ()
 
     def __init__(
-        self, rules: Rules, *, raw: bool = False, columns: Mapping[str, Floats] | None = None, out_of: int = 0
+        self,
+        rules: RuleSet,
+        *,
+        raw: bool = False,
+        columns: Mapping[str, Floats] | None = None,
+        out_of: int = 0,
     ) -> None:
         self.rules, self.raw, self.columns, self.out_of = rules, raw, columns, out_of
 
@@ -97,7 +102,7 @@ class RuleTable(View):
 class Layout:
     """The formats and widths of a table's columns. `widths` has them by name, without the gaps."""
 
-    def __init__(self, rules: Rules, columns: Mapping[str, Floats], raw: bool) -> None:
+    def __init__(self, rules: RuleSet, columns: Mapping[str, Floats], raw: bool) -> None:
         self._rules, self.columns, self._raw = rules, columns, raw
         self._formats = {name: _FORMATS.get(name) or _format(column) for name, column in columns.items()}
         self.widths = {"id": max(2, len(str(rules.ids.max(initial=0))))}

@@ -10,12 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lcs
+from lcs.agents.loading import from_bytes
 from lcs.analysis.compaction.arena import Witness
 from lcs.analysis.compaction.hierarchy import Hierarchy
 from lcs.analysis.compaction.kernels import Scratch, Stakes, climb
 from lcs.analysis.compaction.tuning import Thresholds, tune
 from lcs.detectors.features import Feature
-from lcs.formats.storage import from_bytes, to_bytes
 from lcs.population.store import new_population, pack, unpack
 from lcs.training.environment import Recipe
 
@@ -76,7 +76,7 @@ def test_the_multiplexer_becomes_four_exceptions_and_a_default(small):
 
 
 def test_a_seed_repeats_and_the_agent_does_not_change(multiplexer, small):
-    before = from_bytes(to_bytes(multiplexer))
+    before = from_bytes(lcs.Agent.to_bytes(multiplexer))
     assert str(multiplexer.compact(steps=100_000)) == str(small)
     np.testing.assert_equal(multiplexer.learner.arrays(), before.learner.arrays())
     assert (multiplexer.schedule, list(multiplexer.rules)) == (before.schedule, list(before.rules))

@@ -10,7 +10,7 @@ import numpy as np
 from lcs.arrays import Flags, Floats, Ints, Levels
 from lcs.policy import Policy
 from lcs.training.environment import Env
-from lcs.training.evaluation import player
+from lcs.training.playing import Player
 
 RETURN, LENGTH, FINISHED = range(3)  # the columns of a table of outcomes
 RESET_STEPS = 5  # what starting an episode counts for
@@ -79,7 +79,7 @@ class Arena:
 
     def play(self, policy: Policy, episodes: Iterable[int], witness: Witness | None = None) -> Floats:
         """Return a table of outcomes, with a row for each of these episodes."""
-        play, outcomes = player(policy, witness or self.env), []
+        play, outcomes = Player(policy, witness or self.env).play, []
         for number in episodes:
             outcomes.append(play(self._first_seed + number, int(min(self.cap, self.budget - self.spent + 1))))
             self.charge(outcomes[-1].length + RESET_STEPS)

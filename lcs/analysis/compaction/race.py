@@ -1,14 +1,17 @@
 """Hierarchies challenge the leader on the same episodes, for as long as the outcome is in doubt."""
 
 from collections.abc import Sequence
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
 from lcs.analysis.compaction.arena import Arena, Witness
-from lcs.analysis.compaction.goal import Goal, standard_error
+from lcs.analysis.compaction.goal import Goal
 from lcs.analysis.compaction.hierarchy import Hierarchy
 from lcs.analysis.compaction.lessons import Lessons
 from lcs.arrays import Floats
+from lcs.training.racing import race
 
 _STAGES = 5  # each with twice the episodes of the one before
 _HOPE, _CERTAINTY, _NARROW = 1.0, 2.0, 7.0  # standard errors
@@ -68,9 +71,9 @@ class Race:
         """Each race starts at another episode: that varies the lessons, and evens out the leader's luck."""
         leader, counts = self.leader, stages(self._episodes)
         order = np.roll(np.arange(self._episodes), -len(self._known) * counts[0]).tolist()
-        for count in counts[:-1]:
-            gains = self._merits(entrant, order[:count]) - self._merits(leader, order[:count])
-            mean, doubt = leader.mean + float(gains.mean()), standard_error(gains)
+        heats = (order[start:stop] for start, stop in pairwise([0, *counts[:-1]]))
+        for lead in race(partial(self._merits, entrant), partial(self._merits, leader), heats):
+            mean, doubt = leader.mean + lead.mean, lead.error
             to_beat = self._utility(leader, leader.mean)
             if self._utility(entrant, mean + _HOPE * doubt) <= to_beat:
                 return mean

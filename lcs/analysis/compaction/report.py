@@ -1,10 +1,8 @@
-"""The agent that compaction returns, with the report on it."""
+"""The report on a compaction."""
 
 from dataclasses import dataclass
 from typing import Any
 
-from lcs.agents.agent import Agent
-from lcs.policy import Policy
 from lcs.training.evaluation import Evaluation
 
 
@@ -48,21 +46,6 @@ class Report:
         rows = ("Before:", self.rules_before, self.before), ("After: ", self.rules_after, self.after)
         lines = (f"{when} {rules:,} rule{'s' * (rules != 1)}, {result}" for when, rules, result in rows)
         return "\n".join((*lines, self.verdict))
-
-
-class CompactAgent(Agent):
-    """A default hierarchy, with the `report` on how it compares. It is saved as a plain `Agent`."""
-
-    def __init__(self, policy: Policy, source: Agent, report: Report) -> None:
-        super().__init__(policy, source.recipe)
-        self.report = report
-        if source.env_is_borrowed:
-            self.set_env(source.env)
-
-    def __str__(self) -> str:
-        *exceptions, default = self.rules
-        last = f"otherwise {default.offer}" if exceptions else str(default)
-        return "\n".join((*map(str, exceptions), last, "", str(self.report)))
 
 
 def _summary(rules: int, result: Evaluation) -> dict[str, float]:

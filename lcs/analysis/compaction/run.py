@@ -10,25 +10,26 @@ from typing import Never
 import numpy as np
 
 from ga.support.checks import check_integer, check_names, check_number
-from lcs.agents.agent import Agent
 from lcs.analysis.compaction.arena import FINISHED, LENGTH, RETURN, Arena, Witness
 from lcs.analysis.compaction.hierarchy import Hierarchy
 from lcs.analysis.compaction.lessons import capacity
-from lcs.analysis.compaction.report import CompactAgent, Report
+from lcs.analysis.compaction.report import Report
 from lcs.analysis.compaction.search import Search, race_episodes
 from lcs.arrays import Floats
 from lcs.detectors.features import MAX_THRESHOLDS
 from lcs.policy import Policy
-from lcs.training.environment import Env, Recipe
-from lcs.training.evaluation import Evaluation, episode_cap
+from lcs.training.environment import Env
+from lcs.training.evaluation import Evaluation
 
 MOST_RULES = 2_000
 _OPTIONS = ("env", "max_rules", "target", "steps", "episodes", "seed", "progress_bar")
 
 
 def compact(
-    agent: Agent,
-    env: str | Recipe | Env | None = None,
+    teacher: Policy,
+    env: Env,
+    cap: int,
+    /,
     *,
     max_rules: int = 500,
     target: float | None = None,
@@ -37,13 +38,13 @@ def compact(
     seed: int | None = 0,
     progress_bar: bool = False,
     **unknown: Never,
-) -> CompactAgent:
-    """Find a few exceptions above one default that play as well as the agent. The agent does not change.
+) -> tuple[Policy, Report]:
+    """Find a few exceptions above one default that play as well as the teacher, an agent's policy.
 
     Parameters
     ----------
-    env
-        An id or an environment. Default: the agent's own.
+    cap
+        Where an episode is cut off.
     max_rules
         The most rules that the result may have, the default included.
     target
@@ -64,13 +65,13 @@ def compact(
             check_integer(name, value, least, 10**7 if name == "episodes" else np.inf)
     if target is not None:
         check_number("target", target)
-    teacher, rng = _with_ranges(agent.policy), np.random.default_rng(seed)
-    with agent.environment(env) as stage, _progress(progress_bar) as show:
-        cap, first_seed = episode_cap(agent, stage), int(rng.integers(1 << 30, 1 << 31))
-        search = Search(teacher, Arena(stage, cap, first_seed, show), rng, steps, target)
+    teacher, rng = _with_ranges(teacher), np.random.default_rng(seed)
+    with _progress(progress_bar) as show:
+        first_seed = int(rng.integers(1 << 30, 1 << 31))
+        search = Search(teacher, Arena(env, cap, first_seed, show), rng, steps, target)
         hierarchy = search.run(max_rules)
         unseen = range(-(episodes or race_episodes(search.length, None)), 0)
-        arena = Arena(stage, cap, first_seed, lambda _: None)
+        arena = Arena(env, cap, first_seed, lambda _: None)
         before, (policy, after) = arena.play(teacher, unseen), _test(hierarchy, teacher, arena, unseen)
     report = Report(
         rules_before=len(teacher),
@@ -83,10 +84,7 @@ def compact(
         length_counts=bool(search.goal.haste),
         target=target,
     )
-    small = CompactAgent(policy, agent, report)
-    if env is not None:
-        small.set_env(env)
-    return small
+    return policy, report
 
 
 def _with_ranges(policy: Policy) -> Policy:

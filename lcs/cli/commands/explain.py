@@ -14,7 +14,7 @@ from lcs.cli.options import AgentFile, EnvArguments, OtherEnv, open_agent
 
 if TYPE_CHECKING:
     from lcs.agents.agent import Agent
-    from lcs.analysis.explanation import Explanation
+    from lcs.analysis.explanation import Decision
     from lcs.policy import Policy
 
 CONTEXT = {"ignore_unknown_options": True}  # so that a value may start with a minus
@@ -59,7 +59,7 @@ def command(
         results().print(part)
 
 
-def _typed(policy: Policy, words: list[str], state: str | None, mask: str | None) -> Explanation:
+def _typed(policy: Policy, words: list[str], state: str | None, mask: str | None) -> Decision:
     from lcs.analysis.explanation import explain_readings
     from lcs.views.observations import parse_observation, split_values
 
@@ -74,7 +74,7 @@ def _typed(policy: Policy, words: list[str], state: str | None, mask: str | None
     return explain_readings(policy, readings, int(state or "0", 2), flags and [flag == "1" for flag in flags])
 
 
-def _played(agent: Agent, number: int, seed: int | None) -> Explanation:
+def _played(agent: Agent, number: int, seed: int | None) -> Decision:
     from lcs.analysis.episodes import play_steps
 
     with agent.environment() as env:

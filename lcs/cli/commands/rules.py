@@ -11,7 +11,7 @@ from ga.support.terminal import progress
 from lcs.cli.options import AgentFile, open_agent
 
 if TYPE_CHECKING:
-    from lcs.analysis.rules import Rules
+    from lcs.views.printed import Rules
 
 _SCREENFUL = 15  # rules
 

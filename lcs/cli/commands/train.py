@@ -72,7 +72,7 @@ def _reopen(file: Path, task: Recipe, kind: str | None, options: dict[str, Any])
     from dataclasses import asdict
 
     from lcs.agents.learning_agent import LearningAgent
-    from lcs.formats.storage import load
+    from lcs.agents.loading import load
 
     agent = load(file)
     if not isinstance(agent, LearningAgent):

@@ -1,4 +1,4 @@
-"""Reading a rule file as an agent, or as the first rules of one that learns."""
+"""Reading a rule file as a fixed policy, or as the first rules of a learner."""
 
 from __future__ import annotations
 
@@ -13,7 +13,6 @@ import numpy as np
 
 from ga.support.checks import check_names
 from ga.support.files import PathLike
-from lcs.agents.agent import Agent
 from lcs.auction.decision import Pooling
 from lcs.detectors.detection import Detectors
 from lcs.effectors import Effectors
@@ -36,24 +35,21 @@ _SYNTAX = re.compile(r"[<>=≤≥]|\b(?:then|always|otherwise)\b|^[01#: ]+$", re
 _FORMS = "'if CONDITION then ACTION', 'otherwise ACTION' or 'SETTING: VALUE'"
 
 
-def read_rules(path: PathLike, env: str | Recipe | Env | None = None) -> Agent:
-    """Read a rule file as an agent that follows it. `env` takes the place of the file's environment."""
+def read_fixed_rules(path: PathLike, env: str | Recipe | Env | None = None) -> tuple[Policy, Recipe | None]:
+    """Read a rule file's policy and environment. `env` takes the place of the latter."""
     file = RuleFile(path)
     spaces, recipe = file.spaces(), file.settings.recipe
     if spaces is None:
         opened, recipe = file.open_environment() if env is None else open_environment(env)
         with nullcontext() if opened is env else closing(opened):
             spaces = _spaces_of(opened)
-    agent = Agent(file.policy(*spaces, file.settings.memory or 0, reorder=True), recipe)
-    if env is not None:
-        with file.blamed():
-            agent.set_env(env)
-    if file.pooling == "first" and agent.policy.statistics["specificity"].all():
-        first = agent.policy.effectors.names[0]
+    policy = file.policy(*spaces, file.settings.memory or 0, reorder=True)
+    if file.pooling == "first" and policy.statistics["specificity"].all():
+        first = policy.effectors.names[0]
         warnings.warn(
-            f"{path} has no 'otherwise' rule: where none matches, the action is {first!r}", stacklevel=2
+            f"{path} has no 'otherwise' rule: where none matches, the action is {first!r}", stacklevel=3
         )
-    return agent
+    return policy, recipe
 
 
 def read_policy(path: PathLike, body: Body) -> Policy:
@@ -206,9 +202,7 @@ def _offer(action: str, message: str | None, actions: Names, memory: int) -> int
 
 
 def _spaces_of(env: Env) -> tuple[Detectors, Effectors]:
-    from lcs.detectors.spaces import (  # imports Gymnasium, which most files do not need
-        DetectorSettings,
-        build_parts,
-    )
+    from lcs.detectors.labels import find_labels  # imports Gymnasium, which most files do not need
+    from lcs.detectors.spaces import DetectorSettings, build_parts
 
-    return build_parts(env, DetectorSettings())
+    return build_parts(env.observation_space, env.action_space, DetectorSettings(), find_labels(env))

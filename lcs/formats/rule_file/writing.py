@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 
 from ga.support.files import PathLike, replacing
-from lcs.agents.agent import Agent
 from lcs.analysis.rules import name_offer
 from lcs.auction.decision import Pooling
 from lcs.detectors.features import Feature
@@ -15,6 +14,7 @@ from lcs.formats.rule_file.settings import declarations, heading
 from lcs.formats.rule_file.words import ANY_ACTION, MAX_CHARACTERS, spelt
 from lcs.policy import Policy
 from lcs.population.store import ANY_OFFER, unpack
+from lcs.training.subject import Subject
 
 _MEANINGS = {
     "first": "The first rule that matches decides.",
@@ -24,13 +24,13 @@ _MEANINGS = {
 }
 
 
-def write_rules(agent: Agent, path: PathLike) -> None:
+def write_rules(agent: Subject, path: PathLike) -> None:
     """Write the rules to a text file. Read back with `read_rules`, they act exactly as the agent does."""
     with replacing(path) as file:
         file.write(rules_text(agent).encode())
 
 
-def rules_text(agent: Agent) -> str:
+def rules_text(agent: Subject) -> str:
     """Return what `write_rules` writes."""
     policy = agent.policy
     pooling = "first" if _is_hierarchy(policy) else policy.pooling.name.lower()

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Footer, Static, TabbedContent, TabPane, Tabs
 
+from lcs.analysis.rules import RuleSet
 from lcs.training.environment import Env, Recipe
+from lcs.training.subject import Subject
 from lcs.views.browser.episode_pane import EpisodePane
 from lcs.views.browser.rule_screen import RuleScreen
 from lcs.views.browser.rules_pane import RulesPane
 from lcs.views.text import plain
-
-if TYPE_CHECKING:
-    from lcs.agents.agent import Agent
 
 
 class Browser(App[None]):
@@ -32,11 +31,11 @@ class Browser(App[None]):
         Binding("ctrl+c", "quit", show=False),
     ]
 
-    def __init__(self, agent: Agent, env: str | Recipe | Env | None = None, seed: int | None = 0) -> None:
+    def __init__(self, agent: Subject, env: str | Recipe | Env | None = None, seed: int | None = 0) -> None:
         super().__init__()
         self.animation_level = "none"
         self._task_name = agent.recipe.id if agent.recipe and env is None else ""
-        self.rules, self.episode = RulesPane(agent.rules), EpisodePane(agent, env, seed)
+        self.rules, self.episode = RulesPane(RuleSet(agent.policy)), EpisodePane(agent, env, seed)
 
     def compose(self) -> ComposeResult:
         yield Static(plain(self._task_name, "bold"), id="task")
@@ -66,6 +65,6 @@ class Browser(App[None]):
             self.episode.go_to(screen.step, screen.rule.id)
 
 
-def browse(agent: Agent, env: str | Recipe | Env | None = None, *, seed: int | None = 0) -> None:
+def browse(agent: Subject, env: str | Recipe | Env | None = None, *, seed: int | None = 0) -> None:
     """Open the browser in this terminal. The environment is made only if the episode is opened."""
     Browser(agent, env, seed).run()

@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from rich.console import Group
@@ -18,16 +18,15 @@ from textual.widgets import Static
 
 from lcs.analysis.episodes import Recording, Step, stage
 from lcs.analysis.payments import shares, stakes
+from lcs.analysis.rules import RuleSet
 from lcs.training.environment import Env, Recipe
+from lcs.training.subject import Subject
 from lcs.views.browser.rule_list import RuleList
 from lcs.views.browser.rule_screen import payment_screen
 from lcs.views.cycle import verdict
 from lcs.views.playback import outcome, scene
 from lcs.views.table import RuleTable
 from lcs.views.text import plain
-
-if TYPE_CHECKING:
-    from lcs.agents.agent import Agent
 
 _STRIDE = 500  # steps played between looks at the keyboard
 _PACE = 0.2  # seconds a step, when playing
@@ -49,9 +48,9 @@ class EpisodePane(Vertical):
         Binding("e", "app.turn_page", "Rules"),
     ]
 
-    def __init__(self, agent: Agent, env: str | Recipe | Env | None, seed: int | None) -> None:
+    def __init__(self, agent: Subject, env: str | Recipe | Env | None, seed: int | None) -> None:
         super().__init__()
-        self._agent, self._given, self._seed, self._rules = agent, env, seed, agent.rules
+        self._agent, self._given, self._seed, self._rules = agent, env, seed, RuleSet(agent.policy)
         self._cleanup, self._playing = ExitStack(), False
         self.recording: Recording | None = None
         self.number = 0

@@ -14,10 +14,9 @@ from textual.widgets import Footer, Static
 from lcs.analysis.episodes import Recording
 from lcs.analysis.hierarchy import defaults_of, exceptions_to
 from lcs.analysis.payments import shares, stakes
-from lcs.analysis.rules import Rule, Rules
+from lcs.analysis.rules import Rule, RuleSet, record
 from lcs.arrays import Floats, Ints
 from lcs.views.browser.rule_list import RuleList
-from lcs.views.records import record
 from lcs.views.table import RuleTable
 from lcs.views.text import ACCENT, count, plain
 
@@ -74,7 +73,7 @@ def describe(rule: Rule) -> Text:
     )
 
 
-def hierarchy_screen(rules: Rules, rule: Rule) -> RuleScreen:
+def hierarchy_screen(rules: RuleSet, rule: Rule) -> RuleScreen:
     """Open a rule with its exceptions and its defaults."""
 
     def tie(heading: str, ids: Ints) -> Tie:
@@ -89,7 +88,7 @@ def hierarchy_screen(rules: Rules, rule: Rule) -> RuleScreen:
     )
 
 
-def payment_screen(rules: Rules, recording: Recording, number: int, rule: Rule) -> RuleScreen:
+def payment_screen(rules: RuleSet, recording: Recording, number: int, rule: Rule) -> RuleScreen:
     """Open a rule that matched at a step, with each payment that it makes and receives."""
     before, step, after = (recording.step(number + shift) for shift in (-1, 0, 1))
     assert step is not None

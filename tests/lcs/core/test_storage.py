@@ -14,14 +14,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lcs
-from lcs.formats import storage
+from lcs.agents import loading
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 
 
 @pytest.fixture(scope="module")
 def saved():
-    return storage.to_bytes(
+    return lcs.Agent.to_bytes(
         lcs.ClassifierSystem("CartPole-v1", seed=0, memory=1, curiosity=1, sweeps=4).learn(900)
     )
 
@@ -60,20 +60,20 @@ def test_a_loaded_agent_goes_on_as_the_live_one(tmp_path, fingerprint, env, memo
 def test_numpy_numbers_serve_as_options_and_are_saved():
     options = {"population_size": np.int64(500), "tax": np.float32(0.5), "levels": np.int64(8)}
     agent = lcs.ClassifierSystem("CartPole-v1", seed=np.int64(1), memory=np.int64(1), **options)
-    assert storage.from_bytes(storage.to_bytes(agent.learn(np.int64(300)))).parameters == agent.parameters
+    assert loading.from_bytes(lcs.Agent.to_bytes(agent.learn(np.int64(300)))).parameters == agent.parameters
 
 
 def test_an_environments_arguments_are_saved_but_a_wrapped_one_is_not_guessed():
     lake = gymnasium.make("FrozenLake-v1", is_slippery=False, max_episode_steps=7)
-    spec = storage.from_bytes(storage.to_bytes(lcs.ClassifierSystem(lake))).env.spec
+    spec = loading.from_bytes(lcs.Agent.to_bytes(lcs.ClassifierSystem(lake))).env.spec
     assert (spec.kwargs["is_slippery"], spec.max_episode_steps) == (False, 7)
     wrapped = lcs.ClassifierSystem(gymnasium.wrappers.TransformReward(lake, abs))
     with pytest.raises(ValueError, match="pass one as env"):
-        storage.from_bytes(storage.to_bytes(wrapped)).learn(1)
+        loading.from_bytes(lcs.Agent.to_bytes(wrapped)).learn(1)
 
 
 def test_loading_imports_nothing_that_the_file_names(saved):
-    agent = storage.from_bytes(with_header(saved, recipe={"id": "this:Env-v0", "arguments": {}}))
+    agent = loading.from_bytes(with_header(saved, recipe={"id": "this:Env-v0", "arguments": {}}))
     assert agent.predict(np.zeros(4))[0] in (0, 1)
     assert "this" not in sys.modules
 
@@ -110,7 +110,7 @@ def test_a_bad_file_is_refused_with_its_name_and_the_cause(saved, tmp_path, spoi
 
 def works_or_is_refused(data):
     try:
-        agent = storage.from_bytes(data, "CartPole-v1")
+        agent = loading.from_bytes(data, "CartPole-v1")
         agent.learn(300)
     except ValueError as error:
         return bool(str(error))

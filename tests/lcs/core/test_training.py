@@ -12,7 +12,7 @@ from gymnasium import spaces
 import lcs
 from lcs.training import history
 from lcs.training import run as training
-from lcs.training.evaluation import Outcome
+from lcs.training.playing import Outcome
 from lcs.training.trials import Champion, confirms, hold_trial
 
 

@@ -6,7 +6,6 @@ import pytest
 import lcs
 from lcs.analysis.episodes import Recording, play_steps
 from lcs.analysis.graphs import exception_graph, payment_graph
-from lcs.formats.storage import to_bytes
 from lcs.views.curve import learning_curve
 from lcs.views.playback import play
 from lcs.views.policy_map import policy_map
@@ -83,4 +82,4 @@ def test_every_view_serves_every_agent_and_changes_nothing(kind):
     assert play(watched)[0] > 0
     assert len(payment_graph(watched, episodes=1)) > 1
     assert len(exception_graph(watched)) > 1
-    assert to_bytes(watched.learn(300)) == to_bytes(twin.learn(300))
+    assert lcs.Agent.to_bytes(watched.learn(300)) == lcs.Agent.to_bytes(twin.learn(300))

@@ -1,0 +1,57 @@
+"""Opening saved agents and rule files."""
+
+import importlib
+from pathlib import Path
+from typing import Any
+
+from ga.support.checks import check_names
+from ga.support.files import PathLike
+from lcs.agents.agent import Agent
+from lcs.agents.learning_agent import LearningAgent
+from lcs.formats.storage import read_saved
+from lcs.training.environment import Env, Recipe
+
+# The agents that learn, and their modules in this package. Each is imported only when it is asked for.
+KINDS = {"ClassifierSystem": "classifier_system", "SCS": "classic", "ZCS": "classic", "XCS": "classic"}
+
+
+def agent_class(name: str) -> type[LearningAgent]:
+    check_names("kind of agent", [name], KINDS)
+    found: type[LearningAgent] = getattr(importlib.import_module(f"lcs.agents.{KINDS[name]}"), name)
+    return found
+
+
+def load(path: PathLike, env: str | Env | None = None) -> Any:
+    """Read an agent, which goes on exactly as the saved one would. No code in the file is run.
+
+    Without `env`, the environment is made from its saved id when it is first needed.
+    """
+    agent = from_bytes(path, env)
+    agent.files.add(Path(path).resolve())
+    return agent
+
+
+def load_rules(path: PathLike) -> Agent:
+    """Read only what an agent needs to act and to be inspected, which is quicker."""
+    return Agent.from_saved(read_saved(path))
+
+
+def from_bytes(source: bytes | PathLike, env: str | Env | None = None) -> Agent:
+    saved = read_saved(source, lambda name: agent_class(name).kind)
+    agent = (agent_class(saved.training.kind.name) if saved.training else Agent).from_saved(saved)
+    if env is not None:
+        agent.set_env(env)
+    return agent
+
+
+def read_rules(path: PathLike, env: str | Recipe | Env | None = None) -> Agent:
+    """Read a rule file as an agent that follows it. `env` takes the place of the file's environment."""
+    from lcs.formats.rule_file import read_fixed_rules
+
+    agent = Agent(*read_fixed_rules(path, env))
+    if env is not None:
+        try:
+            agent.set_env(env)
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from None
+    return agent

@@ -1,0 +1,63 @@
+"""Playing an episode with a fixed policy. Trials, evaluation, compaction and the views all do it here."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from ga.support.interrupts import Interrupts
+from lcs.detectors.layout import batch_refusal
+from lcs.policy import Policy
+from lcs.training.environment import Env, mask_reader
+
+GRACE = 0.4  # seconds that play may go on after Ctrl-C
+CUT_OFF = "cut off"
+
+
+class Outcome(NamedTuple):
+    total_reward: float
+    length: int
+    finished: bool  # False if it was cut off
+
+
+class Player:
+    """A policy in an environment. A seed of None goes on from the environment's last episode."""
+
+    def __init__(self, policy: Policy, env: Env, interrupts: Interrupts | None = None) -> None:
+        self._auctioneer, self._env, self._find_mask = policy.auctioneer, env, mask_reader(env)
+        self._interrupts = interrupts or Interrupts()
+
+    def play(self, seed: int | None, cap: int) -> Outcome:
+        """Play one episode, of at most `cap` steps."""
+        last = 0, 0.0, 0.0, CUT_OFF
+        for last in self.steps(seed, cap):  # noqa: B007
+            pass
+        length, _, total, ending = last
+        return Outcome(total, length, ending in ("terminated", "truncated"))
+
+    def steps(
+        self, seed: int | None, cap: int, before_acting: Callable[[int], object] | None = None
+    ) -> Iterator[tuple[int, float, float, str]]:
+        """Yield each step's number from 1, its reward, the total so far, and how it ends the episode.
+
+        The ending is "terminated", "truncated", `CUT_OFF`, or "" if the episode goes on.
+        `before_acting` is given each winning offer.
+        """
+        auctioneer, find_mask, interrupts = self._auctioneer, self._find_mask, self._interrupts
+        read, auction, action, step = auctioneer.read, auctioneer.offer, auctioneer.action, self._env.step
+        observation, info = self._env.reset(seed=seed)
+        total, length, offer, ending = 0.0, 0, 0, ""
+        while not ending and length < cap and not (interrupts.pressed and interrupts.waited(GRACE)):
+            if read(observation) is not None:
+                raise batch_refusal(observation)
+            offer = auction(offer, find_mask(info))
+            if before_acting is not None:
+                before_acting(offer)
+            observation, payoff, terminated, truncated, info = step(action(offer))
+            reward = float(payoff)
+            total += reward
+            length += 1
+            if not math.isfinite(total):
+                raise ValueError(f"step {length:,} of an episode: the reward is {reward}, but must be finite")
+            if terminated or truncated or length == cap:
+                ending = "terminated" if terminated else "truncated" if truncated else CUT_OFF
+            yield length, reward, total, ending
