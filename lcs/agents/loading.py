@@ -1,5 +1,7 @@
 """Opening saved agents and rule files."""
 
+from __future__ import annotations
+
 import importlib
 from pathlib import Path
 from typing import Any

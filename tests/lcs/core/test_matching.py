@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from lcs.market import ledger as ledgers
 
 from ga.support.rng import seeded
 from lcs.auction.bidding import gather_bids, new_accounts, new_bidding, pay_winners
 from lcs.auction.decision import Pooling, pool_bids
+from lcs.bucket_brigade import ledger as ledgers
 from lcs.detectors.features import Feature
 from lcs.discovery.variation import mutate
 from lcs.population.store import enter, information_of, match, new_population, pack, toggle, unpack
