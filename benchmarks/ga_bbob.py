@@ -100,7 +100,10 @@ def against_evolution(instances):
         np.maximum(np.median(trials(solve, instances, 10, 20_000).final, axis=1), 1e-8)
         for solve in (ours, evolution)
     )
-    print_table(["Function", "ga", "SciPy"], [[f"f{f}", f"{mine[f - 1]:.2g}", f"{theirs[f - 1]:.2g}"] for f in FUNCTIONS])
+    print_table(
+        ["Function", "ga", "SciPy"],
+        [[f"f{f}", f"{mine[f - 1]:.2g}", f"{theirs[f - 1]:.2g}"] for f in FUNCTIONS],
+    )
     print(f"ga ends at or below SciPy on {(mine <= theirs).sum()} of 24")
 
 

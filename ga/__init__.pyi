@@ -48,4 +48,5 @@ from .search.optimize import minimize as minimize
 from .search.presets import simple_ga as simple_ga
 from .search.result import Interrupted as Interrupted
 from .search.result import Result as Result
+from .search.run import SaveError as SaveError
 from .search.stopping import Reason as Reason

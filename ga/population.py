@@ -6,7 +6,7 @@ import numpy as np
 
 from ga.arrays import Floats, Genes, Indices
 
-COST, VIOLATION, SAMPLES = range(3)
+COST, VIOLATION, SAMPLES, OBJECTIVES = range(4)
 
 
 class Population(NamedTuple):
@@ -15,12 +15,25 @@ class Population(NamedTuple):
     Attributes
     ----------
     genes : (members, genes)
-    scores : (3, members)
-        Each member's cost, its violation of the constraints, and how often it was evaluated.
+    scores : (3 or more, members)
+        Each member's cost, its violation of the constraints, and how often it was evaluated. With several
+        objectives a row follows for each, and the cost is their sum.
     """
 
     genes: Genes
     scores: Floats
+
+    @classmethod
+    def scored(cls, genes: Genes, results: Floats, objectives: int) -> "Population":
+        """Take a row of results for each genome: its costs, then its margins under the constraints."""
+        scores = np.zeros((OBJECTIVES + objectives * (objectives > 1), len(genes)))
+        scores[COST], scores[SAMPLES] = results[:, 0], 1.0
+        if objectives > 1:
+            scores[OBJECTIVES:] = results[:, :objectives].T
+            scores[COST] = np.nan_to_num(scores[OBJECTIVES:], posinf=np.inf, neginf=-1e300).sum(axis=0)
+        if results.shape[1] > objectives:
+            scores[VIOLATION] = np.maximum(results[:, objectives:], 0.0).sum(axis=1)
+        return cls(genes, scores)
 
     @property
     def size(self) -> int:
@@ -35,6 +48,10 @@ class Population(NamedTuple):
     def violations(self) -> Floats:
         violations: Floats = self.scores[VIOLATION]
         return violations
+
+    def merit(self, member: int) -> tuple[float, float]:
+        """Return a member's violation and cost. The lower pair is the better."""
+        return self.scores.item(VIOLATION, member), self.scores.item(COST, member)
 
     def take(self, members: Indices) -> "Population":
         return Population(self.genes.take(members, axis=0), self.scores.take(members, axis=1))

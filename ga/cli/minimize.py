@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ga.cli.ending import conclude
 from ga.cli.function import import_function
+from ga.cli.operators import Selection, Survival, flag, read_operators
 from ga.cli.options import (
     Checkpoint,
     Force,
@@ -49,6 +51,14 @@ def minimize(
     target: Annotated[float | None, typer.Option(help="Stop at a value this good.")] = None,
     stall: Stall = None,
     population_size: Annotated[int | None, typer.Option(help="Fix the size, which otherwise adapts.")] = None,
+    selection: Selection = None,
+    crossover: Annotated[
+        str | None, flag("sbx, blend, uniform, one-point, two-point or n-point; for instance sbx:rate=0.8.")
+    ] = None,
+    mutation: Annotated[str | None, flag("polynomial, gaussian or reset; with --bits, bit-flip.")] = None,
+    survival: Survival = None,
+    bits: Annotated[int | None, typer.Option(help="Code each variable in this many bits.")] = None,
+    gray: Annotated[bool, typer.Option("--gray", help="With --bits, use Gray code.")] = False,
     maximize: Annotated[bool, typer.Option("--maximize", help="Seek the highest value.")] = False,
     vectorized: Annotated[
         bool, typer.Option("--vectorized", help="The function takes one point a row.")
@@ -63,11 +73,19 @@ def minimize(
     plot: Plot = None,
     force: Force = False,
 ) -> None:
-    """Minimise a built-in function, or your own, over real variables."""
+    """Minimise a built-in function, or your own, over real variables.
+
+    The default search adapts its own methods. Naming any operator runs the textbook GA instead, which is
+    there to be studied and usually ends far worse. The result says which ran.
+    """
     import ga
     from ga.support.parallel import parse_workers
 
+    if plot and checkpoint and plot.resolve() == checkpoint.resolve():
+        raise ValueError("--checkpoint and --plot must be different files")
     check_plot(plot, force)
+    if gray and bits is None:
+        raise ValueError("--gray needs --bits")
     options: dict[str, Any] = {
         "max_evaluations": max_evaluations,
         "max_generations": max_generations,
@@ -85,19 +103,18 @@ def minimize(
         "seed": seed,
         "progress_bar": sys.stderr.isatty(),
     }
-    try:
+    options |= read_operators(selection=selection, crossover=crossover, mutation=mutation, survival=survival)
+
+    def search() -> "Result":
         with contextlib.redirect_stdout(sys.stderr):  # what the function prints is not a result
             objective, pairs = _problem(function, [_pair(text) for text in bounds or []], dimensions)
-            result = (ga.maximize if maximize else ga.minimize)(objective, pairs, **options)
-    except ga.Interrupted as interruption:
-        result = interruption.result
-    _print(result, as_json)
+            genome = pairs if bits is None else ga.Coded(pairs, bits, gray=gray)
+            return (ga.maximize if maximize else ga.minimize)(objective, genome, **options)
+
+    outputs = [lambda result: _print(result, as_json)]
     if plot:
-        result.history.chart(function).save(plot)
-    if result.reason is ga.Reason.INTERRUPTED:
-        if checkpoint:
-            terminal.progress().print(f"saved in {checkpoint}; add --resume to go on", soft_wrap=True)
-        raise typer.Exit(130)
+        outputs.append(lambda result: result.history.chart(function).save(plot))
+    conclude(search, outputs, checkpoint)
 
 
 def _pair(text: str) -> tuple[float, float]:
@@ -130,7 +147,9 @@ def _problem(
 
 def _print(result: "Result", as_json: bool) -> None:
     if as_json:
-        fields = {name: getattr(result, name) for name in ("nfev", "nit", "success", "reason", "message")}
+        fields = {
+            name: getattr(result, name) for name in ("nfev", "nit", "success", "reason", "message", "method")
+        }
         print(
             json.dumps(
                 {"x": result.x.tolist(), "fun": result.fun if math.isfinite(result.fun) else None, **fields}
@@ -143,4 +162,5 @@ def _print(result: "Result", as_json: bool) -> None:
     console.print(f"value        {result.fun:.10g}")
     console.print("x            " + " ".join(f"{value:.10g}" for value in result.x), soft_wrap=True)
     console.print(f"evaluations  {result.nfev:,} in {result.nit:,} generations")
+    console.print(f"method       {result.method}")
     console.print(f"ended        {result.message}")

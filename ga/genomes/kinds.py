@@ -1,7 +1,10 @@
 """Genomes: what a solution looks like, and how it is stored as a row of genes."""
 
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -32,6 +35,15 @@ class Genome(ABC):
     def holds(self, genes: Genes) -> bool:
         """Tell whether every row of numbers is a valid genome."""
 
+    @property
+    @abstractmethod
+    def solutions(self) -> float:
+        """The number of different solutions, or infinity if there are too many to try them all."""
+
+    def canonical(self, genes: Genes) -> Genes:
+        """Return rows that are equal whenever the solutions are."""
+        return genes
+
     def decode(self, genes: Genes) -> NDArray[Any]:
         """Return the rows' values in a new array. Whole numbers are int64, so that sums do not overflow."""
         return genes.astype(np.int64)
@@ -44,8 +56,12 @@ class Genome(ABC):
         """Return a copy of genes from outside, in the form that kernels rely on."""
         rows = numeric_rows(genes, self.length, name)
         if not self.holds(rows):
-            raise ValueError(f"{name} must hold only {self.allowed}")
+            raise ValueError(f"{name} must hold only {self.allowed}, but {self.fault(rows)}")
         return rows.astype(self.dtype, order="C")
+
+    @abstractmethod
+    def fault(self, genes: Genes) -> str:
+        """Name the first gene that is not allowed."""
 
     def repaired(self, genes: ArrayLike, name: str) -> Genes:
         """Like `checked`, but first move each gene to the nearest allowed value, if there is one."""
@@ -54,6 +70,21 @@ class Genome(ABC):
     def diversity(self, genes: Genes) -> float:
         """Return the share of genes that differ between one member and the next: 0 when all are alike."""
         return float((genes != np.roll(genes, 1, axis=0)).mean())
+
+
+def _first(wrong: NDArray[np.bool_], genes: Genes) -> tuple[int, str]:
+    """Return the place of the first wrong gene, and its description."""
+    row, place = np.argwhere(wrong)[0].tolist()
+    return place, f"variable {place}{f' of solution {row}' * (len(genes) > 1)} is {genes[row, place]:.15g}"
+
+
+def _count(choices: Iterable[float]) -> float:
+    """Multiply, as long as the product is within reach."""
+    product = 1.0
+    for count in choices:
+        if (product := product * count) > 1e12:
+            return math.inf
+    return product
 
 
 def numeric_rows(values: ArrayLike, length: int, name: str) -> Floats:
@@ -83,6 +114,13 @@ class Bits(Genome):
     def holds(self, genes: Genes) -> bool:
         return bool(((genes == 0) | (genes == 1)).all())
 
+    def fault(self, genes: Genes) -> str:
+        return _first((genes != 0) & (genes != 1), genes)[1]
+
+    @cached_property
+    def solutions(self) -> float:
+        return _count(2 for _ in range(self.length))
+
 
 @dataclass(frozen=True)
 class Permutation(Genome):
@@ -102,6 +140,14 @@ class Permutation(Genome):
 
     def holds(self, genes: Genes) -> bool:
         return bool((np.sort(genes, axis=1) == np.arange(self.length)).all())
+
+    def fault(self, genes: Genes) -> str:
+        row = next(row for row in genes if not self.holds(row[np.newaxis]))
+        return f"{np.setdiff1d(np.arange(self.length), row)[0]} is missing"
+
+    @cached_property
+    def solutions(self) -> float:
+        return _count(range(1, self.length + 1))
 
 
 class Numbers(Genome):
@@ -142,8 +188,19 @@ class Numbers(Genome):
             np.clip(genes, self.low, self.high, out=genes)
 
     def holds(self, genes: Genes) -> bool:
-        inside = (genes >= self.low) & (genes <= self.high)
-        return bool((inside & (~self.whole | (genes == np.rint(genes)))).all())
+        return not self._wrong(genes).any()
+
+    def fault(self, genes: Genes) -> str:
+        place, text = _first(self._wrong(genes), genes)
+        kind = "a whole number" if self.whole[place] else "a number"
+        return f"{text}, not {kind} from {self.low[place]:.15g} to {self.high[place]:.15g}"
+
+    def _wrong(self, genes: Genes) -> Any:
+        return ~((genes >= self.low) & (genes <= self.high)) | (self.whole & (genes != np.rint(genes)))
+
+    @cached_property
+    def solutions(self) -> float:
+        return _count(np.where(self.whole | (self.low == self.high), self.high - self.low + 1, math.inf))
 
     def repaired(self, genes: ArrayLike, name: str) -> Genes:
         rows = np.clip(numeric_rows(genes, self.length, name), self.low, self.high)
@@ -156,10 +213,24 @@ class Numbers(Genome):
 
 
 class Reals(Numbers):
-    """Real numbers, each between its (low, high) pair. Equal bounds fix a variable."""
+    """Real numbers, each between its (low, high) pair. Equal bounds fix a variable.
 
-    def __init__(self, bounds: Any) -> None:
-        super().__init__(bounds, REAL)
+    Where `integrality` is true, a variable takes only the whole numbers between its bounds.
+    """
+
+    def __init__(self, bounds: Any, integrality: ArrayLike | None = None) -> None:
+        low, high = read_bounds(bounds)
+        whole = np.asarray(False if integrality is None else integrality)
+        if whole.shape not in ((), (1,), low.shape) or not np.isin(whole, (0, 1)).all():
+            raise ValueError(f"integrality must be True or False for each of the {len(low)} variables")
+        low, high = np.where(whole, (np.ceil(low), np.floor(high)), (low, high))
+        if (low > high).any():
+            raise ValueError(f"the bounds of variable {(low > high).argmax()} hold no whole number")
+        super().__init__(np.column_stack([low, high]), np.where(whole, INTEGER, REAL))
+
+    def __repr__(self) -> str:
+        integrality = f", integrality={self.whole.tolist()}" if self.whole.any() else ""
+        return f"{super().__repr__()[:-1]}{integrality})"
 
     def decode(self, genes: Genes) -> Floats:
         return genes.copy()
@@ -172,9 +243,13 @@ class Integers(Numbers):
         super().__init__(bounds, INTEGER)
 
 
-def as_genome(genome: Any) -> Genome:
+def as_genome(genome: Any, integrality: ArrayLike | None = None) -> Genome:
     """Let bounds stand for `Reals`."""
-    return genome if isinstance(genome, Genome) else Reals(genome)
+    if integrality is not None and isinstance(genome, Reals):
+        genome = np.column_stack([genome.low, genome.high])
+    if integrality is not None and isinstance(genome, Genome):
+        raise ValueError(f"integrality goes with bounds, not with a {type(genome).__name__} genome")
+    return genome if isinstance(genome, Genome) else Reals(genome, integrality)
 
 
 def read_bounds(bounds: Any) -> tuple[Floats, Floats]:

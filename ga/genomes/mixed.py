@@ -33,7 +33,7 @@ class Real:
         return self.gene(self.low), self.gene(self.high)
 
     def gene(self, value: Any) -> float:
-        check_number("a real variable", value, self.low, self.high)
+        check_number("it", value, self.low, self.high)
         return math.log(value) if self.log else float(value)
 
     def values(self, genes: Floats) -> NDArray[Any]:
@@ -55,7 +55,9 @@ class Integer:
         return self.low, self.high
 
     def gene(self, value: Any) -> float:
-        check_number("an integer variable", value, self.low, self.high)
+        check_number("it", value, self.low, self.high)
+        if value != round(value):
+            raise ValueError(f"it must be a whole number, not {value!r}")
         return float(value)
 
     def values(self, genes: Floats) -> NDArray[Any]:
@@ -130,8 +132,19 @@ class Mixed(Numbers):
                     f"{name} must be a dict of {', '.join(self.variables)}, or a list of such dicts"
                 )
             check_names("variable", solution, self.variables)
-            rows.append([variable.gene(solution[key]) for key, variable in self.variables.items()])
+            rows.append([self._gene(key, solution[key], name) for key in self.variables])
         return self.checked(rows, name)
+
+    def _gene(self, variable: str, value: Any, source: str) -> float:
+        try:
+            return self.variables[variable].gene(value)
+        except ValueError as error:
+            raise ValueError(f"variable {variable!r} of {source}: {error}") from None
+
+    def canonical(self, genes: Genes) -> Genes:
+        """Neighbouring logarithms can stand for one value."""
+        columns = zip(self.variables.values(), genes.T, strict=True)
+        return np.column_stack([each.values(own) if isinstance(each, Real) else own for each, own in columns])
 
 
 def _check_range(low: float, high: float) -> None:

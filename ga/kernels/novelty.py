@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ga.arrays import Floats, Genes
+from ga.kernels.fingerprints import fingerprint
 from ga.kernels.permutations import rearrange
 from ga.kernels.selection import roulette
 from ga.kernels.strings import flip_bits
 from ga.support.compiled import inlined_kernel, kernel
-from ga.support.rng import Rng, below, scramble
+from ga.support.rng import Rng, below
 
 MUTATIONS = 5  # counting none
 _ATTEMPTS = 8  # a tiny space may have nothing new left
@@ -21,12 +22,10 @@ _ATTEMPTS = 8  # a tiny space may have nothing new left
 @kernel
 def is_new(genome: Genes, seen: NDArray[np.uint64]) -> bool:
     """Enter a genome in the table, and tell whether it was absent. The table may forget a few."""
-    fingerprint = np.uint64(1)
-    for gene in range(len(genome)):
-        fingerprint += scramble(np.uint64(genome[gene] + (gene << 32)))
-    slot = fingerprint & np.uint64(len(seen) - 1)
-    absent: bool = seen[slot] != fingerprint
-    seen[slot] = fingerprint
+    key = fingerprint(genome)
+    slot = key & np.uint64(len(seen) - 1)
+    absent: bool = seen[slot] != key
+    seen[slot] = key
     return absent
 
 

@@ -1,125 +1,88 @@
-"""The default plan: a strategy that adapts as it runs, restarted whenever it has nothing more to find."""
+"""The default plan: several methods take turns, each until it has nothing more to find."""
 
-import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
-from ga.arrays import Floats
-from ga.genomes.kinds import Genome
-from ga.plans.plan import Brood, Memory, State
+from ga.methods.method import Epoch, Method
+from ga.plans.plan import Brood, Memory, Plan, Scored, State
 from ga.population import Population
-from ga.support.checks import MAX_GENES, MAX_POPULATION
 from ga.support.rng import Rng
 
-_MAX_DOUBLINGS = 5
-_EXCUSED_EVALUATIONS = 2_500  # a gene, and at most half of the budget
+EPOCHS, SPENT = range(2)
 
 
-class Contest(NamedTuple):
-    """A generation's members and children, competing for places."""
+class Turn(NamedTuple):
+    """A method, and its share of the evaluations."""
 
-    everyone: Population  # the members, then the children
-    standing: Floats
-    members: int
-    notes: Any
-    places: int
-    generation: int
-
-
-class Strategy(Protocol):
-    def size(self, restarts: int, budget: int | None, spent: int) -> int:
-        """Return the population size for an epoch that has spent so much of its budget."""
-
-    def first_memory(self) -> Memory: ...
-
-    def breed(self, members: Population, memory: Memory, rng: Rng) -> Brood:
-        """Return children, with notes that are not `None`."""
-
-    def survive(self, contest: Contest, memory: Memory) -> tuple[Population, Memory]: ...
-
-    def exhausted(self, members: Population, idle: int) -> bool:
-        """Tell whether to give up on members whose best has not improved for `idle` generations."""
+    method: Method
+    share: float = 1.0
 
 
 @dataclass(frozen=True)
-class Adaptive:
-    """Runs a strategy in epochs, each from a random population.
+class Adaptive(Plan):
+    """The next epoch goes to the method that is furthest below its share.
 
-    The memory's "epoch" holds the evaluations spent before this epoch, the number of restarts, and the
-    generations since the epoch's best improved. Its "tolerance" is the violation that the epoch excuses at
-    first. That fades to none, so that the population can line up along a thin feasible region, such as an
-    equality's, before it is held to it.
+    The memory's "accounts" hold each method's epochs and evaluations. The first method is the one that
+    evolves a population; a checkpoint of format 1 knew no other.
     """
 
-    genome: Genome
-    strategy: Strategy
-    size: int | None
-    budget: int | None
+    turns: Sequence[Turn]
+    size: int  # of the first population
     noisy: bool
 
-    def first_size(self) -> int:
-        return self._size(0, 0, 0)
+    @property
+    def repeats(self) -> bool:
+        return self.noisy
 
-    def first_memory(self, start: int = 0, restarts: int = 0) -> Memory:
-        return self.strategy.first_memory() | {
-            "epoch": np.array([start, restarts, 0]),
-            "tolerance": np.full(1, -1.0),
-        }
+    def describe(self, state: State) -> str:
+        used = zip(self.turns, state.memory["accounts"][EPOCHS], strict=True)
+        names = dict.fromkeys(turn.method.name for turn, epochs in used if epochs)
+        return "adaptive search: " + (", ".join(names) or "a random sample so far")
+
+    def first_size(self) -> int:
+        return self.size
+
+    def first_memory(self) -> Memory:
+        memory = {"epoch": np.array(Epoch()), "accounts": np.zeros((2, len(self.turns)), np.int64)}
+        for turn in self.turns:
+            memory |= turn.method.first_memory()
+        return memory
+
+    def prepare(self, state: State, rng: Rng) -> State:
+        epoch, spent = _epoch(state), state.history.evaluated
+        if not epoch.finished:
+            return state
+        accounts = state.memory["accounts"].copy()
+        if epoch.method >= 0:
+            accounts[SPENT, epoch.method] += max(spent - epoch.start, 1)
+        chosen = int((accounts[SPENT] / [turn.share for turn in self.turns]).argmin())
+        epoch = Epoch(chosen, spent, int(accounts[EPOCHS, chosen]), finished=0)
+        accounts[EPOCHS, chosen] += 1
+        memory = state.memory | self.turns[chosen].method.begin(state, epoch, rng)
+        return state._replace(memory=memory | {"epoch": np.array(epoch), "accounts": accounts})
 
     def breed(self, state: State, rng: Rng) -> Brood:
-        start, restarts, _ = state.memory["epoch"].tolist()
-        members, spent = state.population, state.history.evaluated
-        if self._exhausted(state):
-            return Brood(self.genome.random(self._size(spent, restarts + 1, spent), rng))
-        if (missing := self._size(start, restarts, spent) - members.size) > 0:
-            return Brood(self.genome.random(missing, rng))
-        return self.strategy.breed(members.excusing(self._tolerance(state)), state.memory, rng)
+        epoch = _epoch(state)
+        return self.turns[epoch.method].method.breed(state, epoch, rng)
 
-    def survive(self, state: State, children: Population, notes: Any, rng: Rng) -> tuple[Population, Memory]:
-        start, restarts, idle = state.memory["epoch"].tolist()
-        members, spent = state.population, state.history.evaluated
-        if notes is None and self._exhausted(state):
-            return children, self.first_memory(spent, restarts + 1)
-        everyone = members.join(children)
-        if notes is None:
-            return everyone, state.memory
-        if state.memory["tolerance"][0] < 0:
-            typical = np.sort(np.nan_to_num(members.violations, posinf=0.0))[members.size // 5]
-            state = state._replace(memory=state.memory | {"tolerance": np.array([typical])})
-        standing, places = (
-            everyone.excusing(self._tolerance(state)).standing(),
-            self._size(start, restarts, spent),
+    def survive(self, state: State, scored: Scored, rng: Rng) -> tuple[Population, Memory]:
+        epoch = _epoch(state)
+        population, memory, idle, finished = self.turns[epoch.method].method.survive(
+            state, epoch, scored, rng
         )
-        contest = Contest(everyone, standing, members.size, notes, places, len(state.history))
-        population, memory = self.strategy.survive(contest, state.memory)
-        idle = 0 if standing.argmin() >= members.size else idle + 1
-        return population, state.memory | memory | {"epoch": np.array([start, restarts, idle])}
+        after = np.array((*epoch[:3], epoch.generation + 1, idle, finished))
+        return population, {**state.memory, **memory, "epoch": after}
 
-    def _tolerance(self, state: State) -> float:
-        if (first := float(state.memory["tolerance"][0])) <= 0:
-            return 0.0
-        start = int(state.memory["epoch"][0])
-        horizon = min(_EXCUSED_EVALUATIONS * self.genome.length, ((self.budget or math.inf) - start) / 2)
-        return first * min(max(1 - (state.history.evaluated - start) / max(horizon, 1), 0.0), 1.0) ** 5
-
-    def _exhausted(self, state: State) -> bool:
-        # Under noise a restart would throw away the evidence that says which member is best.
-        if self.noisy or self._tolerance(state):
-            return False
-        return self.strategy.exhausted(state.population, int(state.memory["epoch"][2]))
-
-    def _size(self, start: int, restarts: int, spent: int) -> int:
-        if self.size:
-            return self.size
-        budget = (
-            self.budget - start if self.budget and not self.noisy and start <= spent < self.budget else None
-        )
-        wanted = self.strategy.size(min(abs(restarts), _MAX_DOUBLINGS), budget, spent - start)
-        return min(wanted, MAX_POPULATION, MAX_GENES // self.genome.length)
+    def stalled(self, state: State) -> int | None:
+        """An epoch that is still making progress of its own may yet pass the best so far."""
+        epoch = _epoch(state)
+        if epoch.method < 0 or not self.turns[epoch.method].method.judged(state, epoch):
+            return None
+        return state.history.stalled if epoch.finished else min(state.history.stalled, epoch.idle)
 
 
-def first_credit(operators: int) -> Floats:
-    """Return the credit of operators that are yet to be tried, which share the children equally."""
-    return np.array([[0.0], [0.0], [1.0]]).repeat(operators, axis=1)
+def _epoch(state: State) -> Epoch:
+    return Epoch._make(state.memory["epoch"].tolist())

@@ -10,7 +10,7 @@ from ga.operators.custom import CustomCrossover, CustomMutation, CustomSelection
 from ga.operators.mutation import BitFlip, Inversion, Mutation, Polynomial
 from ga.operators.selection import Selection, Tournament
 from ga.operators.survival import Generational, Survival
-from ga.plans.plan import Brood, Memory, State
+from ga.plans.plan import Brood, Memory, Plan, Scored, State
 from ga.population import Population
 from ga.support.rng import Rng
 
@@ -23,7 +23,7 @@ OPERATORS: dict[str, tuple[type, Callable[[Any], Any]]] = {
 
 
 @dataclass(frozen=True)
-class Classic:
+class Classic(Plan):
     genome: Genome
     size: int
     selection: Selection
@@ -40,11 +40,18 @@ class Classic:
         chosen["survival"].brood(size)  # refuses a population that is too small
         return cls(genome, size, **chosen)
 
+    @property
+    def repeats(self) -> bool:
+        """Every child is evaluated, as the textbook's counts and De Jong's measures assume."""
+        return True
+
+    def describe(self, state: State) -> str:
+        return f"textbook GA: {self.size:,} members, " + ", ".join(
+            repr(getattr(self, role)) for role in OPERATORS
+        )
+
     def first_size(self) -> int:
         return self.size
-
-    def first_memory(self) -> Memory:
-        return {}
 
     def breed(self, state: State, rng: Rng) -> Brood:
         members = state.population
@@ -57,8 +64,8 @@ class Classic:
         self.mutation.mutate(genes, self.genome, rng)
         return Brood(genes)
 
-    def survive(self, state: State, children: Population, notes: Any, rng: Rng) -> tuple[Population, Memory]:
-        members = state.population
+    def survive(self, state: State, scored: Scored, rng: Rng) -> tuple[Population, Memory]:
+        members, children = state.population, scored.children
         if members.size > self.size:
             members = members.take(members.ranking()[: self.size])
         elif (room := self.size - members.size) > 0:

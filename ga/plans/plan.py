@@ -1,12 +1,14 @@
 """What a reproductive plan does, and the state that it works on."""
 
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple, TypeAlias
 
 from numpy.typing import NDArray
 
-from ga.arrays import Genes
+from ga.arrays import Floats, Genes
 from ga.history import History
 from ga.population import Population
+from ga.record import Record
 from ga.support.rng import Rng
 
 Memory: TypeAlias = dict[str, NDArray[Any]]
@@ -21,8 +23,10 @@ class State(NamedTuple):
 
     population: Population
     best: Population  # of one member, once anything is evaluated
+    witness: Population  # an early solution, by which a resumed run checks its objective
     history: History
     memory: Memory  # what the plan has learnt
+    record: Record
     rng: Rng
 
 
@@ -33,15 +37,45 @@ class Brood(NamedTuple):
     notes: Any = None
 
 
-class Plan(Protocol):
+class Scored(NamedTuple):
+    """A brood that has been evaluated."""
+
+    children: Population
+    notes: Any
+    margins: Floats  # (children, constraints): at most 0 where a constraint is met
+    improved: bool  # whether a child is the best solution so far
+
+
+class Plan(ABC):
+    @property
+    def repeats(self) -> bool:
+        """Whether a solution that comes up again is evaluated again."""
+        return False
+
+    @abstractmethod
+    def describe(self, state: State) -> str:
+        """Say in words what has run."""
+
+    @abstractmethod
     def first_size(self) -> int:
         """Return the size of the first population."""
 
     def first_memory(self) -> Memory:
-        """Return a run's first memory. Its arrays keep their shapes, but empty ones gain rows."""
+        """Return a run's first memory. Its arrays keep their shapes, but any empty axis may grow."""
+        return {}
 
+    def prepare(self, state: State, rng: Rng) -> State:
+        """Return the state to breed from."""
+        return state
+
+    @abstractmethod
     def breed(self, state: State, rng: Rng) -> Brood:
         """Return the next children to evaluate."""
 
-    def survive(self, state: State, children: Population, notes: Any, rng: Rng) -> tuple[Population, Memory]:
-        """Return the next population and memory. The brood's last children may be missing."""
+    @abstractmethod
+    def survive(self, state: State, scored: Scored, rng: Rng) -> tuple[Population, Memory]:
+        """Return the next population and memory."""
+
+    def stalled(self, state: State) -> int | None:
+        """Return the generations without progress, or `None` while convergence cannot be judged."""
+        return state.history.stalled

@@ -1,37 +1,34 @@
 """The ask-and-tell loop that every run goes through."""
 
 import math
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ga.arrays import Floats, Genes, Indices, one_each, solutions
+from ga.arrays import Floats, Genes, solutions, table
 from ga.genomes.kinds import as_genome
 from ga.history import History
-from ga.plans.classic import OPERATORS
 from ga.plans.plan import Plan, State
-from ga.population import COST, SAMPLES, VIOLATION, Population
-from ga.search import checkpoint, noise
+from ga.population import Population
+from ga.record import Record
+from ga.search import checkpoint
+from ga.search.breeder import Breeder
+from ga.search.generation import Generation
 from ga.search.settings import SETTINGS, SearchOptions, Settings
 from ga.support.checks import check_integer, check_names
 from ga.support.files import PathLike
-from ga.support.rng import Rng, seeded
-
-_NOBODY = np.empty(0, np.int64)
+from ga.support.rng import seeded
 
 
-class _Question(NamedTuple):
-    """A generation that awaits its costs."""
+class _Moment(NamedTuple):
+    """Where a search stands. It is replaced as a whole, so that Ctrl-C never finds it half changed."""
 
-    state: State  # that it was bred from
-    plan: Plan
-    genes: Genes  # of the members to score again, then of the children
-    rescored: Indices
-    notes: Any
-    rng: Rng
+    state: State  # after the last whole generation
+    generation: Generation | None = None  # the next, once it is bred
+    asked: int = 0  # solutions that await `tell`
+    exhausted: bool = False
 
 
 class GeneticAlgorithm:
@@ -48,6 +45,8 @@ class GeneticAlgorithm:
     control
         Called with this search before each generation is bred. It returns a dict of the operators
         and `population_size` to use for that generation in place of the ones above.
+    repair
+        Takes one solution and returns a mended one, which is evaluated in its place.
     x0
         One solution, or several, to place in the first population.
     noisy
@@ -58,8 +57,10 @@ class GeneticAlgorithm:
     label
         A name for the problem. A checkpoint saved under another label is refused.
     budget
-        The evaluations that you plan to spend. The adaptive search paces itself by it.
+        The evaluations that you plan to spend. The adaptive search makes the most of the last ones.
     """
+
+    objectives = 1
 
     def __init__(self, genome: Any, *, budget: int | None = None, **options: Unpack[SearchOptions]) -> None:
         check_names("option", options, (*SETTINGS, "budget"))
@@ -67,13 +68,32 @@ class GeneticAlgorithm:
             check_integer("budget", budget, 1)
         self.genome = as_genome(genome)
         self.settings, self.budget = Settings(**options), budget
-        self._plan = self.settings.plan(self.genome, budget)
-        nobody = Population(np.empty((0, self.genome.length), self.genome.dtype), np.empty((3, 0)))
-        self._seeds = nobody.genes if self.settings.x0 is None else self.genome.encode(self.settings.x0, "x0")
-        if len(self._seeds) > (self.settings.population_size or math.inf):
-            raise ValueError(f"x0 has {len(self._seeds)} solutions, more than population_size")
-        self.state = State(nobody, nobody, History(), self._plan.first_memory(), seeded(self.settings.seed))
-        self._question: _Question | None = None
+        plan = self._plan()
+        blank = np.empty((0, self.genome.length), self.genome.dtype)
+        nobody = Population.scored(blank, np.empty((0, self.objectives)), self.objectives)
+        seeds = blank if self.settings.x0 is None else self.genome.encode(self.settings.x0, "x0")
+        if len(seeds) > (self.settings.population_size or math.inf):
+            raise ValueError(f"x0 has {len(seeds)} solutions, more than population_size")
+        self._breeder = Breeder(self.genome, self.settings, budget, plan, seeds, self.objectives)
+        memory, rng = plan.first_memory(), seeded(self.settings.seed)
+        self._first = State(nobody, nobody, nobody, History(), memory, Record.empty(), rng)
+        self._now = _Moment(self._first)
+
+    def _plan(self) -> Plan:
+        return self.settings.plan(self.genome, self.budget)
+
+    @property
+    def state(self) -> State:
+        """All that the search knows. The evaluated part of a generation counts, but is in no population."""
+        state, generation, *_ = self._now
+        if generation is None or not len(generation.results):
+            return state
+        return generation.cut().settled(self.objectives, self.settings.noisy)
+
+    @property
+    def settled(self) -> State:
+        """The state after the last whole generation."""
+        return self._now.state
 
     @property
     def population(self) -> NDArray[Any]:
@@ -104,123 +124,101 @@ class GeneticAlgorithm:
 
     @property
     def generation(self) -> int:
-        """The number of generations bred after the first population."""
-        return max(len(self.history) - 1, 0)
+        """The number of whole generations after the first population."""
+        return max(len(self.settled.history) - 1, 0)
 
     @property
     def evaluations(self) -> int:
-        return self.history.evaluated
+        state, generation, *_ = self._now
+        return state.history.evaluated + (len(generation.results) if generation else 0)
 
     @property
-    def asked(self) -> Genes:
-        """The genes of the solutions that `ask` last returned. Do not change them."""
-        return self._question.genes if self._question else self._seeds[:0]
+    def method(self) -> str:
+        """The search that has run, in words."""
+        return self._breeder.plan.describe(self.state)
+
+    @property
+    def exhausted(self) -> bool:
+        """Whether no new solution is left to evaluate. From then on, `ask` returns the best one again."""
+        return self._now.exhausted or self._breeder.used_up(self.settled)
+
+    def stalled(self) -> int | None:
+        """Return the generations without progress, or `None` while that does not mean convergence."""
+        return self._breeder.plan.stalled(self.settled)
 
     def diversity(self) -> float:
         """Return how much the members differ, from 0 when all are alike to at most 1."""
-        return self.genome.diversity(self.state.population.genes) if self.history else 1.0
+        return self.genome.diversity(self.settled.population.genes) if self.settled.history else 1.0
 
     def ask(self, limit: int | None = None) -> NDArray[Any]:
         """Return the next solutions to evaluate, one row each, and no more than `limit`.
 
-        The array is yours to keep or change. Asking again before `tell` returns the same solutions.
+        The rest of a generation comes with the next `ask`, so a limit does not change the search. The array
+        is yours to keep or change. Asking again before `tell` returns the same solutions.
         """
-        question = self._question
-        if question is None or question.state is not self.state:
-            question = self._breed()
         if limit is not None:
             check_integer("limit", limit, 1)
-            if limit < len(question.genes):
-                question = question._replace(genes=question.genes[:limit], rescored=question.rescored[:limit])
-        self._question = question
-        return self.genome.decode(question.genes)
+        state, generation, _, exhausted = self._now
+        if generation is None and (exhausted or (generation := self._breeder.next(state, self)) is None):
+            generation, exhausted = Generation(state, state.rng, state.best.genes), True
+        assert generation is not None
+        genes = generation.wanted[len(generation.results) :][:limit]
+        self._now = _Moment(state, generation, len(genes), exhausted)
+        return self.genome.decode(genes)
 
     def tell(self, costs: ArrayLike, violations: ArrayLike | None = None) -> None:
         """Report a cost for each solution that was asked for. Lower is better.
 
-        `violations` says by how much each breaks your constraints; zero or less is feasible.
+        `violations` says by how much each breaks your constraints; zero or less is feasible. Give a column
+        for each constraint, with its negative values too, and the default search can follow their edges.
         """
-        state, question = self.state, self._question
-        if question is None or question.state is not state:
+        _, generation, asked, _ = self._now
+        if generation is None or not asked:
             raise ValueError("call ask() before each tell()")
-        told = Population(question.genes, self._scores(costs, violations, question.genes))
-        rng, children = question.rng.copy(), told
-        if len(question.rescored):
-            again, children = told.split(len(question.rescored))
-            state = state._replace(population=noise.averaged(state.population, question.rescored, again))
-        if not state.history:
-            population, memory = children, state.memory
-        elif not children.size:
-            population, memory = state.population, state.memory
-        else:
-            population, memory = question.plan.survive(state, children, question.notes, rng)
-        best, improved = self._new_best(told, state.population if state.history else population)
-        cost = math.inf if best.scores[VIOLATION, 0] else best.scores[COST, 0]
-        history = state.history.extended(told.costs, population.costs, cost, improved)
-        self.state = State(population, best, history, memory, rng)
+        results = table(costs, asked, "costs", self.objectives)
+        if violations is not None:
+            results = np.hstack((results, table(violations, asked, "violations")))
+        if np.count_nonzero(undefined := np.isnan(results)):
+            self._refuse_nan(undefined, generation.wanted[len(generation.results) :])
+            results[undefined] = math.inf
+        self._now = self._after(generation.told(results), self._now)
 
-    def save(self, path: PathLike, unfinished: checkpoint.Unfinished | None = None) -> None:
+    def save(self, path: PathLike) -> None:
         """Write a checkpoint of the search as it was after the last `tell`."""
-        checkpoint.save(path, self._identity, self.state, unfinished)
+        state, generation, *_ = self._now
+        part = generation.cut() if generation else Generation(state, state.rng, state.best.genes[:0])
+        checkpoint.save(path, self._identity, state, checkpoint.Unfinished(part.genes, part.results))
 
-    def restore(self, path: PathLike) -> checkpoint.Unfinished:
-        """Go on from a checkpoint of a search with the same genome and settings.
-
-        Returns any evaluations of the next generation that were saved with it.
-        """
-        self.state, unfinished = checkpoint.load(path, self._identity, self.genome, self._plan.first_memory())
-        return unfinished
+    def restore(self, path: PathLike) -> None:
+        """Go on from a checkpoint of a search with the same genome and settings."""
+        state, (genes, results) = checkpoint.load(path, self._identity, self.genome, self._first)
+        self._now = now = _Moment(state)
+        if len(genes):
+            generation = self._breeder.next(state, self)
+            if generation is None or not np.array_equal(generation.wanted[: len(genes)], genes):
+                # Another release, or another budget, breeds other children. What was evaluated still counts.
+                generation = self._breeder.stray(state, genes, state.rng)
+                if generation.lookup and generation.lookup.new is not None:
+                    results = results[generation.lookup.new]
+            self._now = self._after(generation.told(results), now)
 
     @cached_property
     def _identity(self) -> dict[str, str]:
-        return checkpoint.identify(self.genome, self.settings)
+        return checkpoint.identify(self.genome, self.settings, self.objectives)
+
+    def _after(self, generation: Generation, now: _Moment) -> _Moment:
+        if generation.missing:
+            return _Moment(now.state, generation)
+        return _Moment(generation.settled(self.objectives, self.settings.noisy), None, 0, now.exhausted)
 
     def _best(self) -> Population:
-        if not self.history:
+        if not self.evaluations:
             raise ValueError("nothing has been evaluated yet: call ask() and tell() first")
         return self.state.best
 
-    def _breed(self) -> _Question:
-        state, rng, plan, rescored = self.state, self.state.rng.copy(), self._plan, _NOBODY
-        if not state.history:
-            others = self.genome.random(max(plan.first_size() - len(self._seeds), 0), rng)
-            return _Question(state, plan, np.concatenate((self._seeds, others)), rescored, None, rng)
-        if self.settings.noisy and len(
-            finalists := noise.finalists(state.population, self.budget, self.evaluations)
-        ):
-            return _Question(state, plan, state.population.genes[finalists], finalists, None, rng)
-        if self.settings.control and (changes := self.settings.control(self)):
-            check_names("control parameter", changes, ("population_size", *OPERATORS))
-            plan = replace(self.settings, **changes).plan(self.genome, self.budget)
-        brood = plan.breed(state, rng)
-        genes = brood.genes
-        if self.settings.noisy:
-            rescored = noise.elites(state.population, len(genes))
-            genes = np.concatenate((state.population.genes[rescored], genes))
-        return _Question(state, plan, genes, rescored, brood.notes, rng)
-
-    def _scores(self, costs: ArrayLike, violations: ArrayLike | None, genes: Genes) -> Floats:
-        scores = np.zeros((3, len(genes)))
-        scores[COST], scores[SAMPLES] = one_each(costs, len(genes), "costs"), 1.0
-        if violations is not None:
-            scores[VIOLATION] = np.maximum(one_each(violations, len(genes), "violations"), 0.0)
-        if np.count_nonzero(undefined := np.isnan(scores)):
-            if self.settings.nan == "raise":
-                row, member = np.argwhere(undefined)[0]
-                x = solutions(self.genome.decode(genes[member : member + 1]))[0]
-                what = "objective" if row == COST else "constraint"
-                raise ValueError(f'the {what} is NaN at {x}; pass nan="worst" to count NaN as worst')
-            scores[undefined] = math.inf
-        return scores
-
-    def _new_best(self, told: Population, members: Population) -> tuple[Population, bool]:
-        """Return the best so far, and whether it has just improved."""
-        old = self.state.best
-        source = members if self.settings.noisy else told
-        leader = noise.most_trusted(source) if self.settings.noisy else int(source.standing().argmin())
-        improved = not old.size or _merit(source, leader) < _merit(old, 0)
-        return (source.take(np.array([leader])) if improved or self.settings.noisy else old), improved
-
-
-def _merit(population: Population, member: int) -> tuple[float, float]:
-    return population.scores[VIOLATION, member], population.scores[COST, member]
+    def _refuse_nan(self, undefined: NDArray[np.bool_], genes: Genes) -> None:
+        if self.settings.nan == "raise":
+            row, column = np.argwhere(undefined)[0]
+            x = solutions(self.genome.decode(genes[row : row + 1]))[0]
+            what = "objective" if column < self.objectives else "constraint"
+            raise ValueError(f'the {what} is NaN at {x}; pass nan="worst" to count NaN as worst')

@@ -1,11 +1,11 @@
 """How a run is carried out, as opposed to what it searches for."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ga.search.result import Result
 from ga.support.checks import check_number
 from ga.support.files import PathLike, check_writable
 
@@ -17,7 +17,7 @@ class Conduct:
     vectorized: bool = False
     constraints: Any = None
     workers: int | str = 1
-    callback: Callable[[Result], Any] | None = None
+    callback: Callable[[Any], Any] | None = None
     progress_bar: bool = False
     checkpoint: PathLike | None = None
     checkpoint_seconds: float = 10.0
@@ -25,8 +25,8 @@ class Conduct:
 
     def __post_init__(self) -> None:
         check_number("checkpoint_seconds", self.checkpoint_seconds, 0)
-        if self.callback is not None and not callable(self.callback):
-            raise ValueError(f"callback must be a function, not {self.callback!r}")
+        if self.callback is not None:
+            _check_callback(self.callback)
         if self.checkpoint is not None:
             check_writable(self.checkpoint)
             if self.saved() and not self.resume:
@@ -41,3 +41,14 @@ class Conduct:
         return (
             Path(self.checkpoint) if self.checkpoint is not None and Path(self.checkpoint).exists() else None
         )
+
+
+def _check_callback(callback: Any) -> None:
+    if not callable(callback):
+        raise ValueError(f"callback must be a function, not {callback!r}")
+    try:
+        inspect.signature(callback).bind(None)
+    except TypeError:
+        raise ValueError("callback must take one argument: the result so far, whose x is the best") from None
+    except ValueError:  # a built-in function need not tell its signature
+        pass

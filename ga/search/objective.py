@@ -8,12 +8,12 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ga.arrays import one_each, solutions
+from ga.arrays import Floats, solutions, table
 from ga.search.constraints import Constraint
 
 _PAUSE_SECONDS = 0.05
@@ -22,33 +22,45 @@ _TASKS_PER_WORKER = 4  # evens out solutions that take unequal time
 
 @dataclass
 class Tally:
-    """The results so far of a generation's solutions, in order. Violations may run ahead of values."""
+    """The results so far of some solutions, in order. The margins may run ahead of the values."""
 
-    values: list[float] = field(default_factory=list)
-    violations: list[float] = field(default_factory=list)
+    values: list[Any] = field(default_factory=list)  # numbers, or lists of one for each objective
+    margins: list[list[float]] = field(default_factory=list)  # empty without constraints
+
+    def results(self) -> Floats:
+        """Return a row for each solution that has both: its values, then its margins."""
+        values = np.array(self.values).reshape(len(self.values), -1)
+        return np.hstack((values, self.margins[: len(values)])) if self.margins else values
+
+
+Evaluate: TypeAlias = Callable[[NDArray[Any], Tally], Iterator[None]]
 
 
 @dataclass(frozen=True)
 class Objective:
-    function: Callable[[Any], Any]
+    """A function with its constraints. It returns `several` values for a solution, or else one."""
+
+    function: Callable[..., Any]
+    args: tuple[Any, ...]
     constraints: Sequence[Constraint]
     vectorized: bool
+    several: bool = False
 
     def evaluate(self, rows: NDArray[Any], tally: Tally) -> Iterator[None]:
         """Add the rows' results to the tally, pausing now and then. The functions may overwrite `rows`."""
-        excess = np.zeros(len(rows))
-        for constraint in self.constraints:
-            excess += constraint.violations(self._apply(constraint.function, rows), len(rows))
-        tally.violations[len(tally.values) :] = excess.tolist()
+        if self.constraints:
+            parts = [each.margins(self._apply(each.function, rows), len(rows)) for each in self.constraints]
+            tally.margins.extend(np.hstack(parts).tolist())
+        function, args = self.function, self.args
         if self.vectorized:
-            values = one_each(self.function(rows), len(rows), "values from the vectorized objective")
-            tally.values.extend(values.astype(np.float64).tolist())
+            name = "values from the vectorized objective (which gets one solution a row)"
+            values = table(function(rows, *args), len(rows), name, None if self.several else 1)
+            tally.values.extend((values if self.several else values[:, 0]).tolist())
             return
-        function, record, clock = self.function, tally.values.append, time.monotonic
+        record, clock, convert = tally.values.append, time.monotonic, _numbers if self.several else _number
         pause = clock() + _PAUSE_SECONDS
         for solution in solutions(rows):
-            value = function(solution)
-            record(float(value) if isinstance(value, float | int) else _number(value))
+            record(convert(function(solution, *args)))
             if clock() > pause:
                 yield
                 pause = clock() + _PAUSE_SECONDS
@@ -65,7 +77,7 @@ class Objective:
         parts = pool(joblib.delayed(call)() for call in calls)
         try:
             for part in parts:
-                tally.violations[len(tally.values) :] = part.violations
+                tally.margins.extend(part.margins)
                 tally.values.extend(part.values)
                 yield
         finally:
@@ -85,7 +97,7 @@ class Objective:
 
 
 def _number(value: Any) -> float:
-    if isinstance(value, np.integer | np.floating):
+    if isinstance(value, (float, int, np.integer, np.floating)):
         return float(value)
     try:
         (number,) = np.ravel(value).tolist()
@@ -94,3 +106,12 @@ def _number(value: Any) -> float:
     except (TypeError, ValueError):
         pass
     raise ValueError(f"the objective must return one real number, not {value!r:.80}")
+
+
+def _numbers(values: Any) -> list[float]:
+    try:
+        return [_number(value) for value in values]
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"the objective must return a real number for each cost, not {values!r:.80}"
+        ) from None

@@ -22,6 +22,8 @@ class Result:
         False if `x` is infeasible, no value was finite, a target was missed or the run was interrupted.
     message, reason
         Why the run ended, in words and as a `Reason`.
+    method
+        The search that ran, in words.
     violation
         By how much `x` breaks the constraints, summed over them.
     history
@@ -36,6 +38,7 @@ class Result:
     success: bool
     message: str
     reason: Reason
+    method: str = ""
     violation: float = 0.0
     history: History = field(repr=False)
     population: Any = field(default=None, repr=False)

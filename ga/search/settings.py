@@ -4,16 +4,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, TypedDict
 
-from ga.genomes.kinds import Genome, Numbers
+from ga.genomes.kinds import Genome
 from ga.operators.crossover import Crossover
 from ga.operators.mutation import Mutation
 from ga.operators.selection import Selection
 from ga.operators.survival import Survival
-from ga.plans.adaptive import Adaptive
 from ga.plans.classic import OPERATORS, Classic
-from ga.plans.differential import Differential
+from ga.plans.default import default_plan
 from ga.plans.plan import Plan
-from ga.plans.portfolio import Portfolio
 from ga.support.checks import MAX_GENES, MAX_POPULATION, check_integer, check_names
 
 
@@ -26,6 +24,7 @@ class SearchOptions(TypedDict, total=False):
     mutation: Mutation | Callable[..., Any] | None
     survival: Survival | Callable[..., Any] | None
     control: Callable[[Any], Mapping[str, Any] | None] | None
+    repair: Callable[[Any], Any] | None
     x0: Any
     noisy: bool
     nan: Literal["raise", "worst"]
@@ -43,6 +42,7 @@ class Settings:
     mutation: Mutation | Callable[..., Any] | None = None
     survival: Survival | Callable[..., Any] | None = None
     control: Callable[[Any], Mapping[str, Any] | None] | None = None
+    repair: Callable[[Any], Any] | None = None
     x0: Any = field(default=None, repr=False)
     noisy: bool = False
     nan: Literal["raise", "worst"] = "raise"
@@ -54,8 +54,9 @@ class Settings:
             check_integer("population_size", self.population_size, 2, MAX_POPULATION)
         if self.seed is not None:
             check_integer("seed", self.seed, 0)
-        if self.control is not None and not callable(self.control):
-            raise ValueError(f"control must be a function, not {self.control!r}")
+        for name in ("control", "repair"):
+            if not (getattr(self, name) is None or callable(getattr(self, name))):
+                raise ValueError(f"{name} must be a function, not {getattr(self, name)!r}")
         check_names("treatment of NaN", [self.nan], ("raise", "worst"))
 
     def plan(self, genome: Genome, budget: int | None) -> Plan:
@@ -70,8 +71,7 @@ class Settings:
             return Classic.build(
                 genome, self.population_size or min(100, MAX_GENES // genome.length), operators
             )
-        strategy = Differential(genome) if isinstance(genome, Numbers) else Portfolio(genome)
-        return Adaptive(genome, strategy, self.population_size, budget, self.noisy)
+        return default_plan(genome, self.population_size, budget, self.noisy)
 
 
 SETTINGS = tuple(setting.name for setting in fields(Settings))

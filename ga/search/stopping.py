@@ -1,8 +1,8 @@
 """When a run ends, and why."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Protocol
 
 from ga.history import History
 from ga.support.checks import check_integer, check_number
@@ -18,6 +18,7 @@ class Reason(StrEnum):
     TIME = "time"
     STALL = "stall"
     DIVERSITY = "diversity"
+    EXHAUSTED = "exhausted"
     CALLBACK = "callback"
     INTERRUPTED = "interrupted"
 
@@ -31,9 +32,17 @@ class Reason(StrEnum):
             Reason.TIME: "reached the time limit",
             Reason.STALL: "stalled: the best stopped improving",
             Reason.DIVERSITY: "the population lost its diversity",
+            Reason.EXHAUSTED: "no new solution is left to evaluate",
             Reason.CALLBACK: "stopped by the callback",
             Reason.INTERRUPTED: "interrupted",
         }[self]
+
+
+class Converging(Protocol):
+    def stalled(self) -> int | None:
+        """Return the generations without progress, or `None` while convergence cannot be judged."""
+
+    def diversity(self) -> float: ...
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,15 +71,15 @@ class Stopping:
 
     def __post_init__(self) -> None:
         for name, least in [("max_generations", 0), ("max_evaluations", 1), ("stall", 1)]:
-            if getattr(self, name) is not None:
+            if isinstance(count := getattr(self, name), float) and count.is_integer():  # such as 1e4
+                object.__setattr__(self, name, int(count))
+            if count is not None:
                 check_integer(name, getattr(self, name), least)
         for name, span in [("target", ()), ("max_seconds", (0,)), ("min_diversity", (0, 1))]:
             if getattr(self, name) is not None:
                 check_number(name, getattr(self, name), *span)
 
-    def reason(
-        self, history: History, seconds: float, diversity: Callable[[], float] = lambda: 1.0
-    ) -> Reason | None:
+    def reason(self, history: History, seconds: float, search: Converging) -> Reason | None:
         """Return why to stop after the history's last generation, or `None` to go on."""
         if not history:
             return None
@@ -80,10 +89,11 @@ class Stopping:
             return Reason.GENERATIONS
         if self.max_evaluations is not None and history.evaluated >= self.max_evaluations:
             return Reason.EVALUATIONS
-        if self.stall is not None and history.stalled >= self.stall:
-            return Reason.STALL
-        if self.min_diversity is not None and diversity() <= self.min_diversity:
-            return Reason.DIVERSITY
+        if (self.stall or self.min_diversity is not None) and (stalled := search.stalled()) is not None:
+            if self.stall is not None and stalled >= self.stall:
+                return Reason.STALL
+            if self.min_diversity is not None and search.diversity() <= self.min_diversity:
+                return Reason.DIVERSITY
         if self.max_seconds is not None and seconds >= self.max_seconds:
             return Reason.TIME
         return None

@@ -13,9 +13,9 @@ from ga.search.optimize import minimize
 from ga.search.result import Interrupted, Result
 from ga.support.checks import check_integer, check_names
 from ga.support.files import PathLike
+from ga.tsp.assembly import run_eax
 from ga.tsp.problem import Problem
 from ga.tsp.route import Route
-from ga.tsp.run import run_eax
 
 CROSSOVERS: dict[str, Callable[[], Crossover]] = {"order": Order, "pmx": PMX, "cycle": Cycle}
 

@@ -132,3 +132,18 @@ def test_the_history_holds_de_jongs_measures():
 def test_ga_loads_neither_gymnasium_nor_lcs():
     code = "from ga import *; import ga.cli, sys; assert not {'gymnasium', 'lcs', 'envs'} & set(sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("genome", [BOX, ga.Bits(30), ga.Permutation(12)])
+@pytest.mark.parametrize("options", [{}, {"selection": ga.Rank()}])
+def test_small_batches_do_not_change_the_search(genome, options):
+    def asked(limit):
+        search, rows = ga.GeneticAlgorithm(genome, seed=0, **options), []
+        while len(rows) < 900:
+            rows.extend(batch := search.ask(limit))
+            search.tell(sphere(batch - np.arange(batch.shape[1]) / 9))
+            assert search.evaluations == len(rows)
+        assert search.best_cost == sphere(np.array(rows) - np.arange(batch.shape[1]) / 9).min()
+        return rows[:900]
+
+    assert np.array_equal(asked(3), asked(None))

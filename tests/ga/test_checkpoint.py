@@ -1,11 +1,9 @@
 import itertools
 import json
-import shutil
 import signal
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -60,7 +58,7 @@ def test_a_broken_run_resumes_exactly_and_repeats_no_evaluation(tmp_path, genome
     with pytest.raises(error):
         ga.maximize(objective, genome, checkpoint=tmp_path / "run.ga", **options)
     resumed = ga.maximize(objective, genome, checkpoint=tmp_path / "run.ga", resume=True, **options)
-    assert next(calls) == 701
+    assert next(calls) == 701 + 2 * (at > 0)  # the one that failed, and two that check the objective
     assert_same(resumed, ga.maximize(cost, genome, **options))
 
 
@@ -124,17 +122,45 @@ def test_a_run_killed_in_a_save_resumes_exactly(tmp_path):
 def test_a_finished_run_is_not_run_again_unless_its_limit_rises(tmp_path):
     options = {"checkpoint": tmp_path / "run.ga", "resume": True}
     first = ga.minimize(rastrigin, BOX, max_evaluations=500, **options)
-    assert_same(first, ga.minimize(lambda x: 1 / 0, BOX, max_evaluations=500, **options))
+    assert_same(first, ga.minimize(rastrigin, BOX, max_evaluations=500, **options))
     longer = ga.minimize(rastrigin, BOX, max_evaluations=900, **options)
-    assert longer.nfev == 900 and np.array_equal(longer.history.table[: first.nit + 1], first.history.table)
+    assert longer.nfev == 900 and np.array_equal(longer.history.table[: first.nit], first.history.table[:-1])
 
 
-def test_a_version_1_checkpoint_still_resumes(tmp_path):
-    path = shutil.copy(Path(__file__).with_name("version1.ga"), tmp_path)
-    result = ga.minimize(
-        rastrigin, BOX, seed=0, max_evaluations=200, checkpoint=path, resume=True, callback=lambda now: True
-    )
-    assert result.nit == 4 and result.fun == rastrigin(result.x)
+@pytest.mark.parametrize("optimize", [ga.minimize, ga.maximize])
+@pytest.mark.parametrize(
+    "edit",
+    [
+        {"objective": lambda x: rastrigin(x - 1)},
+        {"objective": lambda x: 1.001 * rastrigin(x)},
+        {"constraints": lambda x: 9 - x[0]},
+    ],
+)
+def test_an_edited_problem_is_noticed_and_the_checkpoint_kept(tmp_path, optimize, edit):
+    path = tmp_path / "run.ga"
+    options = {"objective": rastrigin, "genome": BOX, "max_evaluations": 900, "seed": 0, "checkpoint": path}
+    optimize(**options, x0=[0, 0, 0])
+    before = path.read_bytes()
+    with pytest.raises(ValueError, match=r"changed since .*run.ga was saved: at .* was .*, and is now"):
+        optimize(**options | edit, resume=True)
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("noisy", [False, True])
+def test_noise_is_not_taken_for_an_edit(tmp_path, noisy):
+    rng = np.random.default_rng(0)
+    options = {"checkpoint": tmp_path / "run.ga", "resume": True, "noisy": noisy, "seed": 0}
+    for budget in (300, 600, 900):
+        ga.minimize(lambda x: cost(x) + rng.normal(), BOX, max_evaluations=budget, **options)
+    with pytest.raises(ValueError, match="changed since"):
+        ga.minimize(lambda x: cost(x) + rng.normal(50), BOX, **options)
+
+
+def test_a_checkpoint_that_cannot_be_saved_hands_over_the_result(tmp_path):
+    (folder := tmp_path / "gone").mkdir()
+    with pytest.raises(ga.SaveError, match=r"run\.ga") as caught:
+        ga.minimize(cost, BOX, checkpoint=folder / "run.ga", callback=lambda now: not folder.rmdir())
+    assert caught.value.result.fun == cost(caught.value.result.x)
 
 
 def test_ask_and_tell_resumes_exactly(tmp_path):

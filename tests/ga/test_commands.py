@@ -17,6 +17,11 @@ def bowl(x):
 def broken(x):
     return {}["key"]
 
+def tidy(x):
+    if os.path.exists("out"):
+        os.rmdir("out")
+    return x[0]
+
 calls = iter(range(9999))
 
 def interrupted(x):
@@ -67,6 +72,31 @@ def test_ctrl_c_prints_the_result_so_far_and_resume_finishes_the_run(command, mo
     assert command(f"{line} --checkpoint run.ga --resume") == command(line)
 
 
+def test_resuming_an_edited_function_is_refused(command, tmp_path):
+    line = "minimize mine:bowl --bounds -5,5 --dimensions 2 --max-evaluations 99 --checkpoint run.ga --resume"
+    assert command(line)[0] == 0
+    (tmp_path / "mine.py").write_text(MODULE.replace("x[0] - 1", "x[0] - 3.5"))
+    del sys.modules["mine"]
+    error, out = command(line)
+    assert "the problem has changed since run.ga was saved" in error and not out
+
+
+def test_the_result_is_printed_though_no_file_can_be_saved(command, tmp_path):
+    (tmp_path / "out").mkdir()
+    error, out = command("minimize mine:tidy --bounds 1,2 --checkpoint out/run.ga --plot out/run.png --json")
+    assert "out/run.ga" in error and json.loads(out)["fun"] == pytest.approx(1)
+
+
+def test_operator_flags_run_the_textbook_ga_and_say_so(command):
+    line = "minimize sphere --max-generations 3 --seed 0"
+    flags = "--bits 8 --selection roulette:scaling=linear --crossover one-point:rate=0.6 --survival plus"
+    assert "method       adaptive search" in command(line)[1]
+    assert (
+        "textbook GA: 100 members, Roulette(scaling=LinearScaling(multiple=2.0)), OnePoint(rate=0.6), "
+        "BitFlip(rate=None), Plus()"
+    ) in command(f"{line} {flags}")[1]
+
+
 def test_dejong_varies_the_four_parameters(command):
     _, out = command("dejong f3 --runs 1 --evaluations 300 --seed 0 --json")
     varied = {row["parameter"] for row in json.loads(out)["results"]}
@@ -95,6 +125,11 @@ def test_dejong_plots_the_effect(command, tmp_path):
         ("minimize sphere --plot mine.py", "add --force"),
         ("minimize sphere --plot run.pgn", "did you mean '.png'"),
         ("minimize sphere --checkpoint mine.py --resume", "cannot load mine.py"),
+        ("minimize sphere --selection tornament", "did you mean 'tournament'"),
+        ("minimize sphere --selection tournament:3", "write --selection tournament:size=VALUE"),
+        ("minimize sphere --crossover n-point", "points=VALUE"),
+        ("minimize sphere --mutation gaussian:sigma=wide", "sigma must be a finite number"),
+        ("minimize sphere --mutation swap", "does not work on Reals"),
         ("dejong F6", "unknown function 'F6'"),
         ("dejong --vary mutation", "did you mean 'mutation_rate'"),
         ("dejong --vary crossover-rate --values 2", "from 0 to 1"),

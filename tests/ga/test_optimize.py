@@ -228,3 +228,14 @@ def test_the_default_sorts_a_permutation_with_few_repeats():
 
     result = ga.minimize(disorder, ga.Permutation(30), target=0, seed=0)
     assert result.success and len(seen) > 0.9 * result.nfev
+
+
+@pytest.mark.parametrize("stop", [{"stall": 20}, {"min_diversity": 1e-4}])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_constrained_run_is_not_stopped_while_violations_are_excused(stop, seed):
+    circles = [lambda x: 100 - sphere(x - 5), lambda x: sphere(x - (6, 5)) - 82.81]
+    options = {"constraints": circles, "vectorized": True, "seed": seed}
+    result = ga.minimize(
+        lambda x: ((x - (10, 20)) ** 3).sum(axis=1), [(13, 100), (0, 100)], **options, **stop
+    )
+    assert result.success and result.fun == pytest.approx(-6961.8139, rel=1e-3)

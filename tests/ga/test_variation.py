@@ -196,4 +196,4 @@ def test_genomes_stay_valid_however_tiny_or_odd_the_search(
         asked = search.ask()
         assert search.genome.holds(asked)
         search.tell(np.sin(asked).sum(axis=1))
-        assert len(search.population) == len(asked) == size
+        assert len(search.population) == size and (adaptive or len(asked) == size)

@@ -1,7 +1,6 @@
-"""One run of edge assembly crossover: breed, record and save, until it is time to stop."""
+"""Setting up a run of edge assembly crossover."""
 
 import contextlib
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -13,11 +12,12 @@ from ga.arrays import Indices
 from ga.history import History
 from ga.search.conduct import Conduct
 from ga.search.result import conclude
+from ga.search.run import run
 from ga.search.settings import Settings
 from ga.search.stopping import Reason, Stopping
 from ga.support.checks import MAX_GENES, check_integer, from_options
+from ga.support.files import PathLike
 from ga.support.interrupts import Interrupts
-from ga.support.progress import progress_bar
 from ga.support.rng import seeded
 from ga.tsp import checkpoint
 from ga.tsp.evolution import Evolution
@@ -41,15 +41,15 @@ def run_eax(problem: Problem, closed: bool, start: int | None, options: dict[str
     check_integer("population_size", size, 2, min(MAX_GENES // len(network.fixed), _MOST_TOURS))
     identity = {"problem": problem.digest, "closed": closed, "start": start}
     identity |= {"population_size": size, "seed": settings.seed}
-    bar = progress_bar(stopping, enabled=conduct.progress_bar)
-    with Threads(_thread_count(conduct.workers)) as threads, bar as report:
+    with Threads(_thread_count(conduct.workers)) as threads:
         evolution = Evolution(network, size, seeded(settings.seed), threads)
-        run = _Run(
-            problem, closed, start, evolution, stopping, conduct, {k: str(v) for k, v in identity.items()}
-        )
+        search = _Tours(problem, closed, start, evolution, stopping, {k: str(v) for k, v in identity.items()})
         if saved := conduct.saved():
-            run.history = checkpoint.load(saved, run.identity, evolution)
-        return run.finish(report)
+            search.history = checkpoint.load(saved, search.identity, evolution)
+        reason = Reason.INTERRUPTED
+        with contextlib.suppress(KeyboardInterrupt), search.interrupts:
+            reason = run(search, stopping, conduct)
+        return search.result(Reason.INTERRUPTED if search.interrupts.pressed else reason)
 
 
 def default_population(cities: int) -> int:
@@ -65,51 +65,30 @@ def _thread_count(workers: Any) -> int:
 
 
 @dataclass
-class _Run:
+class _Tours:
+    """An `Evolution` as a run drives it. Ctrl-C is held back until the threads are between two tours."""
+
     problem: Problem
     closed: bool
     start: int | None
     evolution: Evolution
     stopping: Stopping
-    conduct: Conduct
     identity: dict[str, str]
     history: History = field(default_factory=History)
     interrupts: Interrupts = field(default_factory=Interrupts)
-    started: float = field(default_factory=time.monotonic)
 
-    def finish(self, report: Callable[[History, float], None]) -> Route:
-        """Run to the end. However it ends, the checkpoint holds the last whole generation."""
-        reason = Reason.INTERRUPTED
-        with contextlib.suppress(KeyboardInterrupt), self.interrupts:
-            try:
-                reason = self._evolve(report)
-            finally:
-                self._save()
-        return self._route(Reason.INTERRUPTED if self.interrupts.pressed else reason)
+    def stalled(self) -> int:
+        return self.history.stalled
 
-    def _evolve(self, report: Callable[[History, float], None]) -> Reason:
-        evolution, callback, saved = self.evolution, self.conduct.callback, 0.0
-        while not (reason := self.stopping.reason(self.history, self._seconds(), evolution.diversity)):
-            step = evolution.advance if self.history else evolution.populate
-            if not step(self._must_stop):
-                return Reason.TIME
-            self.history = self._extended()
-            report(self.history, self._seconds())
-            if callback and callback(self._route(Reason.RUNNING)):
-                return Reason.CALLBACK
-            if self.interrupts.pressed:
-                return Reason.INTERRUPTED
-            if self._seconds() - saved >= self.conduct.checkpoint_seconds:
-                self._save()
-                saved = self._seconds()
-        return reason
+    def diversity(self) -> float:
+        return self.evolution.diversity()
 
-    def _seconds(self) -> float:
-        return time.monotonic() - self.started
-
-    def _must_stop(self) -> bool:
-        limit = self.stopping.max_seconds
-        return self.interrupts.pressed or (limit is not None and self._seconds() >= limit)
+    def advance(self, pause: Callable[[], bool]) -> Reason | None:
+        step = self.evolution.advance if self.history else self.evolution.populate
+        if self.interrupts.pressed or not step(lambda: self.interrupts.pressed or pause()):
+            return Reason.INTERRUPTED if self.interrupts.pressed else Reason.TIME
+        self.history = self._extended()
+        return None
 
     def _extended(self) -> History:
         """Return the history with the present population added, and its best tour measured exactly."""
@@ -122,11 +101,12 @@ class _Run:
         tour = cities_along(self.evolution.network, self.evolution.best(), self.start)
         return tour, self.problem.length(tour, closed=self.closed)
 
-    def _route(self, reason: Reason) -> Route:
+    def result(self, reason: Reason) -> Route:
         result = conclude(*self._best(), self.history or self._extended(), reason, self.stopping)
         message = result.message.replace(Reason.DIVERSITY.message, "converged on one tour")
-        return Route(**vars(replace(result, message=message)), problem=self.problem, closed=self.closed)
+        method = f"GA with edge assembly crossover: {self.evolution.size:,} tours"
+        fields = vars(replace(result, message=message, method=method))
+        return Route(**fields, problem=self.problem, closed=self.closed)
 
-    def _save(self) -> None:
-        if self.conduct.checkpoint is not None:
-            checkpoint.save(self.conduct.checkpoint, self.identity, self.evolution, self.history)
+    def save(self, path: PathLike) -> None:
+        checkpoint.save(path, self.identity, self.evolution, self.history)

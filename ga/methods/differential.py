@@ -19,7 +19,7 @@ from threadpoolctl import ThreadpoolController
 from ga.arrays import Floats
 from ga.genomes.kinds import Numbers
 from ga.kernels import adaptation, differential
-from ga.plans.adaptive import Contest, first_credit
+from ga.methods.evolution import Contest, first_credit
 from ga.plans.plan import Brood, Memory
 from ga.population import Population
 from ga.support.rng import Rng
@@ -39,6 +39,7 @@ _libraries = functools.cache(ThreadpoolController)
 @dataclass(frozen=True)
 class Differential:
     genome: Numbers
+    name = "differential evolution"
 
     def size(self, restarts: int, budget: int | None, spent: int) -> int:
         length = self.genome.length
