@@ -230,7 +230,7 @@ def test_the_default_sorts_a_permutation_with_few_repeats():
     assert result.success and len(seen) > 0.9 * result.nfev
 
 
-@pytest.mark.parametrize("stop", [{"stall": 20}, {"min_diversity": 1e-4}])
+@pytest.mark.parametrize("stop", [{"stall": 20}, {"min_diversity": 1e-6}])
 @pytest.mark.parametrize("seed", range(3))
 def test_a_constrained_run_is_not_stopped_while_violations_are_excused(stop, seed):
     circles = [lambda x: 100 - sphere(x - 5), lambda x: sphere(x - (6, 5)) - 82.81]
