@@ -27,7 +27,10 @@ if TYPE_CHECKING:
 
 
 def tsp(
-    file: Annotated[Path | None, typer.Argument(help="A TSPLIB file, or a table of cities.")] = None,
+    file: Annotated[
+        Path | None,
+        typer.Argument(help="A TSPLIB file, a table of cities, a distance matrix or an edge list."),
+    ] = None,
     random: Annotated[int | None, typer.Option(metavar="N", help="Route N random cities instead.")] = None,
     open_path: Annotated[bool, typer.Option("--open", help="Do not return to the first city.")] = False,
     start: Annotated[str | None, typer.Option(metavar="NAME", help="The first city.")] = None,
@@ -42,7 +45,17 @@ def tsp(
     target: Annotated[float | None, typer.Option(help="Stop at a tour this short.")] = None,
     stall: Stall = None,
     workers: Annotated[int, typer.Option(help="Threads; -1 is one a core.")] = -1,
-    columns: Annotated[str | None, typer.Option(metavar="A,B", help="Headings of the coordinates.")] = None,
+    form: Annotated[
+        str | None,
+        typer.Option(metavar="cities|matrix|edges|one-way", help="What the table holds, if in doubt."),
+    ] = None,
+    columns: Annotated[
+        str | None,
+        typer.Option(metavar="A,B", help="Headings of the coordinates, or of a road's ends and length."),
+    ] = None,
+    name_column: Annotated[
+        str | None, typer.Option(metavar="HEADING|N", help="The column that names the cities.")
+    ] = None,
     geographic: Annotated[
         bool, typer.Option("--geographic", help="The coordinates are latitude and longitude.")
     ] = False,
@@ -69,7 +82,7 @@ def tsp(
     from ga.tsp.route import positions_of
 
     table: dict[str, Any] = {"geographic": geographic, "decimal": decimal, "encoding": encoding}
-    table["columns"] = columns.split(",") if columns else ()
+    table |= {"form": form, "columns": columns.split(",") if columns else (), "name_column": name_column}
     problem = ga.tsp.load(file, **table) if file else ga.tsp.Problem.random(random or 0, seed)
     if plot:
         positions_of(problem)

@@ -12,14 +12,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ga.support.tables.numerals import LARGEST_NUMBER
 from ga.tsp.distances import ON_GLOBE, Distances, Metric, measure, prepare
+from ga.tsp.graphs import distance_matrix
 
 if TYPE_CHECKING:
     import networkx as nx
 
 MOST_CITIES = 100_000
 MOST_MATRIX_CITIES = 5_000
-LARGEST_NUMBER = 1e100  # squares and sums of these stay finite
 
 
 def check_size(cities: int, matrix: bool = False) -> None:
@@ -85,8 +86,6 @@ class Problem:
 
         Two nodes with no edge are as far apart as the shortest path between them.
         """
-        from ga.tsp.graphs import distance_matrix
-
         check_size(len(graph), matrix=True)
         return cls.from_matrix(distance_matrix(graph, weight), names=graph)
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ga.support.tables.numerals import LARGEST_NUMBER
 from ga.tsp.distances import Metric
-from ga.tsp.problem import LARGEST_NUMBER, Problem, check_size
+from ga.tsp.problem import Problem, check_size
 
 _METRICS = {  # each with its number of coordinates
     "EUC_2D": (Metric.EUC, 2),
@@ -80,7 +81,7 @@ def parse_problem(text: str) -> Problem:
         name=entries["NAME"].value if "NAME" in entries else "",
         names=range(1, cities + 1),
         fixed_edges=_fixed_edges(entries.get("FIXED_EDGES_SECTION"), cities),
-        display=_points(drawn, cities, 2) if drawn else None,
+        display=_display(drawn, cities) if drawn else None,
     )
 
 
@@ -155,6 +156,12 @@ def _points(section: _Entry, cities: int, axes: int) -> NDArray[np.float64]:
             raise ValueError(f"line {line}: expected a city and {axes} coordinates, not {len(row)} numbers")
     order = _each_once([(line, row[0]) for line, row in rows], cities, section)
     return np.array([row[1:] for _, row in rows])[np.argsort(order)]
+
+
+def _display(section: _Entry, cities: int) -> NDArray[np.float64]:
+    """Return where to draw the cities. Points in three dimensions are seen from above."""
+    solid = bool(section.rows) and len(section.rows[0][1].split()) == 4
+    return _points(section, cities, 3 if solid else 2)[:, :2]
 
 
 def _matrix(entries: _Entries, cities: int) -> NDArray[np.float64]:

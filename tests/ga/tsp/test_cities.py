@@ -47,6 +47,40 @@ def test_cities_without_names_are_numbered_from_one(write, text):
     assert ([str(name) for name in problem.names], problem.length([0, 1])) == (["1", "2"], 10)
 
 
+@pytest.mark.parametrize("top", ["NAME : ring\nCOMMENT: three stops\n", "3\n", "Stops 2024\n\n"])
+def test_bare_rows_between_a_title_and_eof(write, top):
+    assert tsp.load(write(top + "1 0 0\n2 6 0\n3 6 8\nEOF\n")).length([0, 1, 2]) == 24
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        ("county_name,town", ("Rye", "Deal", "Dover")),
+        ("county name,seat", ("Rye", "Deal", "Dover")),
+        ("location,shop_name", ("Rye", "Deal", "Dover")),
+        ("name,town", ("Sussex", "Kent", "Kent")),
+    ],
+)
+def test_names_come_from_a_column_that_tells_the_cities_apart(write, header, names):
+    path = write(f"{header},x,y\nSussex,Rye,0,0\nKent,Deal,1,1\nKent,Dover,2,0")
+    assert tsp.load(path).names == names
+
+
+def test_the_name_column_can_be_chosen(write):
+    path = write("name,code,x,y\nRye,R1,0,0\nDeal,D2,1,1")
+    assert tsp.load(path, name_column="Code").names == tsp.load(path, name_column="2").names == ("R1", "D2")
+    with pytest.raises(ValueError, match="must be one of 'name', 'code'"):
+        tsp.load(path, name_column="town")
+
+
+@pytest.mark.parametrize(
+    ("header", "axes"),
+    [("x,y,z-score", 2), ("x,y,income_z", 2), ("pos_x,pos_y,pos_z", 3), ("X (km),Y (km),Z (m)", 3)],
+)
+def test_only_a_z_that_is_headed_like_x_and_y_is_a_height(write, header, axes):
+    assert tsp.load(write(f"{header}\n0,0,0\n2,3,6")).values.shape == (2, axes)
+
+
 def test_a_z_column_is_a_third_dimension(write):
     assert tsp.load(write("x,y,z\n0,0,0\n2,3,6")).length([0, 1]) == 14
 
@@ -100,6 +134,8 @@ def test_another_encoding_is_the_users_choice(write):
         ("x,y,lat,lon\n1,2,3,4", "line 1: .* could all be coordinates"),
         ("town,people,area\nA,5,6", "line 1: this is neither a city nor a known header"),
         ("A,1,oops\nB,5,6", "line 1: this is neither a city nor a known header"),
+        ("A,1.5\nB,5,6\nC,7,8", "line 1: a coordinate is missing"),
+        ("1.5\n5,6\n7,8", "line 1: a coordinate is missing"),
         ("7,1,2\n4,5,6", "line 1: any two of its 3 numbers"),
         ("just some words", "no row near the top has two coordinates"),
     ],
