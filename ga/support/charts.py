@@ -46,7 +46,7 @@ class Chart:
     def __rich_console__(self, console: Any, options: Any) -> Any:
         from ga.support.braille import draw
 
-        return draw(self, min(options.max_width, 100))
+        return draw(self, min(options.max_width, 100), ascii_only=options.ascii_only)
 
     def show(self) -> None:
         """Draw the chart on standard output."""

@@ -1,12 +1,9 @@
 """Confidence intervals of a mean, from Student's t distribution."""
 
-import functools
 import math
 import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
-
-import numpy as np
 
 CONFIDENCE = 0.95
 
@@ -32,21 +29,11 @@ def mean_interval(values: Sequence[float]) -> Interval:
     return Interval(mean, mean - margin, mean + margin)
 
 
-@functools.cache
 def critical_t(degrees: int) -> float:
     """Return the t that |T| stays under with chance `CONFIDENCE`, for these degrees of freedom."""
-    low, high = 0.0, math.pi / 2
-    while low < (angle := (low + high) / 2) < high:
-        low, high = (angle, high) if _coverage(angle, degrees) < CONFIDENCE else (low, angle)
-    return math.sqrt(degrees) * math.tan(angle)
+    from scipy.special import stdtrit  # far quicker to import than scipy.stats
 
-
-def _coverage(angle: float, degrees: int) -> float:
-    """Return P(|T| < √degrees × tan(angle)), which for whole degrees is a finite series in cos²(angle)."""
-    odd, sine, cosine = degrees % 2, math.sin(angle), math.cos(angle)
-    powers = np.arange(2 + odd, degrees - 1, 2)
-    series = (degrees > 1) + float(np.cumprod((powers - 1) / powers * cosine**2).sum())
-    return (angle + sine * cosine * series) * 2 / math.pi if odd else sine * series
+    return float(stdtrit(degrees, (1 + CONFIDENCE) / 2))
 
 
 def _short(value: float, digits: int) -> str:

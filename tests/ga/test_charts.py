@@ -1,3 +1,4 @@
+import io
 import sys
 
 import numpy as np
@@ -29,3 +30,20 @@ def test_an_image_is_saved_or_the_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     with pytest.raises(ImportError, match=r"holland-lcs\[plot\]"):
         chart.save(tmp_path / "other.png")
+
+
+TWO = Chart([Series([0, 9], [0, 9], "rising"), Series([0, 9], [9, 0], "falling")], height=8)
+
+
+def test_series_can_be_told_apart_without_colour(capsys):
+    TWO.show()
+    _, top, *_, bottom, _, _, legend = capsys.readouterr().out.splitlines()
+    assert legend.split() == ["*", "rising", "o", "falling"]
+    assert top.index("o") < top.index("*") and bottom.index("*") < bottom.index("o")
+
+
+def test_a_pipe_that_lacks_braille_gets_plain_characters(monkeypatch):
+    pipe = io.TextIOWrapper(io.BytesIO(), encoding="cp1252")
+    monkeypatch.setattr(sys, "stdout", pipe)
+    TWO.show()
+    assert pipe.buffer.getvalue().isascii() and b"ooo" in pipe.buffer.getvalue()
