@@ -1,35 +1,82 @@
-"""A progress bar for a run, on standard error."""
+"""The one display of a long job's progress, on standard error."""
 
+from __future__ import annotations
+
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ga.history import History
-from ga.search.stopping import Stopping
+if TYPE_CHECKING:
+    from rich.console import Console, RenderableType
+
+
+class Status(NamedTuple):
+    """How a job stands: the share of it that is done, if that is known, a few words, and a picture."""
+
+    share: float | None = None
+    text: str = ""
+    picture: RenderableType | None = None
+
+
+@contextmanager
+def watching(status: Callable[[], Status], *, keep: bool = False) -> Iterator[Console]:
+    """Ask for the status from a thread, a few times a second, so that the job pays nothing a step.
+
+    The display is wiped at the end, unless `keep`. Lines printed on the yielded console appear above it.
+    """
+    from rich.console import Group
+    from rich.live import Live
+    from rich.progress_bar import ProgressBar
+    from rich.table import Table
+    from rich.text import Text
+
+    from ga.support.terminal import progress
+
+    console, start = progress(), time.monotonic()
+
+    def display() -> RenderableType:
+        share, text, picture = status()
+        bar = ProgressBar(None if share is None else 1.0, share or 0.0, width=16)
+        done = "" if share is None else f"{min(share, 1):4.0%} "
+        line = Table.grid(padding=(0, 1))
+        line.add_row(bar, Text(f"{done}{timedelta(seconds=int(time.monotonic() - start))} {text}"))
+        return line if picture is None else Group(picture, line)
+
+    with Live(get_renderable=display, console=console, transient=not keep, redirect_stdout=False):
+        yield console
+
+
+@contextmanager
+def reporting(*, enabled: bool = True, keep: bool = False) -> Iterator[Callable[[float | None, str], None]]:
+    """Yield a function to call with the share that is done and a few words."""
+    latest = Status(None, "starting")
+
+    def report(share: float | None, text: str) -> None:
+        nonlocal latest
+        latest = Status(share, text)
+
+    if enabled:
+        with watching(lambda: latest, keep=keep):
+            yield report
+    else:
+        yield report
 
 
 @contextmanager
 def progress_bar(
-    stopping: Stopping, *, enabled: bool = True, sign: float = 1.0
-) -> Iterator[Callable[[History, float], None]]:
-    """Yield a function to call after each generation, with the history and the seconds so far.
+    stopping: Any, *, enabled: bool = True, sign: float = 1.0
+) -> Iterator[Callable[[Any, float], None]]:
+    """Yield a function to call after each generation of a search, with its history and the seconds so far.
 
     The best cost is shown times `sign`.
     """
-    if not enabled:
-        yield lambda history, seconds: None
-        return
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+    with reporting(enabled=enabled, keep=True) as report:
 
-    from ga.support.terminal import progress
-
-    status = TextColumn("{task.description}", markup=False)
-    columns = BarColumn(bar_width=16), TaskProgressColumn(), TimeElapsedColumn(), status
-    with Progress(*columns, console=progress(), redirect_stdout=False) as bar:
-        task = bar.add_task("starting", total=None)
-
-        def update(history: History, seconds: float) -> None:
-            share = stopping.progress(history, seconds)
-            text = f"best {sign * history.best[-1] + 0.0:.7g} after {history.evaluated:,} evaluations"
-            bar.update(task, description=text, completed=share, total=None if share is None else 1.0)
+        def update(history: Any, seconds: float) -> None:
+            if enabled:
+                text = f"best {sign * history.best[-1] + 0.0:.7g} after {history.evaluated:,} evaluations"
+                report(stopping.progress(history, seconds), text)
 
         yield update

@@ -1,11 +1,9 @@
-"""A sweep's progress, on standard error: a bar, and a line for each run that ends."""
+"""What a sweep says of its progress: how much is done, and a line for each run that ends."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
-
-from ga.support.terminal import progress
+from ga.support.progress import Status, watching
 from lcs.sweep.grid import Run
 from lcs.sweep.leg import Leg
 
@@ -18,22 +16,19 @@ def progress_report(
     if not enabled:
         yield lambda number, leg: None
         return
-    console, total = progress(), len(runs)
-    console.print(f"Runs: {total:,}" + (f", of which {finished:,} finished earlier" if finished else ""))
-    columns = BarColumn(bar_width=30), TaskProgressColumn(), TimeElapsedColumn(), TextColumn("elapsed")
+    total, done = len(runs), float(finished)
     shares: dict[int, float] = {}  # of the runs under way
-    quiet = not console.is_terminal
-    with Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=quiet) as bar:
-        task = bar.add_task("", total=total, completed=finished)
+    with watching(lambda: Status(done / total, f"{finished:,} of {total:,} runs")) as console:
+        console.print(f"Runs: {total:,}" + (f", of which {finished:,} finished earlier" if finished else ""))
 
         def update(number: int, leg: Leg) -> None:
-            nonlocal finished
+            nonlocal finished, done
             shares[number] = leg.steps / runs[number].combination.steps
             if leg.is_last:
                 del shares[number]
                 finished += 1
                 outcome = f"return {leg.score.mean_return:.5g}" if leg.score else "failed"
                 console.print(f"[{finished}/{total}] {runs[number]}: {outcome}", soft_wrap=True)
-            bar.update(task, completed=finished + sum(shares.values()))
+            done = finished + sum(shares.values())
 
         yield update
