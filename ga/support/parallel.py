@@ -1,9 +1,15 @@
 """Where parallel work runs: in local processes, or on a Dask cluster."""
 
+import functools
+import multiprocessing
+import os
 import signal
+import threading
+import uuid
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import joblib
@@ -11,6 +17,7 @@ import joblib
 from ga.support.checks import check_integer
 
 MAX_WORKERS = 1024
+_PATIENCE = 10  # seconds to wait for a Dask scheduler, and for its first worker
 
 
 @contextmanager
@@ -20,19 +27,14 @@ def worker_pool(workers: int | str, **options: Any) -> Iterator[Any]:
     `workers` is a number of processes, -1 for one a core, or the address of a Dask scheduler.
     """
     if isinstance(workers, str):
-        with _client(workers) as client, joblib.parallel_config("dask", client=client) as config:
-            # With one thread left on the cluster, joblib would do the work in this process instead.
-            threads = config["backend"].effective_n_jobs
-            config["backend"].effective_n_jobs = lambda n_jobs: max(threads(n_jobs), 2)
-            _report_lost_tasks(config["backend"])
+        with _client(workers) as client, joblib.parallel_config(_Cluster(client)):
             yield joblib.Parallel(n_jobs=-1, **options)
     else:
         if workers != -1:
             check_integer("workers, unless -1 or a Dask address,", workers, 1, MAX_WORKERS)
         try:
-            # Ctrl-C reaches every process of the terminal. Ours handles it, and joblib ends the workers.
-            deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
-            with joblib.Parallel(n_jobs=workers, **deaf, **options) as pool:
+            setup = {"initializer": _start_worker, "initargs": (_lifeline()[0], warnings.formatwarning)}
+            with joblib.Parallel(n_jobs=workers, **setup, **options) as pool:
                 yield pool
         except BrokenProcessPool as error:
             raise ChildProcessError(f"a worker process failed: {str(error).splitlines()[0]}") from error
@@ -43,16 +45,50 @@ def parse_workers(text: str) -> int | str:
     return int(text) if text.lstrip("-").isdigit() else text
 
 
-def _report_lost_tasks(backend: Any) -> None:
-    """Make joblib raise for a task that Dask gave up on, where it would wait for ever."""
-    submit = backend.submit
+@functools.cache
+def _lifeline() -> tuple[Any, Any]:
+    """Make a pipe whose writing end stays with this process, and so closes however the process ends."""
+    return multiprocessing.Pipe(duplex=False)
 
-    def watched(func: Any, callback: Callable[[Any], None]) -> Any:
-        future = submit(func, callback)
-        future.add_done_callback(lambda done: callback(done.exception()) if done.exception() else None)
+
+def _start_worker(lifeline: Any, format_warning: Any) -> None:
+    # Ctrl-C reaches every process of the terminal. The parent handles it, and joblib ends the workers.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    warnings.formatwarning = format_warning
+
+    def end_with_parent() -> None:
+        with suppress(EOFError, OSError):
+            lifeline.recv_bytes()
+        os._exit(1)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
+
+
+class _Cluster(joblib.ParallelBackendBase):  # type: ignore[misc]
+    """Gives joblib a Dask client's futures. Its own back end waits for ever on a task that Dask gave up."""
+
+    supports_retrieve_callback = True
+
+    def __init__(self, client: Any) -> None:
+        super().__init__(nesting_level=0)
+        self._client = client
+
+    def effective_n_jobs(self, n_jobs: int) -> int:
+        """Count the cluster's threads, and at least two: with one, joblib would work in this process."""
+        if not self._client.nthreads():
+            try:  # a task makes an adaptive cluster start a worker
+                self._client.submit(int, pure=False).result(timeout=_PATIENCE)
+            except TimeoutError:
+                raise TimeoutError(f"the Dask cluster has no worker after {_PATIENCE} seconds") from None
+        return max(sum(self._client.nthreads().values()), 2)
+
+    def submit(self, func: Any, callback: Callable[[Any], None]) -> Any:
+        future = self._client.submit(func, key=f"holland-lcs-{uuid.uuid4().hex}")
+        future.add_done_callback(callback)
         return future
 
-    backend.submit = watched
+    def retrieve_result_callback(self, future: Any) -> Any:
+        return future.result()
 
 
 def _client(address: str) -> Any:
@@ -64,4 +100,4 @@ def _client(address: str) -> Any:
         from distributed import Client
     except ImportError:
         raise ImportError("a Dask cluster needs dask: pip install 'holland-lcs[dask]'") from None
-    return Client(address, timeout=10)  # type: ignore[no-untyped-call]
+    return Client(address, timeout=_PATIENCE)  # type: ignore[no-untyped-call]

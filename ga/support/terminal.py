@@ -2,10 +2,13 @@
 
 import atexit
 import gc
+import io
 import sys
+import warnings
 
 import typer
 from rich.console import Console
+from rich.text import Text
 
 _UNCUT = 100_000
 
@@ -35,7 +38,15 @@ def application(description: str) -> typer.Typer:
 def run(app: typer.Typer) -> None:
     """Run a command, and report a user's mistake in a line or two."""
     atexit.register(gc.freeze)  # spares the last collection, which is most of the time to exit
+    warnings.formatwarning = _plain_warning
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows is cp1252
     try:
         app()
     except (ValueError, OSError, ImportError) as error:
         sys.exit(f"error: {error}")
+
+
+def _plain_warning(message: Warning | str, *source: object, **more: object) -> str:
+    """Word a warning for a user: without its place in the source, or the colours that Gymnasium adds."""
+    return f"warning: {Text.from_ansi(str(message)).plain.removeprefix('WARN: ')}\n"
