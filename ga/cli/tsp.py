@@ -102,7 +102,7 @@ def tsp(
         seed=seed,
         progress_bar=sys.stderr.isatty(),
     )
-    _deliver(route, as_json, out, plot)
+    _deliver(route, as_json, out, plot, force)
     if route.reason is ga.Reason.INTERRUPTED:
         if checkpoint:
             terminal.progress().print(f"saved in {checkpoint}; add --resume to go on", soft_wrap=True)
@@ -133,7 +133,7 @@ def _city_named(name: str, problem: "Problem") -> int:
     return cities[0]
 
 
-def _deliver(route: "Route", as_json: bool, out: Path | None, plot: Path | None) -> None:
+def _deliver(route: "Route", as_json: bool, out: Path | None, plot: Path | None, force: bool) -> None:
     """Print the route and write its files. A failure of either does not lose the other."""
     try:
         if as_json:
@@ -142,8 +142,10 @@ def _deliver(route: "Route", as_json: bool, out: Path | None, plot: Path | None)
             _print(route)
     finally:
         if out:
+            check_output(out, force)  # it may have appeared during the run
             route.save(out)
         if plot:
+            check_output(plot, force)
             route.plot(plot)
 
 

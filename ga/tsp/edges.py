@@ -1,5 +1,6 @@
 """Edge lists: tables with one road a row, given by its two ends and its length."""
 
+import unicodedata
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -55,7 +56,10 @@ def find_edges(rows: Rows, columns: Sequence[str], *, certain: bool) -> Edges | 
 
 
 def parse_edges(rows: Rows, edges: Edges, one_way: bool | None) -> Problem:
-    """Read the roads. One that is listed in a single direction goes both ways, unless `one_way`."""
+    """Read the roads. One that is listed in a single direction goes both ways, unless `one_way`.
+
+    With None, the user has not said, and a list that leaves doubt is refused.
+    """
     lengths = rows.numbers(edges.rows, edges.columns[2:], "a distance")[:, 0]
     ends = [[printable(row.cell(column)) for column in edges.columns[:2]] for row in edges.rows]
     for row, pair, length in zip(edges.rows, ends, lengths, strict=True):
@@ -63,6 +67,8 @@ def parse_edges(rows: Rows, edges: Edges, one_way: bool | None) -> Problem:
             raise ValueError(f"line {row.line}: a road needs two cities and a distance of 0 or more")
     names = list(dict.fromkeys(name for pair in ends for name in pair))
     check_size(len(names), matrix=True)
+    if one_way is None:
+        _check_spelling(names)
     if all(name.isdecimal() for name in names):
         names.sort(key=int)
     numbers = {name: number for number, name in enumerate(names)}
@@ -83,6 +89,18 @@ def parse_edges(rows: Rows, edges: Edges, one_way: bool | None) -> Problem:
 def heads_ends(headings: Sequence[str]) -> bool:
     """Say whether the first two headings are those of a road's ends."""
     return headings[0].strip().lower() in _FROM - {"u", "i"} and headings[1].strip().lower() in _TO
+
+
+def _check_spelling(names: list[str]) -> None:
+    """Refuse one city spelt in two ways, which would be visited twice."""
+    seen: dict[str, str] = {}
+    for name in names:
+        first = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
+        if first != name:
+            raise ValueError(
+                f"{first[:40]!r} and {name[:40]!r} could be one city; spell them alike, "
+                "or give the form option 'edges' if they are two"
+            )
 
 
 def _is_cut(row: Row, cities: set[str]) -> bool:

@@ -12,6 +12,7 @@ from ga.support.tables.sheet import printable
 from ga.tsp.problem import Problem, check_size
 from ga.tsp.rows import Rows
 
+_MOST_TITLES = 50
 _NO_ROAD = {"inf", "Inf", "INF", "infinity", "Infinity", "∞"}
 _BLANK = MISSING | {"-", "--", "–", "—", "x", "X"}
 
@@ -30,8 +31,20 @@ def find_matrix(rows: Rows, *, certain: bool) -> Matrix | None:
     table = [
         row for row in rows.all if not (row.looks_like_remark() and len(row.numeric()) * 2 <= len(row.cells))
     ]
+    return _below_titles(table, certain) or _below_titles(_without_blank_columns(table), certain)
+
+
+def _without_blank_columns(table: list[Row]) -> list[Row]:
+    used = sorted({column for row in table[:_MOST_TITLES] for column, cell in enumerate(row.cells) if cell})
+    if not used or len(used) > used[-1]:
+        return []
+    blank = set(range(used[-1])).difference(used)
+    return [Row(r.line, [cell for n, cell in enumerate(r.cells) if n not in blank or cell]) for r in table]
+
+
+def _below_titles(table: list[Row], certain: bool) -> Matrix | None:
     readings = []
-    for start, row in enumerate(table[: len(rows.top)]):
+    for start, row in enumerate(table[:_MOST_TITLES]):
         for matrix in _readings(table[start:]):
             if matrix.named_twice or _has_diagonal(matrix.cells):
                 _check_count(table[:start], len(matrix.cells))

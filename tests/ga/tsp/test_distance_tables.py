@@ -51,6 +51,7 @@ def test_distances_without_names(write, text):
         SIDE,
         BOTH,
         "4\n" + SIDE,
+        "".join(f",{line}\n" for line in BOTH.split()),
         "Road distances,,,,\n\nfrom/to" + BOTH.replace("\n", "\r\n"),
         BOTH.replace(",", "  "),
         "Elm Fir Oak Yew\n" + PLAIN,
@@ -116,6 +117,7 @@ def test_rows_that_could_be_cities_or_distances_are_the_users_choice(write):
         ("Ash,Elm\n" + ROADS, "line 1: a distance is missing"),
         ("from,to,km\nAsh,Elm,\n" + ROADS, "line 2: a distance is missing"),
         (ROADS.replace("4", "-4"), "line 4: a road needs two cities and a distance of 0 or more"),
+        (ROADS + "OAK,Elm,1", "'Oak' and 'OAK' could be one city"),
         (ROADS + "Ash,Box,1", "no path from 'Elm' to 'Ash'"),
     ],
 )
