@@ -80,6 +80,7 @@ def test_help_loads_nothing_heavy():
     assert python(code) == "set()"
 
 
+@pytest.mark.slow
 def test_editing_a_kernel_recompiles_its_callers_in_other_files(tmp_path):
     shutil.copytree(ROOT / "ga", tmp_path / "ga")
     code = (

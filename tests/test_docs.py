@@ -1,5 +1,7 @@
-"""The manual's Python examples run, and its links lead somewhere."""
+"""The examples of the manual and the docstrings run, and the manual's links lead somewhere."""
 
+import doctest
+import importlib
 import re
 from pathlib import Path
 
@@ -9,8 +11,23 @@ ROOT = Path(__file__).parents[1]
 PAGES = {
     page: page.read_text(encoding="utf-8") for page in [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]
 }
+WITH_EXAMPLES = [
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+    for package in ("envs", "ga", "lcs")
+    for path in sorted((ROOT / package).rglob("*.py"))
+    if ">>> " in path.read_text(encoding="utf-8")
+]
 
 
+@pytest.mark.parametrize("module", WITH_EXAMPLES)
+def test_docstring_examples_run(module, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    failed, attempted = doctest.testmod(importlib.import_module(module))
+    assert attempted
+    assert not failed
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if "```python" in PAGES[page]], ids=lambda page: page.name
 )

@@ -95,6 +95,8 @@ class Agent:
         episode_start: Any = None,
         deterministic: bool = True,
         action_mask: Any = None,
+        *,
+        action_masks: Any = None,
     ) -> tuple[Any, Any]:
         """Choose an action for one observation, or an array of them for a batch. The agent does not change.
 
@@ -106,13 +108,18 @@ class Agent:
             True, or an array with True, where the internal message is to be cleared.
         deterministic
             If False, one action in twenty is random.
-        action_mask
-            True for each action allowed; for a batch, one row each or one for all.
+        action_mask, action_masks
+            True for each action allowed; for a batch, one row each or one for all. The second name is
+            that of sb3-contrib.
 
         Returns
         -------
         The action and the next `state`, which is None for an agent without memory.
         """
+        if action_masks is not None:
+            if action_mask is not None:
+                raise ValueError("give action_mask or action_masks, not both")
+            action_mask = action_masks
         policy = self.policy
         auctioneer = policy.auctioneer
         batch = auctioneer.read(observation)
@@ -146,14 +153,17 @@ class Agent:
 
         with self.environment(env) as stage:
             policy, report = compact(self.policy, stage, episode_cap(self, stage), **options)
-        small = CompactAgent(policy, self.recipe, report)
+        small = CompactAgent(policy, self.recipe, self.history, report)
         if env is not None or self.env_is_borrowed:
             small.set_env(self.env if env is None else env)
         return small
 
-    def save(self, path: PathLike) -> None:
-        """Write the agent to a file. Any earlier file stays whole until the new one is complete."""
-        with replacing(path) as file:
+    def save(self, path: PathLike, *, overwrite: bool = True) -> None:
+        """Write the agent to a file. Any earlier file stays whole until the new one is complete.
+
+        Unless `overwrite`, an earlier file raises `FileExistsError`.
+        """
+        with replacing(path, overwrite=overwrite) as file:
             write_saved(self._saved(), file)
         self.files.add(Path(path).resolve())
 
@@ -172,7 +182,7 @@ class Agent:
     def __reduce__(self) -> tuple[Any, ...]:
         """Copy, or pass to another process, through the saved form."""
         maker = next((kind for kind in type(self).__mro__ if "kind" in vars(kind)), Agent)
-        return _copy, (maker, self.to_bytes(), self._env if self.env_is_borrowed else None)
+        return _copy, (maker, self.to_bytes(), self.recipe, self._env if self.env_is_borrowed else None)
 
     def __repr__(self) -> str:
         task = f" for {self.recipe.id}" if self.recipe else ""
@@ -193,18 +203,21 @@ class Agent:
 class CompactAgent(Agent):
     """A default hierarchy, with the `report` on how it compares. It is saved as a plain `Agent`."""
 
-    def __init__(self, policy: Policy, recipe: Recipe | None, report: Report) -> None:
-        super().__init__(policy, recipe)
+    def __init__(self, policy: Policy, recipe: Recipe | None, source: History, report: Report) -> None:
+        super().__init__(policy, recipe, History(longest=source.longest, horizon=source.horizon))
         self.report = report
 
     def __str__(self) -> str:
+        from lcs.views.text import printable
+
         *exceptions, default = self.rules
         last = f"otherwise {default.offer}" if exceptions else str(default)
-        return "\n".join((*map(str, exceptions), last, "", str(self.report)))
+        return "\n".join((*map(printable, (*map(str, exceptions), last)), "", str(self.report)))
 
 
-def _copy(maker: Any, saved: bytes, env: Env | None) -> Agent:
+def _copy(maker: Any, saved: bytes, recipe: Recipe | None, env: Env | None) -> Agent:
     agent: Agent = maker.from_saved(read_saved(saved, lambda _: maker.kind))
+    agent.recipe = recipe  # with any credential, which the saved form leaves out
     if env is not None:
         agent.set_env(env)
     return agent

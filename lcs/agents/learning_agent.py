@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import fields, replace
 from functools import partial
@@ -69,8 +70,7 @@ class LearningAgent(Agent):
         from lcs.detectors.labels import find_labels  # imports Gymnasium, which loading does not need
         from lcs.detectors.spaces import DetectorSettings, build_parts
 
-        known = [field.name for kind in (self.kind.parameters, DetectorSettings) for field in fields(kind)]
-        check_names("parameter", options, [*known, *_ARGUMENTS])
+        self.check_options(options)
         options = self.defaults | options
         parameters = from_options(self.kind.parameters, options)
         settings = from_options(DetectorSettings, options)
@@ -89,10 +89,19 @@ class LearningAgent(Agent):
         keep_best = options["keep_best"] if keep_best is None else keep_best
         self._take_up(Training.begin(self.kind, body, seed, parameters, keep_best), recipe)
         self._env, self.env_is_borrowed = opened, env is not None and opened is env
-        if first is not None:
+        if first is not None and rules is not None:
             self.learner.adopt(first)
+            self.training.first_rules = file_digest(rules)
             self.training.champion = Champion(first) if keep_best else None
             self.training.latest = first if self.acts_on_first_rules else None
+
+    @classmethod
+    def check_options(cls, names: Iterable[str]) -> None:
+        """Refuse a name that is not one of the constructor's."""
+        from lcs.detectors.spaces import DetectorSettings
+
+        known = [field.name for kind in (cls.kind.parameters, DetectorSettings) for field in fields(kind)]
+        check_names("parameter", names, [*known, *_ARGUMENTS])
 
     @staticmethod
     def read_start(path: PathLike, body: Body) -> Policy:
@@ -135,8 +144,9 @@ class LearningAgent(Agent):
 
     def learn(
         self,
-        steps: int,
+        steps: int | None = None,
         *,
+        total_timesteps: int | None = None,
         target: float | None = None,
         callback: Callback | None = None,
         progress_bar: bool = False,
@@ -146,6 +156,8 @@ class LearningAgent(Agent):
 
         Parameters
         ----------
+        total_timesteps
+            Stable-Baselines3's name for `steps`.
         target
             Stop once fresh episodes confirm a mean return this high. `schedule.reached` tells if they did.
         callback
@@ -153,7 +165,10 @@ class LearningAgent(Agent):
         checkpoint
             A file to save to every few seconds, at the end and on Ctrl-C; new, or this agent's own.
         """
-        self.plan(steps, target)
+        budgets = [budget for budget in (steps, total_timesteps) if budget is not None]
+        if len(budgets) != 1:
+            raise ValueError("learn needs the number of steps once: as steps, or as total_timesteps")
+        self.plan(budgets[0], target)
         return self.resume(callback=callback, progress_bar=progress_bar, checkpoint=checkpoint)
 
     def plan(self, steps: int, target: float | None = None) -> None:
@@ -183,8 +198,11 @@ class LearningAgent(Agent):
         if progress_bar:
             from lcs.training.progress import live_progress
         with live_progress(self.training) if progress_bar else nullcontext():
-            run.complete(None if checkpoint is None else partial(self.save, checkpoint))
+            run.complete(None if checkpoint is None else partial(self._save_checkpoint, checkpoint))
         return self
+
+    def _save_checkpoint(self, path: PathLike) -> None:
+        self.save(path, overwrite=Path(path).resolve() in self.files)
 
     def start(self, observation: Any, action_mask: Any = None) -> Any:
         """Begin an episode of your own loop, and return the first action."""
@@ -205,7 +223,7 @@ class LearningAgent(Agent):
         status = TERMINATED if terminated else TRUNCATED if truncated else MIDDLE
         self.schedule.steps += 1
         episode = self._episode[0] + float(reward), self._episode[1] + 1
-        action = self._advance(observation, float(reward), status, action_mask)
+        action = self._advance(observation, float(reward), status, action_mask if status == MIDDLE else None)
         self._episode = episode if status == MIDDLE else None
         if status != MIDDLE:
             self.history.add(self.schedule.steps, *episode)
@@ -219,6 +237,10 @@ class LearningAgent(Agent):
             raise ValueError(f"step {self.schedule.steps:,}: {error}") from None
         self.training.latest = self.training.champion = None  # no trial is held in the user's loop
         return None if offer < 0 else self._action(offer)
+
+
+def file_digest(path: PathLike) -> str:
+    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
 
 
 _ARGUMENTS = (

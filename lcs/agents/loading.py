@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -23,19 +24,26 @@ def agent_class(name: str) -> type[LearningAgent]:
     return found
 
 
-def load(path: PathLike, env: str | Env | None = None) -> Any:
+def load(path: PathLike, env: str | Env | None = None, *, allow_import: bool = False) -> Any:
     """Read an agent, which goes on exactly as the saved one would. No code in the file is run.
 
-    Without `env`, the environment is made from its saved id when it is first needed.
+    Without `env`, the environment is made from its saved id when it is first needed. A module that the id
+    names is imported only with `allow_import`, or if you have saved an agent with it on this machine.
     """
-    agent = from_bytes(path, env)
+    agent = _allowed(from_bytes(path, env), allow_import)
     agent.files.add(Path(path).resolve())
     return agent
 
 
-def load_rules(path: PathLike) -> Agent:
+def load_rules(path: PathLike, *, allow_import: bool = False) -> Agent:
     """Read only what an agent needs to act and to be inspected, which is quicker."""
-    return Agent.from_saved(read_saved(path))
+    return _allowed(Agent.from_saved(read_saved(path)), allow_import)
+
+
+def _allowed(agent: Agent, allow_import: bool) -> Agent:
+    if allow_import and agent.recipe is not None:
+        agent.recipe = replace(agent.recipe, is_chosen=True)
+    return agent
 
 
 def from_bytes(source: bytes | PathLike, env: str | Env | None = None) -> Agent:
@@ -46,11 +54,11 @@ def from_bytes(source: bytes | PathLike, env: str | Env | None = None) -> Agent:
     return agent
 
 
-def read_rules(path: PathLike, env: str | Recipe | Env | None = None) -> Agent:
-    """Read a rule file as an agent that follows it. `env` takes the place of the file's environment."""
+def read_rules(path: PathLike, env: str | Recipe | Env | None = None, *, allow_import: bool = False) -> Agent:
+    """Read a rule file as an agent that follows it. `env` and `allow_import` are as for `load`."""
     from lcs.formats.rule_file import read_fixed_rules
 
-    agent = Agent(*read_fixed_rules(path, env))
+    agent = Agent(*read_fixed_rules(path, env, allow_import))
     if env is not None:
         try:
             agent.set_env(env)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import itertools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -41,7 +42,7 @@ def stage(agent: Subject, env: str | Recipe | Env | None, render_mode: str) -> I
         if not isinstance(recipe, Recipe) or render_mode not in opened.metadata.get("render_modes", ()):
             yield opened
             return
-    with agent.environment(Recipe(recipe.id, recipe.arguments | {"render_mode": render_mode})) as opened:
+    with agent.environment(recipe.with_arguments({"render_mode": render_mode})) as opened:
         yield opened
 
 
@@ -68,7 +69,12 @@ def painter(env: Env) -> Callable[[], str]:
     """Make the function that draws the environment as text, or returns "" if it cannot be drawn."""
     draw = env.render if env.render_mode == "ansi" else getattr(env.unwrapped, "draw", str)
     has_text = env.render_mode == "ansi" or "ansi" in env.metadata.get("render_modes", ())
-    return (lambda: _cropped(str(draw()).strip("\n"))) if has_text else str
+    return (lambda: _cropped(_text(draw()).strip("\n"))) if has_text else str
+
+
+def _text(rendering: Any) -> str:
+    """Gymnasium's "ansi" mode may return a string or a `StringIO`."""
+    return rendering.getvalue() if isinstance(rendering, io.StringIO) else str(rendering or "")
 
 
 def _cropped(picture: str) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
@@ -23,6 +22,9 @@ OtherEnv: TypeAlias = Annotated[
 ]
 EnvArguments: TypeAlias = Annotated[
     list[str] | None, typer.Option("--env-arg", metavar="KEY=VALUE", help="An argument for gymnasium.make.")
+]
+AllowImport: TypeAlias = Annotated[
+    bool, typer.Option("--allow-import", help="Run the module that another's file names for its environment.")
 ]
 AGENTS = {"default": "ClassifierSystem", "scs": "SCS", "zcs": "ZCS", "xcs": "XCS"}
 _WORDS = {"true": True, "false": False, "none": None}
@@ -54,28 +56,26 @@ def agent_kind(name: str) -> type[LearningAgent]:
 
 
 def recipe(env: str, arguments: list[str] | None = None) -> Recipe:
-    """Read an environment's id. Ours need no prefix, and "module:Id" may name a module in this folder."""
+    """Read an environment's id. Ours need no prefix."""
     from lcs.training.environment import Recipe
 
-    find_local_modules()
     return Recipe(f"envs:{env}" if env.startswith("lcs/") else env, parse_pairs("--env-arg", arguments))
 
 
-def find_local_modules() -> None:
-    if (here := str(Path.cwd())) not in sys.path:
-        sys.path.append(here)
-
-
-def open_agent(file: Path, env: str | None = None, arguments: list[str] | None = None) -> Agent:
+def open_agent(
+    file: Path, env: str | None = None, arguments: list[str] | None = None, allow_import: bool = False
+) -> Agent:
     """Load a saved agent's rules or a rule file, for another environment if the options name one."""
     from lcs.agents.loading import load_rules, read_rules
 
-    find_local_modules()
     with file.open("rb") as opened:
         is_saved = file.suffix.lower() == ".lcs" or opened.read(4) == b"PK\x03\x04"  # a zip, by any name
-    agent = load_rules(file) if is_saved else read_rules(file, recipe(env, arguments) if env else None)
+    if is_saved:
+        agent = load_rules(file, allow_import=allow_import)
+    else:
+        agent = read_rules(file, recipe(env, arguments) if env else None, allow_import=allow_import)
     if env is not None:
         agent.recipe = recipe(env, arguments)
-    elif arguments and agent.recipe is not None:
-        agent.recipe.arguments.update(parse_pairs("--env-arg", arguments))
+    elif agent.recipe is not None:
+        agent.recipe = agent.recipe.with_arguments(parse_pairs("--env-arg", arguments))
     return agent

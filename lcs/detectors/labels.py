@@ -29,8 +29,9 @@ _STANDARD = {
     "CliffWalkingEnv": _words("cell", "up, right, down, left"),
     "Continuous_MountainCarEnv": _words("position, velocity"),
     "FrozenLakeEnv": _words("cell", "left, down, right, up"),
+    # Its first leg hangs on the right: the anchor's sign is the opposite of the leg's place.
     "LunarLander": _words(
-        "x, y, x velocity, y velocity, angle, angular velocity, left leg down, right leg down",
+        "x, y, x velocity, y velocity, angle, angular velocity, right leg down, left leg down",
         "do nothing, fire left, fire main, fire right",
     ),
     "MountainCarEnv": _words("position, velocity", "push left, coast, push right"),
@@ -40,20 +41,43 @@ _STANDARD = {
 
 
 def find_labels(env: gymnasium.Env[Any, Any]) -> Labels:
-    """Return the environment's own names, where no wrapper has changed their meaning."""
-    core = env.unwrapped
-    if type(core).__module__.startswith("gymnasium.envs."):
-        labels = _STANDARD.get(type(core).__name__, Labels())
-    else:
-        features, actions, values = (
-            getattr(core, f"{of}_names", None) for of in ("feature", "action", "value")
-        )
-        labels = Labels(features, actions, values if isinstance(values, Mapping) else {})
-    if not _same_kind(env.observation_space, core.observation_space):
-        labels = replace(labels, features=None, values={})
-    if env.action_space != core.action_space or not isinstance(env.action_space, gymnasium.spaces.Discrete):
-        labels = replace(labels, actions=None)
-    return labels
+    """Return the names that the outermost layer gives, or that pass through its wrappers unchanged."""
+    labels = Labels()
+    if isinstance(env, gymnasium.Wrapper):
+        labels = find_labels(env.env)
+        if not _keeps_observations(env):
+            labels = replace(labels, features=None, values={})
+        if not _keeps_actions(env):
+            labels = replace(labels, actions=None)
+    elif type(env).__module__.startswith("gymnasium.envs."):
+        labels = _STANDARD.get(type(env).__name__, labels)
+    features, actions, values = (getattr(env, f"{of}_names", None) for of in ("feature", "action", "value"))
+    if actions is None:
+        actions = labels.actions
+    return Labels(
+        labels.features if features is None else features,
+        actions if isinstance(env.action_space, gymnasium.spaces.Discrete) else None,
+        values if isinstance(values, Mapping) else labels.values,
+    )
+
+
+def _keeps_observations(wrapper: gymnasium.Wrapper[Any, Any, Any, Any]) -> bool:
+    """A wrapper that changes observations has to do so in `reset` as well as in `step`."""
+    if not _same_kind(wrapper.observation_space, wrapper.env.observation_space):
+        return False
+    if isinstance(wrapper, gymnasium.ObservationWrapper):
+        return type(wrapper) in (gymnasium.wrappers.DtypeObservation, gymnasium.wrappers.FlattenObservation)
+    return _is_standard(wrapper.reset) or _is_standard(wrapper.step)
+
+
+def _keeps_actions(wrapper: gymnasium.Wrapper[Any, Any, Any, Any]) -> bool:
+    same_space = wrapper.action_space == wrapper.env.action_space
+    return same_space and not isinstance(wrapper, gymnasium.ActionWrapper) and _is_standard(wrapper.step)
+
+
+def _is_standard(method: Any) -> bool:
+    """Say whether a wrapper's method is Gymnasium's. What anyone else's does cannot be known."""
+    return str(getattr(method, "__module__", "")).startswith("gymnasium.")
 
 
 def choose_names(what: str, given: Any, found: Any, count: int) -> tuple[str, ...]:

@@ -61,6 +61,10 @@ def build_parts(
     action_names: Any = None,
 ) -> tuple[Detectors, Effectors]:
     """The user's names come before `labels`, which are those that an environment gave."""
+    for name, space in (("observation_space", observation_space), ("action_space", action_space)):
+        if not isinstance(space, spaces.Space):
+            found = f"{type(space).__module__}.{type(space).__name__}"
+            raise ValueError(f"{name} is a {found}: build it from gymnasium.spaces instead")
     labels, effectors = labels or Labels(), Effectors.from_space(action_space)
     names = choose_names("action_names", action_names, labels.actions, len(effectors)) or effectors.names
     return _detectors(observation_space, labels, settings, feature_names), replace(effectors, names=names)
@@ -73,14 +77,39 @@ def _detectors(space: spaces.Space[Any], labels: Labels, settings: DetectorSetti
     check_feature_count(layout.size)
     names = choose_names("feature_names", given, labels.features, layout.size)
     names = names or tuple(_default_name(path) for path in layout.paths())
-    known = dict.fromkeys(group for name in names for group in _groups(name))
-    check_names("feature", [*settings.ranges, *settings.thresholds, *settings.categorical], known)
+    _check_features_named(settings, names)
     features = [
         _customised(_feature(name, values, labels), settings)
         for name, values in zip(names, _value_ranges(space, layout), strict=True)
     ]
     check_total_levels(sum(settings.levels if f.calibrates else f.size for f in features))
     return Detectors(tuple(features), layout)
+
+
+def _check_features_named(settings: DetectorSettings, names: Sequence[str]) -> None:
+    known = dict.fromkeys(group for name in names for group in _groups(name))
+    check_names("feature", [*settings.ranges, *settings.thresholds, *settings.categorical], known)
+
+
+def unmet_settings(
+    settings: DetectorSettings, detectors: Detectors, space: spaces.Space[Any], may_gain: bool
+) -> Iterator[str]:
+    """Yield, in words, each part of the detectors that these settings would have built otherwise.
+
+    With `may_gain`, a feature may have further thresholds, as it does after a file of first rules.
+    """
+    _check_features_named(settings, [feature.name for feature in detectors.features])
+    if settings.keys is not None and _layout(space, "", settings.keys) != detectors.layout:
+        yield "other keys"
+    for feature in detectors.features:
+        wanted = _customised(feature, settings)
+        gained = (
+            may_gain
+            and not feature.calibrates
+            and set(wanted.thresholds or ()) < set(feature.thresholds or ())
+        )
+        if wanted != feature and not gained:
+            yield f"another detector for {feature.name!r}"
 
 
 def check_fit(detectors: Detectors, space: spaces.Space[Any]) -> None:

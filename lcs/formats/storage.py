@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import Any, BinaryIO
@@ -18,6 +19,7 @@ from lcs.detectors.features import MAX_THRESHOLDS
 from lcs.effectors import Effectors
 from lcs.learner import Body
 from lcs.policy import Policy
+from lcs.training.arguments import as_json, as_literal
 from lcs.training.environment import Recipe
 from lcs.training.history import History
 from lcs.training.state import Kind, Schedule, Training
@@ -40,8 +42,8 @@ class Saved:
 def write_saved(saved: Saved, file: BinaryIO) -> None:
     history, arrays = saved.history, {"history": saved.history.table()}
     header = {
-        "recipe": saved.recipe and asdict(saved.recipe),
-        "history": {"episodes": history.episodes, "stride": history.stride, "longest": history.longest},
+        "recipe": _write_recipe(saved.recipe and saved.recipe.for_file()),
+        "history": {name: getattr(history, name) for name in ("episodes", "stride", "longest", "horizon")},
         "policy": _write_policy(saved.policy, "policy.", arrays),
         "learning": saved.training and _write_training(saved.training, arrays),
     }
@@ -59,13 +61,27 @@ def read_saved(source: bytes | PathLike, find_kind: Callable[[str], Kind] | None
 
 def _read_rules(archive: Archive) -> Saved:
     header = archive.header
-    recipe = header["recipe"] and Recipe(str(header["recipe"]["id"]), dict(header["recipe"]["arguments"]))
+    recipe = header["recipe"] and _read_recipe(header["recipe"])
     for name, count in header["history"].items():
         check_integer(name, count, name == "stride")
     history = History(
         np.asarray_chkfinite(archive.array("history", np.float64, (None, 3))), **header["history"]
     )
     return Saved(_read_policy(archive, header["policy"], "policy."), recipe or None, history)
+
+
+def _write_recipe(recipe: Recipe | None) -> dict[str, Any] | None:
+    if recipe is None:
+        return None
+    plain = {name: value for name, value in recipe.arguments.items() if as_json(value)}
+    literals = {name: as_literal(value) for name, value in recipe.arguments.items() if name not in plain}
+    return {"id": recipe.id, "arguments": plain, "literals": literals, "withheld": recipe.withheld}
+
+
+def _read_recipe(data: dict[str, Any]) -> Recipe:
+    literals = {name: ast.literal_eval(text) for name, text in data.get("literals", {}).items()}
+    withheld = tuple(map(str, data.get("withheld", ())))
+    return Recipe(str(data["id"]), dict(data["arguments"]) | literals, withheld, is_chosen=False)
 
 
 def _write_policy(policy: Policy, prefix: str, arrays: Arrays) -> dict[str, Any]:
@@ -112,6 +128,7 @@ def _write_training(training: Training, arrays: Arrays) -> dict[str, Any]:
         "parameters": asdict(training.parameters),
         "levels": training.learner.levels,
         "detectors": training.learner.detectors.to_json(),
+        "first_rules": training.first_rules,
         "schedule": asdict(training.schedule),
         "champion": champion
         and {
@@ -131,10 +148,10 @@ def _read_training(archive: Archive, fixed: Saved, kind: Kind) -> Training:
     training = Training.begin(
         kind, body, data["seed"], kind.parameters(**data["parameters"]), data["keep_best"]
     )
-    training.history = fixed.history
+    training.history, training.first_rules = fixed.history, data.get("first_rules")
     training.learner.restore(archive, "learner.")
     for name, value in data["schedule"].items():
-        if name != "target":
+        if name not in ("target", "confirmed_mean"):
             check_integer(name, int(value) if name == "reached" else value, name == "next_stint")
         elif value is not None:
             check_number(name, value)

@@ -85,8 +85,9 @@ def _agent(run: Run, checkpoint: bytes | None, env: Env) -> LearningAgent:
 def _score(run: Run, agent: LearningAgent, episodes: int) -> Score:
     with run.combination.task.open() as env:
         result = evaluate(agent, env, episodes, run.seed, episode_cap(agent, env))
-    # The budget cuts the last episode short, so it is left out unless it is the only one.
-    ends, returns, lengths = agent.history.table()[: max(1, len(agent.history) - 1)].T
+    # A run too short to finish an episode has no curve, so it gets a level line at its score.
+    level = np.array([[agent.steps, result.mean, result.lengths.mean()]])
+    ends, returns, lengths = (agent.history.table() if agent.history else level).T
     parts = np.ceil(ends / agent.steps * CURVE_POINTS)
     used, places, counts = np.unique(parts, return_inverse=True, return_counts=True)
     curves = (

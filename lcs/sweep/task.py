@@ -55,7 +55,7 @@ def find_task(env: str | Recipe | EnvSpec, arguments: Mapping[str, Any]) -> Task
     with closing(made):
         assert made.unwrapped.spec is not None
         spec = gymnasium.spec(made.unwrapped.spec.id)
-        return _task(spec, recipe.arguments, open_environment(made)[1])
+        return _task(spec, recipe.arguments, recipe if recipe.module else open_environment(made)[1])
 
 
 def _task(spec: EnvSpec, arguments: dict[str, Any], recipe: Recipe | None) -> Task:

@@ -2,35 +2,92 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Callable
-from dataclasses import dataclass, field
+import copy
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeAlias
+
+from lcs.training import modules
+from lcs.training.arguments import as_json, as_literal, is_credential, is_same
 
 if TYPE_CHECKING:
     import gymnasium
+    from gymnasium.envs.registration import EnvSpec
 
 Env: TypeAlias = "gymnasium.Env[Any, Any]"
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """The arguments of `gymnasium.make`. Nothing that they name is imported until `make` is called."""
+    """The arguments of `gymnasium.make`. Nothing that they name is imported until `make` is called.
+
+    Attributes
+    ----------
+    id
+        A Gymnasium id. "module:Id" and "file.py:Id" also name the code that registers it.
+    withheld
+        The names of credentials that were left out when it was saved.
+    is_chosen
+        Whether the user chose the module. False if only a file names it.
+    """
 
     id: str
     arguments: dict[str, Any] = field(default_factory=dict)
+    withheld: tuple[str, ...] = ()
+    is_chosen: bool = field(default=True, compare=False)
+
+    @property
+    def module(self) -> str:
+        return self.id.rpartition(":")[0]
+
+    @property
+    def name(self) -> str:
+        return self.id.rpartition(":")[2]
+
+    def with_arguments(self, arguments: Mapping[str, Any]) -> Recipe:
+        withheld = tuple(name for name in self.withheld if name not in arguments)
+        return replace(self, arguments={**self.arguments, **arguments}, withheld=withheld)
 
     def make(self, **more: Any) -> Env:
         import gymnasium
 
+        if self.module and not (self.is_chosen or modules.is_trusted(self.module)):
+            raise ValueError(
+                f"the file's environment needs the module {self.module!r:.80}, and importing that runs its "
+                "code. If you trust it, add --allow-import (in Python, load with allow_import=True)."
+            )
+        if missing := [name for name in self.withheld if name not in more]:
+            raise ValueError(
+                f"the environment's argument {missing[0]!r:.60} looks like a credential, so it was not "
+                "saved: give it with --env-arg KEY=VALUE (in Python, pass your environment as env)"
+            )
         try:
-            return gymnasium.make(self.id, **(self.arguments | more))
+            if self.module:
+                modules.import_module(self.module)
+            return gymnasium.make(self.name, **(self._fresh_arguments() | more))
         except Exception as error:  # a bad argument may raise anything in a constructor
             hint = f" Write 'envs:{self.id}', or import envs first." if self.id.startswith("lcs/") else ""
             cause = str(error).partition(" was raised from the environment creator")[0]
             if not isinstance(error, gymnasium.error.Error | ImportError | TypeError | ValueError):
                 cause = f"{type(error).__name__}: {cause}"
             raise ValueError(f"cannot make the environment {self.id!r}: {cause}{hint}") from None
+
+    def for_file(self) -> Recipe | None:
+        """Return what a file may hold: no credential, and nothing at all if an argument cannot be spelt.
+
+        A module that the user chose is noted as trusted, so that the file plays here without a question.
+        """
+        secret = [name for name, value in self.arguments.items() if is_credential(name, value)]
+        arguments = {name: value for name, value in self.arguments.items() if name not in secret}
+        if not all(map(_is_spelt, arguments.values())):
+            return None
+        if self.module and self.is_chosen:
+            modules.trust(self.module)
+        return replace(self, arguments=arguments, withheld=(*self.withheld, *secret))
+
+    def _fresh_arguments(self) -> dict[str, Any]:
+        """An environment may change a list that it is given, and the next must not start from that."""
+        return {name: copy.deepcopy(v) if _is_spelt(v) else v for name, v in self.arguments.items()}
 
 
 def open_environment(env: str | Recipe | Env) -> tuple[Env, Recipe | None]:
@@ -39,25 +96,60 @@ def open_environment(env: str | Recipe | Env) -> tuple[Env, Recipe | None]:
 
     if isinstance(env, str | Recipe):
         recipe = Recipe(env) if isinstance(env, str) else env
-        return recipe.make(), recipe
+        made = recipe.make()
+        if recipe.is_chosen and not recipe.module and made.unwrapped.spec is not None:
+            recipe = replace(recipe, id=_prefix(made.unwrapped.spec) + recipe.id)
+        return made, recipe
+    if isinstance(env, type):
+        raise ValueError(f"env must be an environment, not its class: write {env.__name__}()")
+    if any(kind.__module__ == "gym.core" for kind in type(env).__mro__):
+        raise ValueError(
+            "this environment is written for the old gym package: `import gymnasium as gym` in it"
+        )
     if not isinstance(env, gymnasium.Env):
         kind = "the vector environment" if hasattr(env, "num_envs") else "a"
         raise ValueError(f"env must be an id or a single gymnasium.Env, not {kind} {type(env).__name__}")
+    for name in ("observation_space", "action_space"):
+        if getattr(env, name, None) is None:
+            raise ValueError(f"the environment has no {name}: set it to a space from gymnasium.spaces")
     return env, _recipe_of(env)
 
 
 def _recipe_of(env: Env) -> Recipe | None:
+    import gymnasium
+
     spec = env.spec
-    if spec is None or spec.additional_wrappers or not isinstance(spec.entry_point, str):
+    registered = spec and gymnasium.registry.get(spec.id)
+    if spec is None or registered is None or spec.additional_wrappers:
         return None  # its id alone would make a different task
-    arguments = {key: value for key, value in spec.kwargs.items() if key != "render_mode"}
-    arguments["max_episode_steps"] = spec.max_episode_steps or -1  # -1 is Gymnasium's "no limit"
-    try:
-        arguments = json.loads(json.dumps(arguments))
-    except (TypeError, ValueError):
+    if _creator(spec) != _creator(registered):
         return None
-    package = spec.entry_point.partition(":")[0].partition(".")[0]
-    return Recipe(spec.id if package in ("gymnasium", "__main__") else f"{package}:{spec.id}", arguments)
+    arguments = {}
+    for name, value in spec.kwargs.items():
+        is_registered = name in registered.kwargs and is_same(registered.kwargs[name], value)
+        if name != "render_mode" and not (is_registered and is_credential(name, value)):
+            arguments[name] = value
+    if not all(map(_is_spelt, arguments.values())):
+        return None
+    arguments["max_episode_steps"] = spec.max_episode_steps or -1  # -1 is Gymnasium's "no limit"
+    return Recipe(_prefix(spec) + spec.id, copy.deepcopy(arguments))
+
+
+def _is_spelt(value: Any) -> bool:
+    return bool(as_json(value) or as_literal(value))
+
+
+def _creator(spec: EnvSpec) -> Any:
+    return getattr(spec.entry_point, "func", spec.entry_point)  # that of a `functools.partial`
+
+
+def _prefix(spec: EnvSpec) -> str:
+    """Name the entry point's module. An id is usually registered there, or in a package above it."""
+    creator = _creator(spec)
+    module = creator.partition(":")[0] if isinstance(creator, str) else getattr(creator, "__module__", "")
+    if not module or module.partition(".")[0] in ("gymnasium", "__main__", "__mp_main__"):
+        return ""
+    return f"{modules.OURS if spec.namespace == 'lcs' and module.startswith('envs.') else module}:"
 
 
 def time_limit(env: Env) -> int | None:

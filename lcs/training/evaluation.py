@@ -32,11 +32,20 @@ class Evaluation:
     def std(self) -> float:
         return float(self.returns.std())
 
+    @property
+    def reward_per_step(self) -> float:
+        """The figure to compare where episodes do not end, since a return then depends on the cap."""
+        return float(self.returns.sum() / self.lengths.sum())
+
     def __str__(self) -> str:
-        return (
-            f"return {self.mean:.5g} ± {self.std:.3g} over {len(self.returns):,} episodes, "
-            f"mean length {self.lengths.mean():.4g}"
+        text = (
+            f"return {self.mean:.5g} ± {self.std:.3g} (standard deviation) "
+            f"over {len(self.returns):,} episodes, mean length {self.lengths.mean():.4g}"
         )
+        if self.capped:
+            cut = f"{self.capped:,} cut off at {self.lengths.max():,} steps"
+            return f"{text}; {cut}, reward per step {self.reward_per_step:.4g}"
+        return text
 
 
 def evaluate(
@@ -66,7 +75,11 @@ def evaluate(
         outcomes = np.fromiter(
             (play(None if n else first, cap) for n in range(episodes)), "f8,i8,?", episodes
         )
-    if (capped := episodes - int(outcomes["f2"].sum())) and max_steps is None:
+    if (
+        (capped := episodes - int(outcomes["f2"].sum()))
+        and max_steps is None
+        and cap != agent.history.horizon
+    ):
         warnings.warn(
             f"{capped} of {episodes} episodes had not ended after {cap:,} steps, and were capped there",
             stacklevel=2,
@@ -75,5 +88,8 @@ def evaluate(
 
 
 def episode_cap(agent: Subject, env: Env) -> int:
-    """The environment's time limit, or else twice the longest training episode and at least `LEAST_CAP`."""
-    return time_limit(env) or max(LEAST_CAP, 2 * agent.history.longest)
+    """Return the environment's time limit or, if it never ended an episode in training, the horizon.
+
+    Failing both, it is twice the longest episode that did end, and at least `LEAST_CAP`.
+    """
+    return time_limit(env) or agent.history.horizon or max(LEAST_CAP, 2 * agent.history.longest)

@@ -9,6 +9,7 @@ import numpy as np
 from lcs.arrays import Floats
 
 MAX_EPISODES = 500_000
+HORIZON = 1_000  # steps, over which a task that never ends is scored
 
 
 class Episode(NamedTuple):
@@ -18,7 +19,7 @@ class Episode(NamedTuple):
 
 
 class History(Sequence[Episode]):
-    """One `Episode` for each episode of training, exploration included.
+    """One `Episode` for each whole episode of training, exploration included.
 
     Past `MAX_EPISODES`, every other record is dropped and `stride` doubles, so memory levels off.
 
@@ -27,23 +28,42 @@ class History(Sequence[Episode]):
     episodes
         How many episodes there have been.
     longest
-        The length of the longest.
+        The length of the longest that the environment ended.
+    horizon
+        0, unless the environment has no time limit and has never ended an episode. Then each record
+        is a stretch of this many steps. The first episode that does end takes the place of them all.
     """
 
     def __init__(
-        self, table: Floats | None = None, episodes: int = 0, stride: int = 1, longest: int = 0
+        self,
+        table: Floats | None = None,
+        episodes: int = 0,
+        stride: int = 1,
+        longest: int = 0,
+        horizon: int = 0,
     ) -> None:
         self._numbers = array("d", b"" if table is None else table.tobytes())
-        self.episodes, self.stride, self.longest = episodes, stride, longest
+        self.episodes, self.stride, self.longest, self.horizon = episodes, stride, longest, horizon
 
     def add(self, step: int, total_reward: float, length: int) -> None:
+        """Record an episode that the environment ended."""
+        if self.horizon:
+            self._numbers, self.episodes, self.stride, self.horizon = array("d"), 0, 1, 0
+        if length > self.longest:
+            self.longest = length
+        self._append(step, total_reward, length)
+
+    def add_unended(self, step: int, total_reward: float, length: int) -> None:
+        """Record steps that a fixed limit of ours cut off, where the environment has none."""
+        self.horizon = 0 if self.longest else length
+        self._append(step, total_reward, length)
+
+    def _append(self, step: int, total_reward: float, length: int) -> None:
         if self.episodes % self.stride == 0:
             self._numbers.extend((step, total_reward, length))
             if len(self._numbers) > 3 * MAX_EPISODES:
                 self._numbers, self.stride = array("d", self.table()[::2].tobytes()), 2 * self.stride
         self.episodes += 1
-        if length > self.longest:
-            self.longest = length
 
     def table(self) -> Floats:
         """Return a copy with one row an episode, and the columns of `Episode`."""

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from ga.support.interrupts import Interrupts
 from lcs.detectors.layout import batch_refusal
 from lcs.policy import Policy
-from lcs.training.environment import Env, mask_reader
+from lcs.training.driver import Driver
+from lcs.training.environment import Env
 
 GRACE = 0.4  # seconds that play may go on after Ctrl-C
 CUT_OFF = "cut off"
@@ -23,7 +24,7 @@ class Player:
     """A policy in an environment. A seed of None goes on from the environment's last episode."""
 
     def __init__(self, policy: Policy, env: Env, interrupts: Interrupts | None = None) -> None:
-        self._auctioneer, self._env, self._find_mask = policy.auctioneer, env, mask_reader(env)
+        self._auctioneer, self._env = policy.auctioneer, Driver(env)
         self._interrupts = interrupts or Interrupts()
 
     def play(self, seed: int | None, cap: int) -> Outcome:
@@ -42,18 +43,20 @@ class Player:
         The ending is "terminated", "truncated", `CUT_OFF`, or "" if the episode goes on.
         `before_acting` is given each winning offer.
         """
-        auctioneer, find_mask, interrupts = self._auctioneer, self._find_mask, self._interrupts
+        auctioneer, find_mask, interrupts = self._auctioneer, self._env.mask, self._interrupts
         read, auction, action, step = auctioneer.read, auctioneer.offer, auctioneer.action, self._env.step
-        observation, info = self._env.reset(seed=seed)
+        observation, info = self._env.reset(seed)
         total, length, offer, ending = 0.0, 0, 0, ""
         while not ending and length < cap and not (interrupts.pressed and interrupts.waited(GRACE)):
-            if read(observation) is not None:
-                raise batch_refusal(observation)
+            try:
+                if read(observation) is not None:
+                    raise batch_refusal(observation)
+            except ValueError as error:
+                raise ValueError(f"{error}{self._env.advice(observation)}") from None
             offer = auction(offer, find_mask(info))
             if before_acting is not None:
                 before_acting(offer)
-            observation, payoff, terminated, truncated, info = step(action(offer))
-            reward = float(payoff)
+            observation, reward, terminated, truncated, info = step(action(offer))
             total += reward
             length += 1
             if not math.isfinite(total):

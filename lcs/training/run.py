@@ -8,13 +8,17 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
+
+import numpy as np
 
 from ga.support.interrupts import Interrupts
 from lcs.experience import FIRST, MIDDLE, TERMINATED, TRUNCATED
 from lcs.policy import Policy
-from lcs.training.environment import Env, mask_reader, time_limit
-from lcs.training.history import Episode
+from lcs.training.driver import Driver
+from lcs.training.environment import Env, time_limit
+from lcs.training.history import HORIZON, Episode
 from lcs.training.playing import GRACE, Outcome, Player
 from lcs.training.state import SHORTEST_STINT, Training
 from lcs.training.trials import Play, can_confirm, confirms, hold_trial
@@ -36,17 +40,21 @@ class Run:
     def __init__(
         self, training: Training, env: Env, callback: Callable[[Episode], Any] | None = None
     ) -> None:
-        self._training, self._schedule, self._env = training, training.schedule, env
+        self._training, self._schedule, self._stage = training, training.schedule, env
         self._callback = callback
-        self._find_mask = mask_reader(self._env)
+        self._env, self._time_limit = Driver(env), time_limit(env)
         self._action = training.learner.effectors.actor(training.learner.memory)
         self._judged = training.keep_best or self._schedule.target is not None
         self._interrupts = Interrupts()
         self._dismissed = False  # by the callback
 
     def complete(self, save: Callable[[], None] | None) -> None:
-        """Run to the end, or until the callback or Ctrl-C stops it. Save before, between and after."""
+        """Run to the end, or until the callback or Ctrl-C stops it.
+
+        The first save follows the first round, so an environment that cannot be played leaves no file.
+        """
         with self._interrupts:
+            self.advance(0)
             while True:
                 before = time.monotonic()
                 if save is not None:
@@ -95,44 +103,67 @@ class Run:
 
     def _train(self, usual: int, most: int) -> None:
         """Learn from whole episodes until the `usual` steps are taken, but cut one off at `most`."""
-        training, schedule, first = self._training, self._schedule, self._schedule.steps
+        schedule, first = self._schedule, self._schedule.steps
         seed: int | None = schedule.seed(schedule.stints)
         schedule.stints += 1
-        limit = time_limit(self._env)
         while schedule.steps - first < usual and not self._stopping():
-            cap = min(first + most - schedule.steps, limit or max(_LEAST_CAP, 2 * training.history.longest))
-            training.latest = None
-            total, length = self._episode(seed, cap)
-            training.history.add(schedule.steps, total, length)
-            if self._callback is not None:
-                answer = self._callback(Episode(schedule.steps, total, length))
-                self._dismissed = answer is not None and not answer
-                training.latest = None
+            self._training.latest, longest = None, self._time_limit or self._patience()
+            outcome, totals = self._episode(seed, min(first + most - schedule.steps, longest))
+            self._record(outcome, totals, longest)
             seed = None
 
-    def _episode(self, seed: int | None, cap: int) -> tuple[float, int]:
+    def _patience(self) -> int:
+        """Return where to cut off an episode that has no time limit."""
+        history = self._training.history
+        if history.horizon and not np.ptp(history.returns):  # only an ending could teach anything
+            return max(_LEAST_CAP, self._schedule.steps)
+        return max(_LEAST_CAP, 2 * history.longest)
+
+    def _episode(self, seed: int | None, cap: int) -> tuple[Outcome, list[float]]:
+        """Learn from an episode. Also return its total reward at the start and after each `HORIZON`."""
         schedule, interrupts, advance = self._schedule, self._interrupts, self._training.learner.advance
-        step, action, find_mask = self._env.step, self._action, self._find_mask
-        observation, info = self._env.reset(seed=seed)
-        total, length, reward, status = 0.0, 0, 0.0, FIRST
+        step, action, find_mask = self._env.step, self._action, self._env.mask
+        observation, info = self._env.reset(seed)
+        total, length, reward, status, ended, totals = 0.0, 0, 0.0, FIRST, False, [0.0]
         while True:
             try:
-                offer = advance(observation, reward, status, find_mask(info))
+                offer = advance(observation, reward, status, None if ended else find_mask(info))
             except ValueError as error:
-                raise ValueError(f"step {schedule.steps:,}: {error}") from None
+                raise ValueError(f"step {schedule.steps:,}: {error}{self._env.advice(observation)}") from None
             if offer < 0:
-                return total, length
-            observation, payoff, terminated, truncated, info = step(action(offer))
-            reward = float(payoff)
+                return Outcome(total, length, ended), totals
+            observation, reward, terminated, truncated, info = step(action(offer))
             total += reward
             length += 1
             schedule.steps += 1
-            if terminated:
-                status = TERMINATED
-            elif truncated or length >= cap or (interrupts.pressed and self._stopping()):
+            if not length % HORIZON:
+                totals.append(total)
+            if terminated or truncated:
+                status, ended = TERMINATED if terminated else TRUNCATED, True
+            elif length >= cap or (interrupts.pressed and self._stopping()):
                 status = TRUNCATED
             else:
                 status = MIDDLE
+
+    def _record(self, outcome: Outcome, totals: list[float], longest: int) -> None:
+        """Enter an episode in the history. One that the budget or Ctrl-C cut off is no whole episode."""
+        history, now, (total, length, ended) = self._training.history, self._schedule.steps, outcome
+        if ended or length == self._time_limit:
+            if history.horizon:  # the task does end, so returns over the horizon no longer count
+                self._training.champion = None
+            self._enter(history.add, now, total, length)
+        elif not (self._time_limit or history.longest):
+            for number, (before, after) in enumerate(pairwise(totals), 1):
+                self._enter(history.add_unended, now - length + number * HORIZON, after - before, HORIZON)
+        elif length == longest:
+            self._enter(history.add_unended, now, total, length)
+
+    def _enter(self, add: Callable[[int, float, int], None], step: int, total: float, length: int) -> None:
+        add(step, total, length)
+        if self._callback is not None and not self._dismissed:
+            answer = self._callback(Episode(step, total, length))
+            self._dismissed = answer is not None and not answer
+            self._training.latest = None
 
     def _judge(self, policy: Policy, most: int) -> None:
         training, schedule = self._training, self._schedule
@@ -144,14 +175,17 @@ class Run:
         training.champion = winner if training.keep_best else None
         if target is not None and winner.policy is policy and can_confirm(target, winner, schedule.remaining):
             first = _CONFIRMING_SEEDS - _TRIAL_SEEDS + schedule.steps
-            schedule.reached = confirms(target, self._player(policy), first, schedule.remaining)
+            if seen := confirms(target, self._player(policy), first, schedule.remaining, schedule.steps):
+                schedule.reached, schedule.confirming_episodes = True, seen.count
+                schedule.confirmed_mean = target + seen.mean
 
     def _player(self, policy: Policy) -> Play:
-        play, schedule = Player(policy, self._env, self._interrupts).play, self._schedule
+        play, schedule = Player(policy, self._stage, self._interrupts).play, self._schedule
+        horizon = 0 if self._time_limit else self._training.history.horizon
 
         def counted(number: int, cap: int) -> Outcome:
-            outcome = play(schedule.seed(_TRIAL_SEEDS + number), cap)
+            outcome = play(schedule.seed(_TRIAL_SEEDS + number), min(cap, horizon or cap))
             schedule.steps += outcome.length
-            return outcome
+            return outcome._replace(finished=True) if horizon and outcome.length == horizon else outcome
 
         return counted

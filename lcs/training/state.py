@@ -33,6 +33,8 @@ class Schedule:
     goal: int = 0
     target: float | None = None
     reached: bool = False  # whether the target was confirmed
+    confirming_episodes: int = 0  # if it was: on how many fresh episodes, and their mean return
+    confirmed_mean: float | None = None
     stints: int = 0
     next_stint: int = SHORTEST_STINT
     last_verdict: int = 0
@@ -54,6 +56,8 @@ class Training:
     ----------
     champion
         The best rules that trials have found, if `keep_best`.
+    first_rules
+        A hash of the file of rules that it started from: "" if there was none, and None if unknown.
     latest
         The learner's rules, frozen. Whatever changes them sets this to None.
     """
@@ -66,6 +70,7 @@ class Training:
     schedule: Schedule
     history: History
     champion: Champion | None = None
+    first_rules: str | None = ""
     latest: Policy | None = None
 
     @classmethod

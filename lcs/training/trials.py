@@ -15,6 +15,8 @@ _CLEARLY = 2.5  # standard errors behind, at which a challenger is dropped early
 _LENIENCY = 0.5  # standard errors: the champion's record was picked for being high, and so flatters it
 _HASTE = 1e-9  # a step: between equal returns, the sooner gain or the later loss wins
 _CONFIRMING_EPISODES, _CONFIRMING_STEPS = 20, 5_000
+_MOST_FLAWLESS_STEPS = 50_000
+_BEYOND_DOUBT = 3.0  # standard errors: a run tries many times, so two would now and then pass by luck
 
 
 @dataclass(frozen=True)
@@ -100,9 +102,13 @@ def can_confirm(target: float, champion: Champion, most: int) -> bool:
     return champion.mean >= target and most >= max(_CONFIRMING_STEPS, _CONFIRMING_EPISODES * usual_length)
 
 
-def confirms(target: float, play: Play, first: int, most: int) -> bool:
-    """Play episodes from number `first` on, until their mean is clearly at the target or is not."""
-    excess, spent = Tally(), 0
+def confirms(target: float, play: Play, first: int, most: int, trained: int = 0) -> Tally | None:
+    """Play episodes from number `first` on. Return their excess over the target, if it is clearly reached.
+
+    Where every episode meets the target exactly, there is no margin for a miss that has not yet been seen.
+    The more steps the rules were `trained` for, the rarer such a miss, so the longer it is looked for.
+    """
+    excess, spent, flawless = Tally(), 0, min(trained // 2, _MOST_FLAWLESS_STEPS)
     while spent < most:
         total, length, finished = play(first + excess.count, most - spent)
         if not finished:
@@ -112,8 +118,9 @@ def confirms(target: float, play: Play, first: int, most: int) -> bool:
         if excess.count >= _FEWEST_EPISODES and excess.bound(0.5) < 0:
             break
         if excess.count >= _CONFIRMING_EPISODES and spent >= _CONFIRMING_STEPS:
-            if excess.bound(-2) >= 0:
-                return True
-            if excess.count >= 5 * _CONFIRMING_EPISODES:
+            if excess.bound(-_BEYOND_DOUBT) >= 0:
+                if excess.mean > 0 or spent >= flawless:
+                    return excess
+            elif excess.count >= 5 * _CONFIRMING_EPISODES:
                 break
-    return False
+    return None

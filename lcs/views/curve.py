@@ -30,10 +30,13 @@ def learning_curve(agent: Subject) -> LearningCurve:
     if not len(agent.history):
         raise ValueError("this agent has finished no training episode, so it has no learning curve")
     steps, returns, lengths = agent.history.smoothed(min(100, max(20, len(agent.history) // 5))).T
-    curves = {"return": returns}
+    horizon = agent.history.horizon
+    curves = {"reward per step": returns / horizon} if horizon else {"return": returns}
     if np.ptp(lengths) and not np.allclose(np.abs(returns), lengths):
         curves["episode length"] = lengths
     title, height = count(agent.history.episodes, "training episode"), 16 // len(curves)
+    if horizon:
+        title = f"{agent.history.episodes * horizon:,} steps of training, in which no episode ended"
     return LearningCurve(
         [
             Chart([Series(steps, curve)], title=title, x_label="steps", y_label=name, height=height)

@@ -20,3 +20,9 @@ def run(tmp_path, monkeypatch, capsys):
         return stopped.value.code or capsys.readouterr().out
 
     return invoke
+
+
+@pytest.fixture(autouse=True)
+def state_folder(tmp_path_factory, monkeypatch):
+    """Keep the notes of trusted modules out of the user's own folder."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))

@@ -142,7 +142,7 @@ def test_a_hierarchy_without_a_default_is_warned_of(read):
 def test_reading_imports_no_module_that_the_file_names(read):
     declared = rules_text(read(CART)).replace("CartPole-v1", "this:Cart-v0")
     assert read(declared).recipe.id == "this:Cart-v0"
-    with pytest.raises(ValueError, match="imports no module"):
+    with pytest.raises(ValueError, match=r"module 'this'.*--allow-import"):
         read(CART.replace("CartPole-v1", "this:Cart-v0"))
     assert "this" not in sys.modules
 

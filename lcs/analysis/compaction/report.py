@@ -53,5 +53,6 @@ def _summary(rules: int, result: Evaluation) -> dict[str, float]:
         "rules": rules,
         "mean": result.mean,
         "std": result.std,
+        "reward_per_step": result.reward_per_step,
         "mean_length": float(result.lengths.mean()),
     }

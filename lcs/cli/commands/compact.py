@@ -8,7 +8,7 @@ import typer
 
 from ga.cli.options import Force, Json, Seed, check_output
 from ga.support.terminal import progress, results
-from lcs.cli.options import AgentFile, EnvArguments, OtherEnv, open_agent
+from lcs.cli.options import AgentFile, AllowImport, EnvArguments, OtherEnv, open_agent
 
 
 def command(
@@ -21,11 +21,12 @@ def command(
     seed: Seed = 0,
     env: OtherEnv = None,
     env_arg: EnvArguments = None,
+    allow_import: AllowImport = False,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Boil an agent down to a few rules, of which the first to match decides."""
-    agent = open_agent(file, env, env_arg)
+    agent = open_agent(file, env, env_arg, allow_import)
     out = out or Path(f"{file.stem}-small.lcs")
     check_output(out, force)
     if out.suffix.lower() in (".txt", ".py"):
@@ -33,9 +34,15 @@ def command(
     small = agent.compact(
         max_rules=max_rules, target=target, steps=steps, episodes=episodes, seed=seed, progress_bar=True
     )
-    small.save(out)
-    if as_json:
-        print(json.dumps({**small.report.to_json(), "rules": list(map(str, small.rules)), "out": str(out)}))
-    else:
-        results().print(str(small), soft_wrap=True)
+    saved_to = None
+    try:
+        small.save(out, overwrite=force)
+        saved_to = str(out)
+    finally:  # the search may have taken minutes, so its result is shown even if it cannot be saved
+        if as_json:
+            print(
+                json.dumps({**small.report.to_json(), "rules": list(map(str, small.rules)), "out": saved_to})
+            )
+        else:
+            results().print(str(small), soft_wrap=True)
     progress().print(f"Saved to {out}.", soft_wrap=True)

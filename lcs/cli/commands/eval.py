@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ga.cli.options import Json, Seed
-from lcs.cli.options import AgentFile, EnvArguments, OtherEnv, open_agent
+from lcs.cli.options import AgentFile, AllowImport, EnvArguments, OtherEnv, open_agent
 
 
 def command(
@@ -16,12 +16,16 @@ def command(
     seed: Seed = 0,
     env: OtherEnv = None,
     env_arg: EnvArguments = None,
+    allow_import: AllowImport = False,
     as_json: Json = False,
 ) -> None:
     """Score an agent on fresh episodes."""
     from lcs.training.evaluation import evaluate
 
-    result = evaluate(open_agent(file, env, env_arg), episodes=episodes, seed=seed, max_steps=max_steps)
+    result = evaluate(
+        open_agent(file, env, env_arg, allow_import), episodes=episodes, seed=seed, max_steps=max_steps
+    )
     summary = {"mean": result.mean, "std": result.std, "episodes": episodes, "capped": result.capped}
+    summary |= {"reward_per_step": result.reward_per_step}
     details = {"returns": result.returns.tolist(), "lengths": result.lengths.tolist()}
     print(json.dumps({**summary, "mean_length": result.lengths.mean(), **details}) if as_json else result)

@@ -10,7 +10,7 @@ import typer
 
 from ga.cli.options import Json, Seed
 from ga.support.terminal import results
-from lcs.cli.options import AgentFile, EnvArguments, OtherEnv, open_agent
+from lcs.cli.options import AgentFile, AllowImport, EnvArguments, OtherEnv, open_agent
 
 if TYPE_CHECKING:
     from lcs.agents.agent import Agent
@@ -38,6 +38,7 @@ def command(
     raw: Annotated[bool, typer.Option("--raw", help="Write conditions over 0, 1 and #.")] = False,
     env: OtherEnv = None,
     env_arg: EnvArguments = None,
+    allow_import: AllowImport = False,
     as_json: Json = False,
 ) -> None:
     """Show why the agent acts as it does on one observation."""
@@ -50,7 +51,7 @@ def command(
         raise ValueError("give an observation or --step, not both")
     if not words and (state or mask):
         raise ValueError("--state and --mask need an observation")
-    agent = open_agent(file, env, env_arg)
+    agent = open_agent(file, env, env_arg, allow_import)
     explanation = _typed(agent.policy, words, state, mask) if words else _played(agent, step or 1, seed)
     if as_json:
         print(json.dumps(explanation.to_json()))

@@ -9,7 +9,7 @@ import typer
 
 from ga.cli.options import Force, check_output
 from ga.support.terminal import progress
-from lcs.cli.options import AgentFile, EnvArguments, OtherEnv, open_agent
+from lcs.cli.options import AgentFile, AllowImport, EnvArguments, OtherEnv, open_agent
 
 
 class Format(enum.StrEnum):
@@ -26,6 +26,7 @@ def command(
     name: Annotated[str, typer.Option(help="The name of the Python function.")] = "act",
     env: OtherEnv = None,
     env_arg: EnvArguments = None,
+    allow_import: AllowImport = False,
     force: Force = False,
 ) -> None:
     """Write an agent as a file of rules to edit, or as a Python function."""
@@ -37,12 +38,12 @@ def command(
         check_output(out, force)
         if out.suffix.lower() == ".lcs":
             raise ValueError(f"{out} would pass for a saved agent: end its name in .txt or .py")
-    agent = open_agent(file, env, env_arg)
+    agent = open_agent(file, env, env_arg, allow_import)
     as_python = format_ == Format.PYTHON or (not format_ and out is not None and out.suffix.lower() == ".py")
     text = export_python(agent, name=name) if as_python else rules_text(agent)
     if out is None:
         sys.stdout.buffer.write(text.encode())
         return
-    with replacing(out) as target:
+    with replacing(out, overwrite=force) as target:
         target.write(text.encode())
     progress().print(f"Wrote {len(agent.rules):,} rules to {out}.", soft_wrap=True)

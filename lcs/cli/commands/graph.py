@@ -8,7 +8,7 @@ import typer
 from ga.cli.options import Force, Seed, check_output
 from ga.support.checks import check_names
 from ga.support.terminal import progress
-from lcs.cli.options import AgentFile, EnvArguments, OtherEnv, open_agent
+from lcs.cli.options import AgentFile, AllowImport, EnvArguments, OtherEnv, open_agent
 
 
 def command(
@@ -23,6 +23,7 @@ def command(
     seed: Seed = 0,
     env: OtherEnv = None,
     env_arg: EnvArguments = None,
+    allow_import: AllowImport = False,
     out: Annotated[Path | None, typer.Option(help="Save the graph (.graphml, .dot) instead.")] = None,
     force: Force = False,
 ) -> None:
@@ -36,7 +37,7 @@ def command(
     if out is not None:
         graph_format(out)
         check_output(out, force)
-    agent, size = open_agent(file, env, env_arg), {} if rules is None else {"rules": rules}
+    agent, size = open_agent(file, env, env_arg, allow_import), {} if rules is None else {"rules": rules}
     with progress().status("Building the graph"):
         if kind == "payments":
             graph = payment_graph(agent, None, episodes=episodes, seed=seed, max_steps=max_steps, **size)
@@ -45,5 +46,6 @@ def command(
     if out is None:
         GraphTree(graph, top).show()
     else:
+        check_output(out, force)  # again, since playing takes a while
         write_graph(graph, out)
         print(f"Saved {count(len(graph), 'node')} and {count(graph.number_of_edges(), 'edge')} to {out}.")

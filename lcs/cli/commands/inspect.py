@@ -3,12 +3,18 @@
 import sys
 
 from ga.cli.options import Seed
-from lcs.cli.options import AgentFile, EnvArguments, OtherEnv, open_agent
+from lcs.cli.options import AgentFile, AllowImport, EnvArguments, OtherEnv, open_agent
 
 
-def command(file: AgentFile, seed: Seed = 0, env: OtherEnv = None, env_arg: EnvArguments = None) -> None:
+def command(
+    file: AgentFile,
+    seed: Seed = 0,
+    env: OtherEnv = None,
+    env_arg: EnvArguments = None,
+    allow_import: AllowImport = False,
+) -> None:
     """Browse the rules, an episode and its payments."""
-    agent = open_agent(file, env, env_arg)
+    agent = open_agent(file, env, env_arg, allow_import)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise ValueError("the browser needs a terminal; for a pipe, use lcs rules, explain or play")
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from ga.cli.options import Seed
-from lcs.cli.options import AgentFile, EnvArguments, OtherEnv, open_agent
+from lcs.cli.options import AgentFile, AllowImport, EnvArguments, OtherEnv, open_agent
 
 
 def command(
@@ -17,12 +17,13 @@ def command(
     seed: Seed = 0,
     env: OtherEnv = None,
     env_arg: EnvArguments = None,
+    allow_import: AllowImport = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object a step.")] = False,
 ) -> None:
     """Watch an episode, with its messages and auctions."""
     from lcs.views.playback import play
 
-    agent = open_agent(file, env, env_arg)
+    agent = open_agent(file, env, env_arg, allow_import)
     play(
         agent, episodes=episodes, seed=seed, max_steps=max_steps, delay=delay, render=render, as_json=as_json
     )

@@ -9,7 +9,7 @@ import typer
 from ga.cli.options import Force, check_plot
 from ga.support.checks import check_names
 from ga.support.terminal import progress
-from lcs.cli.options import AgentFile, EnvArguments, OtherEnv, open_agent, parse_pairs
+from lcs.cli.options import AgentFile, AllowImport, EnvArguments, OtherEnv, open_agent, parse_pairs
 
 
 def command(
@@ -28,6 +28,7 @@ def command(
     ] = None,
     env: OtherEnv = None,
     env_arg: EnvArguments = None,
+    allow_import: AllowImport = False,
     out: Annotated[Path | None, typer.Option(help="Save an image (.png, .svg, .pdf) instead.")] = None,
     force: Force = False,
 ) -> None:
@@ -40,11 +41,12 @@ def command(
     if sliced and kind == "curve":
         raise ValueError("--x, --y, --at and --columns apply to the policy, not to the curve")
     check_plot(out, force)
-    agent = open_agent(file, env, env_arg)
+    agent = open_agent(file, env, env_arg, allow_import)
     is_curve = kind == "curve" or (kind is None and not sliced and len(agent.history) > 0)
     held = parse_pairs("--at", at)
     plot = learning_curve(agent) if is_curve else policy_map(agent, x, y, at=held, columns=columns)
     if out is not None:
+        check_plot(out, force)  # again, since mapping takes a while
         plot.save(out)
         print(f"Saved the {'learning curve' if is_curve else 'policy'} to {out}.")
         return

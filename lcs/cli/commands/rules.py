@@ -8,7 +8,7 @@ import typer
 
 from ga.cli.options import Json
 from ga.support.terminal import progress
-from lcs.cli.options import AgentFile, open_agent
+from lcs.cli.options import AgentFile, AllowImport, open_agent
 
 if TYPE_CHECKING:
     from lcs.views.printed import Rules
@@ -36,6 +36,7 @@ def command(
     everything: Annotated[bool, typer.Option("--all", help="Show every rule in a terminal too.")] = False,
     raw: Annotated[bool, typer.Option("--raw", help="Write conditions over 0, 1 and #.")] = False,
     summary: Annotated[bool, typer.Option("--summary", help="Describe the rules as a whole.")] = False,
+    allow_import: AllowImport = False,
     as_json: Json = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print the rules as CSV.")] = False,
 ) -> None:
@@ -45,7 +46,7 @@ def command(
 
     if as_csv and (as_json or summary):
         raise ValueError("--csv cannot go with --json or --summary")
-    rules = open_agent(file).rules.select(*where or (), sort=sort, reverse=reverse)
+    rules = open_agent(file, allow_import=allow_import).rules.select(*where or (), sort=sort, reverse=reverse)
     if action is not None:
         rules = rules.take(rules.ids[selection.with_action(rules, action)])
     if summary and as_json:

@@ -12,19 +12,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ga.cli.options import Force, Seed, check_output
+from ga.support.files import is_stream
 from ga.support.terminal import progress, results
-from lcs.cli.options import EnvArguments, agent_kind, parse_pairs, recipe
+from lcs.cli.options import AllowImport, EnvArguments, agent_kind, parse_pairs, recipe
 
 if TYPE_CHECKING:
     from lcs.agents.learning_agent import LearningAgent
-    from lcs.training.environment import Recipe
 
 DEFAULT_STEPS = 600_000
 _SCORING_STEPS = 100_000  # about the most that the closing score may take
 
 
 def command(
-    env: Annotated[str, typer.Argument(metavar="ENV", help="A Gymnasium id, or module:id.")],
+    env: Annotated[str, typer.Argument(metavar="ENV", help="A Gymnasium id, module:id or file.py:id.")],
     steps: Annotated[
         int | None, typer.Option(min=1, help="The budget in all.", show_default="600000")
     ] = None,
@@ -38,6 +38,7 @@ def command(
     stop: Annotated[bool, typer.Option(help="Stop once the target is confirmed.")] = True,
     out: Annotated[Path | None, typer.Option(help="Where to save. Default: named after ENV.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with the saved run.")] = False,
+    allow_import: AllowImport = False,
     force: Force = False,
 ) -> None:
     """Train an agent, and save it as it learns."""
@@ -45,54 +46,37 @@ def command(
     options = parse_pairs("--set", set_) | {key: value for key, value in named.items() if value is not None}
     out = out or _default_file(env, resume)
     check_output(out, force or resume)
+    goes_on = resume and out.exists()
     with progress().status("Starting. The first run compiles, which takes some seconds."):
         task = recipe(env, env_arg)
-        if resume and out.exists():
-            trainee = _reopen(out, task, agent, options)
+        if goes_on:
+            from lcs.cli.resuming import reopen
+
+            trainee = reopen(out, task, agent, options, allow_import)
         else:
             trainee = agent_kind(agent or "default")(task, **options)
     _plan(trainee, steps, target, stop)
-    if force:
+    if is_stream(out):  # which takes one file, not a series of checkpoints
+        _train(trainee, None, "")
         trainee.save(out)
-    _train(trainee, out)
+    elif out.exists() and not goes_on:
+        _train_beside(trainee, out)
+    else:
+        _train(trainee, out, f"Add --resume to go on from {out}.")
     _report(trainee, out)
 
 
 def _default_file(env: str, resume: bool) -> Path:
+    return _numbered(Path(re.sub(r"[^\w.-]", "_", re.split("[:/]", env)[-1])), resume)
+
+
+def _numbered(stem: Path, resume: bool = False) -> Path:
     """Name a file that is not yet taken or, to resume, the last one that is."""
-    stem = re.sub(r"[^\w.-]", "_", re.split("[:/]", env)[-1])
     names = (Path(f"{stem}-{n}.lcs" if n > 1 else f"{stem}.lcs") for n in itertools.count(1))
     last, free = next(
         (a, b) for a, b in itertools.pairwise(itertools.chain([None], names)) if b and not b.exists()
     )
     return last if resume and last else free
-
-
-def _reopen(file: Path, task: Recipe, kind: str | None, options: dict[str, Any]) -> LearningAgent:
-    from dataclasses import asdict
-
-    from lcs.agents.learning_agent import LearningAgent
-    from lcs.agents.loading import load
-
-    agent = load(file)
-    if not isinstance(agent, LearningAgent):
-        raise ValueError(
-            f"{file} holds fixed rules, not a run; export them, and start from them with --rules"
-        )
-    saved = {"seed": agent.seed, "memory": agent.learner.memory, **asdict(agent.parameters)}
-    conflicts = [f"{key}={saved[key]}" for key in options if saved.get(key, options[key]) != options[key]]
-    if kind is not None and type(agent) is not agent_kind(kind):
-        conflicts.append(type(agent).__name__)
-    if agent.recipe is not None:
-        same_task = agent.recipe.id.split(":")[-1] == task.id.split(":")[-1]
-        if not same_task or any(agent.recipe.arguments.get(k) != v for k, v in task.arguments.items()):
-            conflicts.append(f"{agent.recipe.id} {agent.recipe.arguments or ''}".strip())
-    if conflicts:
-        raise ValueError(
-            f"cannot resume {file} with other settings: it was trained with {', '.join(conflicts)}"
-        )
-    agent.set_env(agent.recipe or task)
-    return agent
 
 
 def _plan(agent: LearningAgent, steps: int | None, target: float | None, stop: bool) -> None:
@@ -105,12 +89,20 @@ def _plan(agent: LearningAgent, steps: int | None, target: float | None, stop: b
         agent.plan(max(0, budget - agent.steps), target)
 
 
-def _train(agent: LearningAgent, out: Path) -> None:
-    hint = f"Add --resume to go on from {out}."
+def _train_beside(agent: LearningAgent, out: Path) -> None:
+    """Keep the checkpoint in a file of its own, so that only a finished run replaces `out`."""
+    draft = _numbered(out.with_name(f"{out.stem}-unfinished"))
+    _train(agent, draft, f"{out} is unchanged. To go on, use --resume --out {shlex.quote(str(draft))}.")
+    agent.save(out)
+    draft.unlink()
+
+
+def _train(agent: LearningAgent, checkpoint: Path | None, hint: str) -> None:
     try:
-        agent.resume(progress_bar=True, checkpoint=out)
+        agent.resume(progress_bar=True, checkpoint=checkpoint)
     except KeyboardInterrupt:
-        progress().print(f"Stopped after {agent.steps:,} steps. {hint}", soft_wrap=True)
+        stopped = f"Stopped after {agent.steps:,} steps."
+        progress().print(f"{stopped} {hint}" if agent.files else stopped, soft_wrap=True)
         raise typer.Exit(130) from None
     except OSError:
         raise
@@ -118,18 +110,30 @@ def _train(agent: LearningAgent, out: Path) -> None:
         cause = (
             error if type(error) is ValueError else f"step {agent.steps:,}: {type(error).__name__}: {error}"
         )
-        raise ValueError(f"{cause}\n{hint}") from None
+        raise ValueError(f"{cause}\n{hint}" if agent.files else cause) from None
+
+
+def _verdict(agent: LearningAgent) -> str:
+    """Say what was seen of the target, and no more."""
+    schedule, spec = agent.schedule, agent.env.spec
+    target, mean, episodes = schedule.target, schedule.confirmed_mean, schedule.confirming_episodes
+    if target is None:
+        return ""
+    if not schedule.reached and spec is not None and target == spec.reward_threshold:
+        return f"; the environment's own target of {target:g} was not confirmed, and may be out of reach"
+    if not schedule.reached or mean is None:
+        return f"; the target of {target:g} was {'' if schedule.reached else 'not '}confirmed"
+    if mean > target:
+        return f"; the target of {target:g} was confirmed by a mean of {mean:.5g} over {episodes:,} episodes"
+    return f"; {episodes:,} episodes in a row met the target of {target:g}, though a rarer miss is possible"
 
 
 def _report(agent: LearningAgent, out: Path) -> None:
     from lcs.training.evaluation import episode_cap, evaluate
     from lcs.views.text import printable
 
-    schedule, say, file = agent.schedule, results().print, shlex.quote(str(out))
-    verdict = ""
-    if schedule.target is not None:
-        verdict = f"; the target of {schedule.target:g} was {'' if schedule.reached else 'not '}confirmed"
-    say(f"Trained for {agent.steps:,} steps with seed {agent.seed}{verdict}.", soft_wrap=True)
+    say, file = results().print, shlex.quote(str(out))
+    say(f"Trained for {agent.steps:,} steps with seed {agent.seed}{_verdict(agent)}.", soft_wrap=True)
     say(f"Saved {len(agent.rules):,} rules to {out}.", soft_wrap=True)
     with progress().status("Scoring"):
         cap = episode_cap(agent, agent.env)

@@ -35,12 +35,16 @@ _SYNTAX = re.compile(r"[<>=≤≥]|\b(?:then|always|otherwise)\b|^[01#: ]+$", re
 _FORMS = "'if CONDITION then ACTION', 'otherwise ACTION' or 'SETTING: VALUE'"
 
 
-def read_fixed_rules(path: PathLike, env: str | Recipe | Env | None = None) -> tuple[Policy, Recipe | None]:
+def read_fixed_rules(
+    path: PathLike, env: str | Recipe | Env | None = None, allow_import: bool = False
+) -> tuple[Policy, Recipe | None]:
     """Read a rule file's policy and environment. `env` takes the place of the latter."""
     file = RuleFile(path)
     spaces, recipe = file.spaces(), file.settings.recipe
+    if recipe is not None and allow_import:
+        recipe = replace(recipe, is_chosen=True)
     if spaces is None:
-        opened, recipe = file.open_environment() if env is None else open_environment(env)
+        opened, recipe = file.open_environment(recipe) if env is None else open_environment(env)
         with nullcontext() if opened is env else closing(opened):
             spaces = _spaces_of(opened)
     policy = file.policy(*spaces, file.settings.memory or 0, reorder=True)
@@ -99,23 +103,14 @@ class RuleFile:
         with self.blamed():
             return self.settings.spaces()
 
-    def open_environment(self) -> tuple[Env, Recipe]:
-        """Make the environment that the file names, unless that would import a module."""
-        if (recipe := self.settings.recipe) is None:
+    def open_environment(self, recipe: Recipe | None) -> tuple[Env, Recipe]:
+        """Make the environment that the file names."""
+        if recipe is None:
             raise ValueError(
                 f"{self._path} names no environment: add a line 'environment: ID', or pass one (--env)"
             )
         with blaming(self.settings.lines["environment"]):
-            if ":" in recipe.id.removeprefix("envs:"):
-                raise ValueError(f"reading a file imports no module: pass {recipe.id!r:.80} yourself (--env)")
-            try:
-                return recipe.make(), recipe
-            except (
-                AssertionError,
-                AttributeError,
-                LookupError,
-            ) as error:  # of arguments that it did not check
-                raise ValueError(f"cannot make the environment with these arguments: {error!r}") from None
+            return recipe.make(), recipe
 
     def policy(self, detectors: Detectors, effectors: Effectors, memory: int, *, reorder: bool) -> Policy:
         with self.blamed():

@@ -17,6 +17,7 @@ from lcs.detectors.layout import Layout
 from lcs.effectors import MAX_OFFERS, Effectors
 from lcs.formats.rule_file.words import Line, quoted, spelt, unmasked
 from lcs.message_list import MAX_MEMORY
+from lcs.training.arguments import UNPARSABLE, as_json
 from lcs.training.environment import Recipe
 
 POOLINGS = ("first", "sum", "mean", "best")
@@ -25,7 +26,6 @@ _KEYS = (*_ONCE, "argument", "feature", "action")
 _SETTING = re.compile(r"([^\W\d][\w ]{0,30}?) ?: ?(.*)")
 _WHOLE = re.compile(r"(-?\d{1,16}) to (-?\d{1,16})(?: named (.*))?", re.IGNORECASE)
 _TYPES = re.compile(r"bool|u?int(8|16|32|64)|float(16|32|64)")
-_UNPARSABLE = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError, OverflowError)
 
 
 @dataclass
@@ -61,7 +61,11 @@ class Settings:
         if self.environment is None:
             return None
         ours = self.environment.startswith("lcs/")
-        return Recipe(f"envs:{self.environment}" if ours else self.environment, self.arguments)
+        known = {name: value for name, value in self.arguments.items() if value is not ...}
+        withheld = tuple(name for name in self.arguments if name not in known)
+        return Recipe(
+            f"envs:{self.environment}" if ours else self.environment, known, withheld, is_chosen=False
+        )
 
     def spaces(self) -> tuple[Detectors, Effectors] | None:
         """Return the detectors, without thresholds, and the effectors, if the file declares them."""
@@ -73,7 +77,7 @@ class Settings:
         try:
             with np.errstate(over="raise"):
                 table = np.asarray_chkfinite(np.array(values, self.action_type))
-        except (*_UNPARSABLE, FloatingPointError):
+        except (*UNPARSABLE, FloatingPointError):
             table = np.zeros(0)
         if table.tolist() != values:
             raise ValueError(f"its actions must all have the same shape, and hold {self.action_type} numbers")
@@ -105,14 +109,21 @@ class Settings:
             raise ValueError(f"write it as '{key}: NAME = VALUE'")
         if name in entries or len(entries) == most:
             raise ValueError(f"the {key} {name!r:.60} is given twice, or passes the limit of {most:,}")
-        entries[name] = _read_feature(name, value) if key == "feature" else _value(value)
+        entries[name] = (
+            _read_feature(name, value)
+            if key == "feature"
+            else _argument(value)
+            if key == "argument"
+            else _value(value)
+        )
 
 
 def heading(recipe: Recipe | None, pooling: str, memory: int) -> Iterator[str]:
-    if recipe is not None:
+    if (recipe := recipe and recipe.for_file()) is not None:
         yield "environment: " + (recipe.id if re.fullmatch(r"[\w./:-]+", recipe.id) else quoted(recipe.id))
         for name, value in recipe.arguments.items():
-            yield f"argument: {spelt(name)} = {json.dumps(value)}"
+            yield f"argument: {spelt(name)} = {as_json(value) or 'python ' + quoted(repr(value))}"
+        yield from (f"argument: {spelt(name)} = <withheld>" for name in recipe.withheld)
     yield f"pooling: {pooling}"
     if memory:
         yield f"memory: {memory}"
@@ -129,12 +140,24 @@ def declarations(detectors: Detectors, effectors: Effectors) -> Iterator[str]:
         yield f"action: {spelt(name)} = {json.dumps(value)}"
 
 
+def _argument(text: str) -> Any:
+    """Read a value, a Python literal in quotes, or as `...` the mark of a credential that was left out."""
+    if text.lower() == "<withheld>":
+        return ...
+    if not (found := re.fullmatch(r'(?i)python ("\w*")', text)):
+        return _value(text)
+    try:
+        return ast.literal_eval(unmasked(found[1]))
+    except UNPARSABLE:
+        raise ValueError(f"{unmasked(found[1])!r:.60} is not a Python literal") from None
+
+
 def _value(text: str) -> Any:
     """Read JSON, in any letter case, or else keep the text."""
     for form in (text, text.lower().replace("none", "null")):
         try:
             return json.loads(unmasked(form, json.dumps))
-        except _UNPARSABLE:
+        except UNPARSABLE:
             pass
     return unmasked(text)
 
@@ -174,7 +197,7 @@ def _write_layout(layout: Layout) -> str:
 def _read_layout(text: str) -> Layout:
     try:
         return _layout(ast.literal_eval(unmasked(text, repr)))
-    except _UNPARSABLE:
+    except UNPARSABLE:
         raise ValueError(
             "the observation is a shape such as (4,), or a [list] or {dictionary} of such"
         ) from None

@@ -36,6 +36,7 @@ class Loop(gymnasium.Env):
         return 0, 1.0, self.terminates, True, {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("env", "memory", "first"),
     [("CartPole-v1", 0, 30), ("CartPole-v1", 1, 700), ("envs:lcs/Woods101-v0", 2, 4_096)],

@@ -4,9 +4,11 @@ import json
 import os
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import pytest
+from gymnasium.envs.classic_control import CartPoleEnv
 
 import lcs
 
@@ -72,6 +74,7 @@ lcs.cli.main()
 """
 
 
+@pytest.mark.slow
 def test_a_run_killed_in_the_middle_of_a_save_resumes_exactly(run, fingerprint):
     line = "train CartPole-v1 --seed 0 --steps 9000 --out"
     run(f"{line} whole.lcs")
@@ -80,3 +83,64 @@ def test_a_run_killed_in_the_middle_of_a_save_resumes_exactly(run, fingerprint):
     assert 0 < lcs.load("killed.lcs").steps < 9_000
     run(f"{line} killed.lcs --resume")
     assert fingerprint(lcs.load("killed.lcs")) == fingerprint(lcs.load("whole.lcs"))
+
+
+def test_train_claims_no_more_of_a_target_than_it_saw(run):
+    assert "in a row met the target of 1, though" in run("train lcs/Multiplexer-v0 --seed 0")
+    assert "own target of 8 was not confirmed, and may be out of reach" in run("train Taxi-v4 --steps 99")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("--set levels=4", "levels=48"),
+        ("--set keep_best=false", "keep_best=True"),
+        ("--set discont=0.9", "did you mean 'discount'"),
+        ("--set thresholds={'position':[0.1]}", "another detector for 'position'"),
+        ("--set categorical=['velocity']", "another detector for 'velocity'"),
+        ("--set action_names=['a','b','c']", "action_names="),
+        ("--rules absent.txt", "absent.txt"),
+        ("--rules other.txt", "another --rules file"),
+        ("", "Trained for 300 steps"),
+    ],
+)
+def test_resuming_refuses_what_the_run_did_not_have(run, change, message):
+    Path("first.txt").write_text("if position > -0.5 then push right\notherwise push left\n")
+    Path("other.txt").write_text("always coast\n")
+    line = "train MountainCar-v0 --set ranges={'position':(-1,1)} --rules first.txt"
+    run(f"{line} --steps 200")
+    assert message in run(f"{line} --steps 300 --resume {change}")
+
+
+@pytest.mark.parametrize("steps", [0, 2_000])
+def test_force_replaces_an_agent_only_with_a_finished_one(run, monkeypatch, steps):
+    run("train CartPole-v1 --steps 100 --out a.lcs")
+    before, left, step = Path("a.lcs").read_bytes(), iter(range(steps)), CartPoleEnv.step
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            CartPoleEnv, "step", lambda env, action: step(env, action) if next(left, -1) >= 0 else 1 / 0
+        )
+        error = run("train CartPole-v1 --steps 3000 --out a.lcs --force")
+    assert Path("a.lcs").read_bytes() == before
+    assert ("--resume --out a-unfinished.lcs" in error) == Path("a-unfinished.lcs").exists() == bool(steps)
+    run("train CartPole-v1 --steps 200 --out a.lcs --force")
+    assert (lcs.load("a.lcs").steps, len(list(Path().iterdir()))) == (200, 1 + bool(steps))
+
+
+def test_compact_spares_a_file_that_appears_and_still_prints_plain_rules(run, monkeypatch, capsys):
+    lcs.ClassifierSystem("CartPole-v1", seed=0, action_names=["\x1b[2Ja", "\x1b[2Jb"]).learn(99).save("a.lcs")
+    close = CartPoleEnv.close
+    monkeypatch.setattr(
+        CartPoleEnv, "close", lambda env: (Path("a-small.lcs").write_text("mine"), close(env))
+    )
+    assert "a-small.lcs" in run("compact a.lcs --steps 2000")
+    assert Path("a-small.lcs").read_text() == "mine"
+    printed = capsys.readouterr().out
+    assert "After:" in printed
+    assert "\\x1b[2J" in printed
+    assert "\x1b" not in printed
+
+
+def test_a_warning_is_plain_text(run):
+    run("envs")
+    assert warnings.formatwarning("\x1b[33mWARN: odd\x1b[0m", UserWarning, "", 0) == "warning: odd\n"

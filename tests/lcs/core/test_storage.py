@@ -117,6 +117,7 @@ def works_or_is_refused(data):
     return agent.predict(np.zeros(4))[0] in (0, 1) and all(map(str, agent.rules))
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(st.data())
 def test_no_altered_array_gets_past_the_checks(saved, data):

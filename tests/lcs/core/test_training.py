@@ -193,3 +193,8 @@ def test_a_trial_that_finishes_no_episode_gives_no_verdict():
 def test_a_lucky_mean_does_not_confirm_a_target():
     assert confirms(475, playing([500], 500), 0, 10**6)
     assert not confirms(475, playing([900, 60], 500), 0, 10**6)
+
+
+def test_a_target_without_a_margin_is_tested_for_rare_misses():
+    assert not confirms(1, playing([1] * 7_000 + [0], 1), 0, 10**6, trained=40_000)
+    assert confirms(1, playing([1], 1), 0, 10**6, trained=40_000).count == 20_000

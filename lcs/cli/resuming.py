@@ -1,0 +1,75 @@
+"""Reopening a saved run for `lcs train --resume`, which refuses any setting that the run did not have."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from ga.support.checks import from_options
+from lcs.agents.learning_agent import LearningAgent, file_digest
+from lcs.agents.loading import load
+from lcs.cli.options import agent_kind
+from lcs.detectors.spaces import DetectorSettings, unmet_settings
+from lcs.training.environment import Recipe
+
+
+def reopen(
+    file: Path, task: Recipe, kind: str | None, options: dict[str, Any], allow_import: bool
+) -> LearningAgent:
+    agent = load(file, allow_import=allow_import)
+    if not isinstance(agent, LearningAgent):
+        raise ValueError(
+            f"{file} holds fixed rules, not a run; export them, and start from them with --rules"
+        )
+    if kind is not None and type(agent) is not agent_kind(kind):
+        _refuse(file, [type(agent).__name__])
+    agent.check_options(options)
+    saved = agent.recipe or task
+    _refuse(file, [*_other_task(saved, task), *_other_options(agent, options)])
+    if task.module:  # the user's word for where the environment lies comes before the file's
+        saved = replace(saved, id=task.id, is_chosen=True)
+    agent.set_env(saved.with_arguments(task.arguments))
+    settings = from_options(DetectorSettings, {"levels": agent.learner.levels} | options)
+    space, may_gain = (
+        agent.env.observation_space,
+        options.get("rules") is not None or bool(agent.training.first_rules),
+    )
+    _refuse(file, list(unmet_settings(settings, agent.learner.detectors, space, may_gain))[:3])
+    return agent
+
+
+def _refuse(file: Path, conflicts: list[str]) -> None:
+    if conflicts:
+        raise ValueError(
+            f"cannot resume {file} with other settings: it was trained with {', '.join(conflicts)}"
+        )
+
+
+def _other_task(saved: Recipe, task: Recipe) -> Iterator[str]:
+    if saved.name != task.name:
+        yield repr(saved.id)
+        return
+    for name, value in task.arguments.items():
+        if name not in saved.arguments and name not in saved.withheld:
+            yield f"no {name}"
+        elif saved.arguments.get(name, value) != value:
+            yield f"{name}={saved.arguments[name]!r:.80}"
+
+
+def _other_options(agent: LearningAgent, options: dict[str, Any]) -> Iterator[str]:
+    learner = agent.learner
+    saved = asdict(agent.parameters) | {
+        "seed": agent.seed,
+        "memory": learner.memory,
+        "keep_best": agent.keep_best,
+        "levels": learner.levels,
+        "feature_names": [feature.name for feature in learner.detectors.features],
+        "action_names": list(learner.effectors.names),
+    }
+    for name, value in options.items():
+        if name in saved and saved[name] not in (value, list(value) if isinstance(value, tuple) else value):
+            yield f"{name}={saved[name]!r:.80}"
+    if options.get("rules") is not None:
+        first = agent.training.first_rules
+        if first not in (file_digest(options["rules"]), None):
+            yield "another --rules file" if first else "no --rules file"
