@@ -8,6 +8,8 @@ import pytest
 
 import lcs
 
+pytestmark = pytest.mark.slow
+
 SCRIPT = """
 import signal
 import gymnasium
