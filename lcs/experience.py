@@ -1,4 +1,4 @@
-"""The recent past: a ring with one row for each message list, and the offer and reward that followed."""
+"""The recent past: a ring with one row for each message list, and the choices and reward that followed."""
 
 from typing import NamedTuple
 
@@ -6,101 +6,144 @@ import numpy as np
 
 from ga.support.compiled import inlined_kernel, kernel
 from lcs.arrays import Flags, Floats, Ints, Levels
-from lcs.detectors.detection import Detectors, Scales, measure
-from lcs.message_list import internal_message, post
+from lcs.auction.choices import Auctions, write_settings
+from lcs.auction.decision import REFUSED
+from lcs.detectors.detection import MEASURED, START
+from lcs.message_list import STEPS, Board, Body, post
 
 # Where an observation stands in its episode.
 FIRST, MIDDLE, TERMINATED, TRUNCATED = range(4)
-# What `perceive` returns in place of a row.
-ENDED, DUE, REFUSED = -1, -2, -3
-# The offer of a row on which nothing was done, such as the last of a truncated episode.
-NO_OFFER = -1
+# What `perceive` may return in place of a row, besides `REFUSED`.
+ENDED, DUE = -1, -2
+# The choice on a row where nothing was done, such as the last of a truncated episode.
+NO_CHOICE = -1
 # The entries of `Experience.clock`.
-COUNT, PAUSE, MEMORY = range(3)
+COUNT, PAUSE = range(2)
 
-_MAX_CELLS = 1 << 23
+_MAX_BYTES = 160 << 20
 
 
 class Senses(NamedTuple):
-    """What the environment shows now. Python writes it, and `perceive` reads it."""
+    """What the environment shows now. Python writes the board's readings and the flags."""
 
-    readings: Floats  # (features,)
-    forbidden: Flags  # (actions,)
-    scales: Scales
+    board: Board
+    forbidden: Flags  # see `lcs.auction.choices.find_winners`
+    auctions: Auctions
 
 
 class Experience(NamedTuple):
     """Message list number t lies in row t modulo the number of rows, which is a power of two."""
 
-    clock: Ints  # lists so far; the count at which `perceive` pauses; bits of memory
-    readings: Floats  # (rows, measured features), kept for calibration
-    messages: Levels  # (rows, fields)
-    forbidden: Flags  # (rows, actions)
-    offers: Ints
+    clock: Ints  # lists so far, and the count at which `perceive` pauses
+    readings: Floats  # (rows, measured features), from which messages can be made again
+    messages: Levels  # (rows, fields or more)
+    forbidden: Flags  # (rows, flags)
+    chosen: Ints  # (rows, auctions)
     rewards: Floats
-    terminal: Flags  # whether the offer ended its episode
+    terminal: Flags  # whether the choice ended its episode
 
 
-def new_experience(detectors: Detectors, actions: int, memory: int, rows: int) -> Experience:
+def new_experience(body: Body, auctions: Auctions, rows: int) -> Experience:
     """Allocate about `rows` rows; fewer if they are very wide."""
-    fields = len(detectors.features) + bool(memory)
-    rows = 1 << (min(int(rows), _MAX_CELLS // (fields + actions // 4)).bit_length() - 1)
+    measured, choices, count = len(body.detectors.measured), int(auctions.first[-1]), len(auctions.first) - 1
+    width = 8 * (measured + count) + 2 * (len(body.detectors.features) + len(body.registers)) + choices
+    rows = 1 << (min(int(rows), _MAX_BYTES // width).bit_length() - 1)
     return Experience(
-        clock=np.array([0, 0, memory], np.int64),
-        readings=np.zeros((rows, len(detectors.measured))),
-        messages=np.zeros((rows, fields), np.uint16),
-        forbidden=np.zeros((rows, actions), np.uint8),
-        offers=np.zeros(rows, np.int64),
+        clock=np.zeros(2, np.int64),
+        readings=np.zeros((rows, measured)),
+        messages=np.zeros((rows, len(body.fields)), np.uint16),
+        forbidden=np.zeros((rows, choices), np.uint8),
+        chosen=np.zeros((rows, count), np.int64),
         rewards=np.zeros(rows),
         terminal=np.zeros(rows, np.uint8),
     )
 
 
+def stored_times(experience: Experience) -> range:
+    count = int(experience.clock[COUNT])
+    return range(max(0, count - len(experience.rewards)), count)
+
+
 @inlined_kernel
 def row_of(experience: Experience, time: int) -> int:
-    return time & (len(experience.offers) - 1)
+    return time & (len(experience.rewards) - 1)
+
+
+@inlined_kernel
+def is_last(experience: Experience, row: int) -> bool:
+    """Say whether the next row begins another episode."""
+    return bool(experience.terminal[row]) or bool(experience.chosen[row, 0] == NO_CHOICE)
 
 
 @inlined_kernel
 def perceive(senses: Senses, experience: Experience, reward: float, status: int) -> int:
-    """Note the last offer's reward, post the new message list, and return its row.
+    """Note the last choice's reward, post the new message list, and return its row.
 
-    The caller writes its offer into that row. Instead of a row it may get `ENDED`, when there is
-    nothing to choose; `DUE`, to be called again after a pause; or `REFUSED`, for a bad reading.
-    After the last two, nothing has changed that a later call does not write again.
+    The caller writes its choices into that row, and calls `commit`. Instead of a row it may get `ENDED`,
+    when there is nothing to choose; `DUE`, to be called again after a pause; or `REFUSED`, for a bad
+    reading. After the last two, nothing has changed that a later call does not write again.
     """
-    count = experience.clock[COUNT]
+    count, board = experience.clock[COUNT], senses.board
     last, row = row_of(experience, count - 1), row_of(experience, count)
+    if status == FIRST and count and not experience.terminal[last]:
+        experience.chosen[last, 0] = NO_CHOICE  # an episode was abandoned before this choice's outcome came
     if status != TERMINATED:
         if count >= experience.clock[PAUSE]:
             return DUE
-        internal = (
-            0 if status == FIRST else internal_message(experience.offers[last], experience.clock[MEMORY])
-        )
-        if not post(senses.scales, senses.readings, internal, experience.messages[row]):
+        if status == FIRST:
+            board.recall[STEPS] = 0
+        if not post(board, experience.messages[row]):
             return REFUSED
     if status != FIRST:
         experience.rewards[last], experience.terminal[last] = reward, status == TERMINATED
-    elif not experience.terminal[last]:
-        experience.offers[last] = NO_OFFER  # an episode was abandoned before this offer's outcome came
     if status == TERMINATED:
         return ENDED
     column = 0
-    for place in range(len(senses.readings)):
-        if senses.scales.ranges[place, 0]:
-            experience.readings[row, column] = senses.readings[place]
+    for place in range(len(board.scales.ranges) if experience.readings.shape[1] else 0):
+        if board.scales.ranges[place, MEASURED]:
+            experience.readings[row, column] = board.readings[place]
             column += 1
-    for action in range(len(senses.forbidden)):
-        experience.forbidden[row, action] = senses.forbidden[action]
-    experience.offers[row], experience.rewards[row], experience.terminal[row] = NO_OFFER, 0.0, False
+    for flag in range(len(senses.forbidden)):
+        experience.forbidden[row, flag] = senses.forbidden[flag]
+    experience.chosen[row, 0], experience.rewards[row], experience.terminal[row] = NO_CHOICE, 0.0, False
     experience.clock[COUNT] += 1
     return ENDED if status == TRUNCATED else row
 
 
+@inlined_kernel
+def commit(senses: Senses, experience: Experience, row: int) -> int:
+    """Hand a row's choices to the effectors and registers. Return the first effector's setting."""
+    write_settings(senses.auctions, experience.chosen[row], senses.board.settings)
+    return int(senses.board.settings[0])
+
+
+@inlined_kernel
+def read_again(board: Board, experience: Experience, row: int, readings: Floats) -> None:
+    """Write the numbers that were observed on a row."""
+    column, ranges = 0, board.scales.ranges
+    for place in range(len(ranges)):
+        if ranges[place, MEASURED]:
+            readings[place] = experience.readings[row, column]
+            column += 1
+        else:
+            readings[place] = ranges[place, START] + experience.messages[row, place]
+
+
 @kernel
-def detect_again(experience: Experience, scales: Scales, measured: Ints) -> None:
-    """Rewrite the stored messages after the thresholds have moved."""
-    for row in range(min(experience.clock[COUNT], len(experience.offers))):
-        for column in range(len(measured)):
-            thresholds = scales.thresholds[measured[column]]
-            experience.messages[row, measured[column]] = measure(thresholds, experience.readings[row, column])
+def post_again(senses: Senses, experience: Experience, first: int, computed: Floats) -> None:
+    """Rewrite the messages from time `first` on, after the detectors have changed.
+
+    The bred detectors' values at evenly spaced times go into the rows of `computed`, if it has any.
+    """
+    board, count = senses.board, experience.clock[COUNT]
+    board.recall[STEPS] = 0
+    for time in range(first, count):
+        row = row_of(experience, time)
+        read_again(board, experience, row, board.readings)
+        post(board, experience.messages[row])
+        for bred in range(computed.shape[1] if len(computed) else 0):
+            computed[(time - first) * len(computed) // (count - first), bred] = board.computed[bred]
+        if is_last(experience, row):
+            board.recall[STEPS] = 0
+        else:
+            commit(senses, experience, row)

@@ -4,47 +4,66 @@ A subclass adds its auction, credit and discovery as one compiled `step`.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ga.support.archive import Archive
+from ga.support.checks import check_integer
+from ga.support.compiled import kernel
+from ga.support.held import Held, contents_of
 from ga.support.rng import seeded
-from lcs.arrays import Floats, Ints
-from lcs.auction.decision import Pooling
-from lcs.detectors.calibration import FIRST_CALIBRATION, calibrate, carry_over, next_calibration
+from lcs.arrays import Floats, Genes, Ints, Levels
+from lcs.auction.choices import arrange, choices_of, joined_by, list_choices
+from lcs.auction.decision import REFUSED, Pooling
+from lcs.auction.masks import Masks
+from lcs.detectors.calibration import FIRST_CALIBRATION, SAMPLE, calibrate, carry_over, next_calibration
 from lcs.detectors.detection import Detectors
+from lcs.detectors.features import Feature
 from lcs.detectors.layout import batch_refusal
-from lcs.effectors import Effectors
+from lcs.effectors.parts import Effectors
 from lcs.experience import (
     COUNT,
     DUE,
-    MEMORY,
+    NO_CHOICE,
     PAUSE,
-    REFUSED,
     TERMINATED,
+    Experience,
     Senses,
-    detect_again,
+    commit,
     new_experience,
+    perceive,
+    post_again,
+    stored_times,
 )
-from lcs.message_list import count_offers, list_fields
+from lcs.message_list import Body, new_board
 from lcs.policy import Policy
-from lcs.population.store import check_rules, enter, information_of, living, new_population
+from lcs.population.store import SIZE, check_conditions, enter, information_of, living, new_population
 
 MAX_REWARD = 1e25
 
 
-@dataclass(frozen=True)
-class Body:
-    """How an agent meets its environment. `levels` is the most that calibration gives a feature."""
+@dataclass(frozen=True, eq=False)
+class Equipment:
+    """What a learner starts with.
 
-    detectors: Detectors
-    effectors: Effectors
-    memory: int
+    Attributes
+    ----------
+    levels
+        The most that calibration gives a feature.
+    may_remember
+        Whether it may breed detectors that read the episode so far.
+    offers
+        Those that its rules must be able to make, besides the usual ones.
+    """
+
+    body: Body
     levels: int
+    may_remember: bool = False
+    offers: Genes | None = None
 
 
 class Learner(ABC):
@@ -53,34 +72,55 @@ class Learner(ABC):
     Attributes
     ----------
     step
-        Set by `wire`. Takes (reward, status), calls `lcs.experience.perceive`, and returns the offer
-        that it chose, or the negative code that `perceive` gave.
+        Set by `wire`. Takes (reward, status), and calls `lcs.experience.perceive`. It returns what
+        `commit` does for the choices that it made, or the negative code that `perceive` gave.
+    offers
+        The menu: a row of genes for each offer that its rules can make.
+    action
+        Turns what `advance` returns into an action.
     """
 
     pooling: ClassVar[Pooling]
     step: Callable[[float, int], int]
 
-    def __init__(self, body: Body, seed: np.random.SeedSequence, *, slots: int, rows: int) -> None:
+    def __init__(
+        self, equipment: Equipment, seed: np.random.SeedSequence, offers: Genes, *, slots: int, rows: int
+    ) -> None:
         """Allocate `slots` for rules and `rows` of experience. A subclass then calls `wire`."""
-        self.offer_count = count_offers(body.effectors, body.memory)
-        self.detectors, self.effectors, self.memory = body.detectors, body.effectors, int(body.memory)
-        self.levels = body.levels
+        self.body, self.levels, self.may_remember = equipment.body, equipment.levels, equipment.may_remember
+        sizes = [output.size for output in self.body.outputs]
+        self.offers, self.auctions = offers, arrange(sizes, self._auction_labels(offers, sizes))
+        self.menu, self.masks = list_choices(self.auctions, offers), Masks(self.effectors, self.auctions)
         self.rng = seeded(seed)
-        self.population = new_population(list_fields(body.detectors, body.memory), slots)
-        self.experience = new_experience(body.detectors, len(body.effectors), body.memory, rows)
-        readings, forbidden = np.zeros(len(body.detectors.features)), np.zeros(len(body.effectors), np.uint8)
-        self.senses = Senses(readings, forbidden, body.detectors.scales())
-        self._calibration = np.array([FIRST_CALIBRATION if body.detectors.measured else 1 << 62])
-        self._read = body.detectors.layout.reader(readings)
-        self._masked = False
+        self.population = new_population(self.body.fields, slots)
+        self.experience = new_experience(self.body, self.auctions, rows)
+        self.senses = Senses(new_board(self.body), np.zeros(self.masks.choices, np.uint8), self.auctions)
+        self._calibration = np.array([FIRST_CALIBRATION])
+        self._readings = self.senses.board.readings[: len(self.detectors.features)]
+        self._read = self.detectors.layout.reader(self._readings)
+        self.action = self.effectors.actor(self.senses.board.settings)
+        self._masked, self._earlier = False, np.zeros(1, np.int64)
+
+    @property
+    def detectors(self) -> Detectors:
+        return self.body.detectors
+
+    @property
+    def effectors(self) -> Effectors:
+        return self.body.effectors
+
+    @property
+    def earlier_cycles(self) -> int:
+        """The cycles that its first rules were learnt from, and that its experience does not count."""
+        return int(self._earlier[0])
 
     @abstractmethod
     def wire(self) -> None:
-        """Bind `step` to the arrays. It is called again whenever `senses` or `population` is replaced."""
+        """Bind `step` to the arrays. It is called again whenever any of them is replaced."""
 
     @abstractmethod
     def own_arrays(self) -> dict[str, NDArray[Any]]:
-        """Return, by name, the subclass's arrays that a saved agent must hold. Loading writes into them."""
+        """Return, by name, the subclass's arrays that a checkpoint must hold. Loading writes into them."""
 
     @abstractmethod
     def check_own_arrays(self) -> None:
@@ -91,13 +131,15 @@ class Learner(ABC):
         """Return the rules' "bid", "strength" and "use", a "weight" if bids are averaged, and any more."""
 
     @abstractmethod
-    def seat(self, policy: Policy) -> Ints:
+    def seat(self, policy: Policy, offers: Ints) -> Ints:
         """Choose a slot for each of these first rules, and give it its strength. Raise if they do not fit."""
 
     def adopt(self, policy: Policy) -> None:
-        """Fill the empty population with the rules of a policy that has the same detectors."""
-        slots = self.seat(policy)
-        self.population.conditions[slots], self.population.offers[slots] = policy.conditions, policy.offers
+        """Fill the empty population with the rules of a policy that has the same body."""
+        places = {offer.tobytes(): place for place, offer in enumerate(self.offers)}
+        offers = np.array([places.get(offer.tobytes(), -1) for offer in policy.offers.astype(np.uint32)], int)
+        slots = self.seat(policy, offers)
+        self.population.conditions[slots], self.population.offers[slots] = policy.conditions, offers
         enter(self.population, slots)
         self.wire()
 
@@ -105,23 +147,57 @@ class Learner(ABC):
         """Do any work that is done in batches, and return the number of cycles until the next batch."""
         return 1 << 61
 
+    def findings(self) -> dict[str, float]:
+        """Return, by name, what it has found of the task besides its rules. A saved agent holds these."""
+        return {"cycles": int(self.experience.clock[COUNT]) + self.earlier_cycles}
+
+    def take_findings(self, findings: Mapping[str, float]) -> None:
+        """Go on from saved findings, after `adopt` and any `record`. Those not known here are passed over."""
+        cycles = findings.get("cycles", 0)
+        check_integer("cycles", cycles, 0)
+        count = int(self.experience.clock[COUNT])
+        self._earlier[0] = max(0, int(cycles) - count)
+        if cycles:  # the thresholds stand until there are enough readings to improve on them
+            self._calibration[0] = max(next_calibration(count), min(int(cycles), SAMPLE), FIRST_CALIBRATION)
+
+    def typical_rows(self) -> Ints | None:
+        """Return the rows of experience that thresholds should follow. None stands for all."""
+        return None
+
     def advance(self, observation: Any, reward: float, status: int, action_mask: Any) -> int:
-        """Learn from one step of the environment. Return the next offer, or `ENDED`."""
+        """Learn from one step of the environment, and choose. Return what `action` takes, or `ENDED`."""
         if not -MAX_REWARD <= reward <= MAX_REWARD:
             raise ValueError(f"the reward is {reward}, but must be a finite number within ±{MAX_REWARD:g}")
         if status != TERMINATED:
             if self._read(observation) is not None:
                 raise batch_refusal(observation)
             if action_mask is not None or self._masked:
-                self._masked = action_mask is not None
-                self.senses.forbidden[:] = self.effectors.forbidden(action_mask) if self._masked else 0
-        offer = self.step(reward, status)
-        if offer == DUE:
+                self._mask(action_mask)
+        first = self.step(reward, status)
+        if first == DUE:
             self._pause()
-            offer = self.step(reward, status)
-        if offer == REFUSED:
-            raise self.detectors.refusal(self.senses.readings)
-        return offer
+            first = self.step(reward, status)
+        if first == REFUSED:
+            raise self.detectors.refusal(self._readings)
+        return first
+
+    def record(
+        self, readings: Floats, settings: Levels, rewards: Floats, statuses: Ints, *, learn: bool = True
+    ) -> None:
+        """Store steps that were chosen elsewhere and, if `learn`, learn from them as they come.
+
+        Each row is what `advance` would have been given, with the outputs' settings that followed.
+        """
+        chosen, row = choices_of(self.auctions, settings), 0
+        self._mask(None)
+        if not learn:
+            self.experience.clock[PAUSE] = 1 << 61
+        while (row := _record(self._recorder, readings, chosen, rewards, statuses, row)) < len(rewards):
+            if self.experience.clock[COUNT] < self.experience.clock[PAUSE]:
+                raise self.detectors.refusal(self._readings)
+            self._pause()
+        if not learn:
+            self.experience.clock[PAUSE] = self.experience.clock[COUNT]
 
     def policy(self) -> Policy:
         """Freeze the rules as they stand."""
@@ -129,12 +205,10 @@ class Learner(ABC):
         numbers = {name: np.array(column, np.float64) for name, column in self.rule_numbers(slots).items()}
         conditions = self.population.conditions[slots]
         return Policy(
-            detectors=self.detectors,
-            effectors=self.effectors,
-            memory=self.memory,
+            body=self.body,
             pooling=self.pooling,
             conditions=conditions,
-            offers=self.population.offers[slots],
+            offers=self.offers[self.population.offers[slots]],
             bids=numbers.pop("bid"),
             weights=numbers.pop("weight", np.ones(len(slots))),
             statistics={"specificity": information_of(self.population.fields, conditions), **numbers},
@@ -146,6 +220,7 @@ class Learner(ABC):
         return {
             "rng": self.rng,
             "calibration": self._calibration,
+            "earlier": self._earlier,
             **{f"population.{name}": array for name, array in rules.items()},
             **{f"experience.{name}": array for name, array in self.experience._asdict().items()},
             **self.own_arrays(),
@@ -153,42 +228,122 @@ class Learner(ABC):
 
     def restore(self, archive: Archive, prefix: str) -> None:
         """Read `arrays` back, and check them. Rows of zeros at an array's end need not have been saved."""
+        flags = archive.array(f"{prefix}experience.forbidden", np.uint8, (None, None)).shape[1]
+        check_within("masks", flags, self.masks.choices, self.masks.choices + 1 + self.masks.combinations)
+        self._make_room_for_flags(flags)
         for name, array in self.arrays().items():
             saved = archive.array(prefix + name, array.dtype, (None, *array.shape[1:]))
             if len(saved) > len(array) or (name != "experience.readings" and not np.isfinite(saved).all()):
                 raise ValueError(f"its array {name!r} is too long, or not finite")
             array[: len(saved)], array[len(saved) :] = saved, 0
-        fields, past = list_fields(self.detectors, self.memory), self.experience
-        check_rules(fields, self.population.conditions, self.population.offers, self.offer_count)
-        check_within("past messages", past.messages, 0, self.population.fields[:, 0])
-        check_within("past offers", past.offers, -1, self.offer_count)
-        check_within("clock", past.clock, 0, [1 << 60, past.clock[COUNT] + (1 << 62), self.memory + 1])
-        if past.clock[MEMORY] != self.memory or past.forbidden.all(axis=1).any():
+        past, first = self.experience, self.auctions.first
+        acted = past.chosen[: past.clock[COUNT]][past.chosen[: past.clock[COUNT], 0] != NO_CHOICE]
+        check_conditions(self.body.fields, self.population.conditions)
+        check_within("offers", self.population.offers, 0, len(self.offers))
+        check_within("past messages", past.messages, 0, self.population.fields[:, SIZE])
+        check_within("past choices", acted, first[:-1], first[1:])
+        check_within("clock", past.clock, 0, [1 << 60, past.clock[COUNT] + (1 << 62)])
+        if np.logical_and.reduceat(past.forbidden[:, : first[-1]], first[:-1], axis=1).any():
             raise ValueError("its experience is inconsistent")
         self.check_own_arrays()
-        self._reindex()
+        self._reindex(self.population.conditions)
+
+    def refit(self, features: Sequence[Feature], bred: Sequence[Feature], conditions: Genes) -> None:
+        """Take other detectors, with the conditions that fit them, and rewrite the stored messages."""
+        self.body = self.body.with_detectors(replace(self.detectors, features=(*features,), bred=(*bred,)))
+        old, past = self.senses.board, self.experience
+        if past.messages.shape[1] != len(self.body.fields):
+            messages = np.zeros((len(past.messages), len(self.body.fields)), np.uint16)
+            used, own = len(stored_times(past)), len(features)
+            messages[:used, :own] = past.messages[:used, :own]
+            self.experience = past._replace(messages=messages)
+        board = new_board(self.body)._replace(readings=old.readings, settings=old.settings)
+        self.senses = self.senses._replace(board=board)
+        self._post_again(0)
+        self._reindex(conditions)
+
+    def _auction_labels(self, offers: Genes, sizes: list[int]) -> list[int]:
+        return joined_by(offers, sizes)
+
+    @property
+    def _recorder(self) -> Held[tuple[Senses, Experience]]:
+        return Held((self.senses, self.experience))
+
+    def _mask(self, action_mask: Any) -> None:
+        self._masked = action_mask is not None
+        flags = self.masks.forbidden(action_mask) if self._masked else np.zeros(0, np.uint8)
+        if len(flags) > len(self.senses.forbidden):
+            self._make_room_for_flags(len(flags))
+            self.wire()
+        self.senses.forbidden[: len(flags)], self.senses.forbidden[len(flags) :] = flags, 0
+
+    def _make_room_for_flags(self, count: int) -> None:
+        """A mask over the combinations of several auctions needs more flags than there are choices."""
+        past = self.experience
+        if count > past.forbidden.shape[1]:
+            forbidden, used = np.zeros((len(past.forbidden), count), np.uint8), len(stored_times(past))
+            forbidden[:used, : past.forbidden.shape[1]] = past.forbidden[:used]
+            self.experience = past._replace(forbidden=forbidden)
+            self.senses = self.senses._replace(forbidden=np.zeros(count, np.uint8))
 
     def _pause(self) -> None:
         count = int(self.experience.clock[COUNT])
         if count >= self._calibration[0]:
-            self._calibrate(count)
+            self._calibration[0] = next_calibration(max(count, FIRST_CALIBRATION))
+            self._calibrate()
         self.experience.clock[PAUSE] = min(count + self.catch_up(), self._calibration[0])
 
-    def _calibrate(self, count: int) -> None:
-        old, new = self.detectors, calibrate(self.detectors, self.experience.readings[:count], self.levels)
-        self._calibration[0] = next_calibration(max(count, FIRST_CALIBRATION))
-        if new != old:
-            carry_over(self.population.conditions, old, new)
-            self.detectors, self.senses = new, self.senses._replace(scales=new.scales())
-            detect_again(self.experience, self.senses.scales, np.array(new.measured))
-            self._reindex()
+    def _calibrate(self) -> None:
+        features, bred, rows = list(self.detectors.features), list(self.detectors.bred), self.typical_rows()
+        readings = self.experience.readings[: len(stored_times(self.experience))]
+        typical = readings if rows is None else readings[rows[:: len(rows) // SAMPLE + 1]]
+        for column, place in enumerate(self.detectors.measured):
+            features[place] = calibrate(features[place], readings[:, column], self.levels, typical[:, column])
+        if any(feature.calibrates for feature in bred):
+            for place, column in enumerate(self._post_again(min(SAMPLE, len(readings))).T):
+                if bred[place].calibrates:
+                    bred[place] = calibrate(bred[place], column, self.levels)
+        old, registers = self.body.fields, self.body.fields[len(features) :][: len(self.body.registers)]
+        if (*features, *registers, *bred) != old:
+            carry_over(self.population.conditions, old, (*features, *registers, *bred))
+            self.refit(features, bred, self.population.conditions)
 
-    def _reindex(self) -> None:
+    def _post_again(self, samples: int) -> Floats:
+        computed, pending = np.zeros((samples, len(self.detectors.bred))), self._readings.copy()
+        post_again(self.senses, self.experience, stored_times(self.experience).start, computed)
+        self._readings[:] = pending
+        return computed
+
+    def _reindex(self, conditions: Genes) -> None:
         old = self.population
-        empty = new_population(list_fields(self.detectors, self.memory), len(old.offers))
-        self.population = empty._replace(conditions=old.conditions, offers=old.offers)
+        empty = new_population(self.body.fields, len(old.offers))
+        self.population = empty._replace(conditions=conditions, offers=old.offers)
         enter(self.population, living(old))
         self.wire()
+
+
+@kernel
+def _record(
+    held: Held[tuple[Senses, Experience]],
+    readings: Floats,
+    chosen: Ints,
+    rewards: Floats,
+    statuses: Ints,
+    first: int,
+) -> int:
+    """Record the steps from `first` on. Return the one at which a pause is due or a reading is refused."""
+    senses, experience = contents_of(held)
+    for step in range(first, len(rewards)):
+        for place in range(readings.shape[1]):
+            senses.board.readings[place] = readings[step, place]
+        row = perceive(senses, experience, rewards[step], statuses[step])
+        if row in (DUE, REFUSED):
+            return step
+        if row >= 0:
+            for auction in range(chosen.shape[1]):
+                experience.chosen[row, auction] = chosen[step, auction]
+            commit(senses, experience, row)
+    return len(rewards)
 
 
 def precedence(policy: Policy) -> Floats:

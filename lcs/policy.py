@@ -8,14 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from ga.support.compiled import bind
-from lcs.arrays import Floats, Genes, Ints
+from ga.support.held import Held, bind_held
+from lcs.arrays import Flags, Floats, Genes, Ints, Levels
+from lcs.auction.choices import Auctions, arrange, joined_by, list_choices
 from lcs.auction.decision import Bidders, Floor, Pooling, decide, decide_batch
+from lcs.auction.masks import Masks
 from lcs.detectors.detection import Detectors
 from lcs.detectors.features import Feature
-from lcs.effectors import Effectors
-from lcs.message_list import count_offers, list_fields
-from lcs.population.store import check_rules, enter, new_population
+from lcs.effectors.parts import Effectors
+from lcs.message_list import STEPS, Body, new_board
+from lcs.population.store import check_conditions, enter, new_population, unpack
 
 STATISTICS = ("strength", "specificity", "use")
 
@@ -29,7 +31,8 @@ class Policy:
     conditions
         (rules, fields) genes; see `lcs.population.store`.
     offers
-        Each rule's action and internal message; see `lcs.message_list`.
+        (rules, outputs) genes: the range of each effector's and register's settings that a rule bids for.
+        Outputs that any rule names together share an auction.
     bids
         What each rule bids when it matches.
     weights
@@ -37,44 +40,77 @@ class Policy:
     statistics
         Further numbers for each rule, by name. Always there: "strength"; "specificity", the bits that
         the condition specifies; and "use", the share of recent cycles in which the rule won.
+    needs_mask
+        Whether only a mask keeps these rules from a forbidden action, so that they refuse to act without.
     """
 
-    detectors: Detectors
-    effectors: Effectors
-    memory: int
+    body: Body
     pooling: Pooling
     conditions: Genes
-    offers: Ints
+    offers: Genes
     bids: Floats
     weights: Floats
     statistics: Mapping[str, Floats]
+    needs_mask: bool = False
     _local: threading.local = field(default_factory=threading.local, init=False, repr=False)
 
     def __post_init__(self) -> None:
         columns = [self.bids, self.weights, *self.statistics.values()]
-        shapes_agree = self.conditions.shape == (len(self), len(self.fields))
-        if not shapes_agree or any(column.shape != self.offers.shape for column in columns):
+        shapes = (self.conditions.shape, self.offers.shape, *(column.shape for column in columns))
+        rules = len(self)
+        if shapes != ((rules, len(self.fields)), (rules, len(self.sizes)), *[(rules,)] * len(columns)):
             raise ValueError("the rules' arrays differ in length")
         if not all(np.isfinite(column).all() for column in columns) or set(STATISTICS) - set(self.statistics):
             raise ValueError("a rule's bid or statistic is missing or not finite")
-        check_rules(self.fields, self.conditions, self.offers, count_offers(self.effectors, self.memory))
+        check_conditions(self.fields, self.conditions)
+        low, high = unpack(self.offers)
+        if (low > high).any() or (high >= self.sizes).any():
+            raise ValueError("a rule offers an action or message that does not exist")
 
     def __len__(self) -> int:
         return len(self.offers)
 
-    @cached_property
+    @property
+    def detectors(self) -> Detectors:
+        return self.body.detectors
+
+    @property
+    def effectors(self) -> Effectors:
+        return self.body.effectors
+
+    @property
     def fields(self) -> tuple[Feature, ...]:
-        """The features that conditions range over: the detectors', then the internal message."""
-        return list_fields(self.detectors, self.memory)
+        return self.body.fields
+
+    @property
+    def sizes(self) -> list[int]:
+        """The number of settings of each output."""
+        return [output.size for output in self.body.outputs]
+
+    @cached_property
+    def bids_for_any(self) -> Any:
+        """Whether each rule adds its bid to every action alike."""
+        return (self.offers == np.array(self.sizes) - 1).all(axis=1)
+
+    @cached_property
+    def menu(self) -> tuple[Genes, Ints]:
+        """The different offers, and each rule's place among them."""
+        rows = np.ascontiguousarray(self.offers, np.uint32).view(f"V{4 * len(self.sizes)}").ravel()
+        _, first, places = np.unique(rows, return_index=True, return_inverse=True)
+        return self.offers[first], places.astype(np.int64)
+
+    @cached_property
+    def auctions(self) -> Auctions:
+        return arrange(self.sizes, joined_by(self.menu[0], self.sizes))
 
     @cached_property
     def bidders(self) -> Bidders:
         population = new_population(self.fields, len(self))
-        population.conditions[: len(self)] = self.conditions
+        population.conditions[: len(self)], population.offers[: len(self)] = self.conditions, self.menu[1]
         enter(population, np.arange(len(self)))
         bids, weights = np.array([self.bids, self.weights], np.float64)
-        offers, pooling = np.array(self.offers, np.int64), int(self.pooling)
-        return Bidders(population.fields, population.accepting, offers, bids, weights, pooling, self.memory)
+        menu = list_choices(self.auctions, self.menu[0])
+        return Bidders(population, self.auctions, menu, bids, weights, int(self.pooling))
 
     @property
     def auctioneer(self) -> "Auctioneer":
@@ -87,44 +123,64 @@ class Policy:
 
 
 class Auctioneer:
-    """Holds a policy's auctions. After one, `floor` shows its messages, matches and totals."""
+    """Holds a policy's auctions. After a cycle, `floor` shows its messages, matches and totals.
+
+    To play: `begin` an episode, and at each step `read` the observation and pass `decide()` to `action`.
+    """
 
     def __init__(self, policy: Policy) -> None:
-        self._policy = policy
-        words = policy.bidders.accepting.shape[1]
+        self._policy, body = policy, policy.body
+        words, board = len(policy.bidders.population.alive), new_board(body)
+        self.masks = Masks(body.effectors, policy.auctions)
         self.floor = Floor(
-            readings=np.zeros(len(policy.detectors.features)),
-            forbidden=np.zeros(len(policy.effectors), np.uint8),
+            board=board,
+            forbidden=np.zeros(self.masks.choices, np.uint8),
             messages=np.zeros(len(policy.fields), np.uint16),
             matched=np.zeros(words, np.uint64),
             slots=np.zeros(words * 64, np.int64),
-            totals=np.zeros((2, len(policy.effectors) << policy.memory)),
+            totals=np.zeros((2, self.masks.choices)),
+            chosen=np.zeros(len(policy.auctions.first) - 1, np.int64),
         )
-        self._arguments = policy.detectors.scales(), policy.bidders, self.floor
-        self._decide = bind(decide, *self._arguments, rest=(0,))
-        self._masked = False
-        self.read = policy.detectors.layout.reader(self.floor.readings)
-        self.action = policy.effectors.actor(policy.memory)
-        self.internal_bits = (1 << policy.memory) - 1
+        self._hold()
+        self._masked = policy.needs_mask
+        self.readings = board.readings[: len(body.detectors.features)]
+        self.read = body.detectors.layout.reader(self.readings)
+        self.action = body.effectors.actor(board.settings)
 
-    def offer(self, internal: int, action_mask: Any = None) -> int:
-        """Return the winning offer for the observation last passed to `read`."""
+    def begin(self) -> None:
+        """Forget the episode so far."""
+        self.floor.board.recall[STEPS] = 0
+
+    def decide(self, action_mask: Any = None) -> int:
+        """Run a cycle on the observation last passed to `read`, and return the first output's setting."""
         if action_mask is not None or self._masked:
-            self._masked = action_mask is not None
-            self.floor.forbidden[:] = self._policy.effectors.forbidden(action_mask) if self._masked else 0
-        offer = self._decide(internal & self.internal_bits)
-        if offer < 0:
-            raise self._policy.detectors.refusal(self.floor.readings)
-        return offer
+            flags = self._forbidden(action_mask, ())
+            self.floor.forbidden[:] = flags
+            self._masked = action_mask is not None or self._policy.needs_mask
+        first = self._decide()
+        if first < 0:
+            raise self._policy.detectors.refusal(self.readings)
+        return first
 
-    def offers(self, readings: Floats, internal: Ints, action_mask: Any = None) -> Ints:
-        """Return the winning offer for each row of readings."""
-        effectors = self._policy.effectors
-        mask = np.ones(len(effectors)) if action_mask is None else action_mask
-        forbidden = np.ascontiguousarray(effectors.forbidden(mask, (len(readings),)))
-        offers = np.array(np.broadcast_to(internal, len(readings)) & self.internal_bits, np.int64)
+    def decide_all(self, readings: Floats, recall: Floats, settings: Levels, action_mask: Any = None) -> None:
+        """Run a cycle for each row of readings, and take its row of `recall` and `settings` on in place."""
+        forbidden = np.ascontiguousarray(self._forbidden(action_mask, (len(readings),)))
         self._masked = True
-        decide_batch(*self._arguments, np.array(readings, np.float64, order="C"), forbidden, offers)
-        if (offers < 0).any():
-            raise self._policy.detectors.refusal(np.array(readings[offers.argmin()]))
-        return offers
+        row = decide_batch(self._held, np.array(readings, np.float64, order="C"), forbidden, recall, settings)
+        if row >= 0:
+            raise self._policy.detectors.refusal(readings[row])
+
+    def _forbidden(self, action_mask: Any, batch: tuple[int, ...]) -> Flags:
+        if action_mask is None:
+            if self._policy.needs_mask:
+                raise ValueError("these rules rely on an action mask to stay safe: pass action_mask=")
+            return np.zeros((*batch, len(self.floor.forbidden)), np.uint8)
+        flags = self.masks.forbidden(action_mask, batch)
+        if flags.shape[-1] != len(self.floor.forbidden):
+            self.floor = self.floor._replace(forbidden=np.zeros(flags.shape[-1], np.uint8))
+            self._hold()
+        return flags
+
+    def _hold(self) -> None:
+        self._held = Held((self._policy.bidders, self.floor))
+        self._decide = bind_held(decide, self._held)

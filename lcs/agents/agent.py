@@ -12,11 +12,10 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from ga.support.files import PathLike, replacing
 from lcs.formats.storage import Saved, read_saved, write_saved
 from lcs.policy import Policy
+from lcs.prediction import predict
 from lcs.training.environment import Env, Recipe, open_environment
 from lcs.training.evaluation import episode_cap
 from lcs.training.history import History
@@ -24,8 +23,6 @@ from lcs.training.history import History
 if TYPE_CHECKING:
     from lcs.analysis.compaction import Report
     from lcs.views.printed import Explanation, Rules
-
-_RANDOM_SHARE = 0.05  # of actions, when they need not be deterministic
 
 
 class Agent:
@@ -103,14 +100,14 @@ class Agent:
         Parameters
         ----------
         state
-            The internal message, as the last call returned it. None at the start of an episode.
+            What the last call returned. None at the start of an episode.
         episode_start
-            True, or an array with True, where the internal message is to be cleared.
+            True, or an array with True, where an episode begins.
         deterministic
             If False, one action in twenty is random.
         action_mask, action_masks
-            True for each action allowed; for a batch, one row each or one for all. The second name is
-            that of sb3-contrib.
+            True for each action or setting allowed; for a batch, one row each or one for all. The second
+            name is that of sb3-contrib.
 
         Returns
         -------
@@ -120,22 +117,7 @@ class Agent:
             if action_mask is not None:
                 raise ValueError("give action_mask or action_masks, not both")
             action_mask = action_masks
-        policy = self.policy
-        auctioneer = policy.auctioneer
-        batch = auctioneer.read(observation)
-        internal: Any = 0
-        if state is not None and policy.memory:
-            internal = _internal_messages(state, episode_start, batch, policy.memory)
-        if batch is None:
-            offer = auctioneer.offer(int(internal), action_mask)
-            if not deterministic:
-                offer = int(_stray(policy, np.array([offer]), action_mask)[0])
-            return auctioneer.action(offer), offer & auctioneer.internal_bits if policy.memory else None
-        offers = auctioneer.offers(batch, internal, action_mask)
-        if not deterministic:
-            offers = _stray(policy, offers, action_mask)
-        actions = policy.effectors.table[offers >> policy.memory]
-        return actions, offers & auctioneer.internal_bits if policy.memory else None
+        return predict(self.policy, observation, state, episode_start, action_mask, deterministic)
 
     def explain(self, observation: Any, state: Any = None, action_mask: Any = None) -> Explanation:
         """Show the messages, matches, bids and winner for one observation."""
@@ -195,9 +177,10 @@ class Agent:
 
     def _check_fit(self, env: Env) -> None:
         from lcs.detectors.spaces import check_fit
+        from lcs.effectors import spaces
 
         check_fit(self.policy.detectors, env.observation_space)
-        self.policy.effectors.check_fit(env.action_space)
+        spaces.check_fit(self.policy.effectors, env.action_space)
 
 
 class CompactAgent(Agent):
@@ -221,27 +204,3 @@ def _copy(maker: Any, saved: bytes, recipe: Recipe | None, env: Env | None) -> A
     if env is not None:
         agent.set_env(env)
     return agent
-
-
-def _internal_messages(state: Any, episode_start: Any, batch: Any, memory: int) -> Any:
-    internal = np.asarray(state)
-    shapes = {()} if batch is None else {(), (len(batch),)}
-    if internal.dtype.kind not in "iu" or internal.shape not in shapes or (internal >> memory).any():
-        raise ValueError(
-            f"state must be what predict last returned for these observations, not {state!r:.80}"
-        )
-    if episode_start is None:
-        return internal
-    cleared = np.where(episode_start, 0, internal)
-    return cleared.reshape(()) if batch is None else cleared
-
-
-def _stray(policy: Policy, offers: Any, action_mask: Any) -> Any:
-    """Give some offers a random allowed action, from a generator that is not the agent's."""
-    draws = np.random.default_rng().random((len(offers), 1 + len(policy.effectors)))
-    if action_mask is not None:
-        draws[:, 1:] -= policy.effectors.forbidden(action_mask, (len(offers),))
-    actions = draws[:, 1:].argmax(axis=1)
-    return np.where(
-        draws[:, 0] < _RANDOM_SHARE, actions << policy.memory | offers % (1 << policy.memory), offers
-    )

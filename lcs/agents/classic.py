@@ -10,7 +10,7 @@ from lcs.classic.scs import SCSLearner
 from lcs.classic.start import read_notation
 from lcs.classic.xcs import XCSLearner
 from lcs.classic.zcs import ZCSLearner
-from lcs.learner import Body
+from lcs.message_list import Body
 from lcs.policy import Policy
 from lcs.training.state import Kind
 
@@ -19,7 +19,7 @@ class ClassicAgent(LearningAgent):
     """An agent that acts on its learner's rules as they stand, even those that it was started from."""
 
     defaults: ClassVar[dict[str, Any]] = {"keep_best": False, "levels": 16}
-    acts_on_first_rules = False
+    lists_actions, acts_on_first_rules = True, False
 
 
 class SCS(ClassicAgent):

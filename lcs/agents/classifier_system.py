@@ -3,7 +3,7 @@
 from typing import Any, ClassVar
 
 from lcs.agents.learning_agent import LearningAgent
-from lcs.cycle import Market
+from lcs.market import Market
 from lcs.parameters import MarketParameters
 from lcs.training.state import Kind
 

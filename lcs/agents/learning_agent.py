@@ -8,14 +8,16 @@ from contextlib import nullcontext
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 from ga.support.checks import check_names, check_number, from_options
 from ga.support.files import PathLike, check_writable
 from lcs.agents.agent import Agent
+from lcs.auction.masks import mask_within
 from lcs.experience import FIRST, MIDDLE, TERMINATED, TRUNCATED
 from lcs.formats.storage import Saved
-from lcs.learner import Body
+from lcs.learner import Equipment
+from lcs.message_list import Body
 from lcs.policy import Policy
 from lcs.training.environment import Env, Recipe, open_environment
 from lcs.training.history import Episode
@@ -38,18 +40,21 @@ class LearningAgent(Agent):
     seed
         Fixes the whole run. None draws one, which `seed` then shows.
     memory
-        Bits of the internal message, which rules post and the next cycle's rules read.
+        Bits of internal message, which rules post and later rules read; or "auto", to let the agent
+        find what to remember.
     keep_best
         Whether `learn` spends some steps on trials, and ends with the best rules that it saw.
-    feature_names, action_names
+    feature_names
         Words for the rules.
     rules
         A text file of rules to start from.
     options
-        The fields of `lcs.detectors.spaces.DetectorSettings`, and of the kind's parameters.
+        The fields of `lcs.detectors.spaces.DetectorSettings`, of `lcs.effectors.spaces.EffectorSettings`,
+        and of the kind's parameters.
     """
 
     kind: ClassVar[Kind]
+    lists_actions: ClassVar[bool] = False  # whether its one auction is among all the combinations of settings
     acts_on_first_rules: ClassVar[bool] = True  # as they were written, until it has learnt something
     defaults: ClassVar[dict[str, Any]] = {"keep_best": False}  # may also hold fields of `DetectorSettings`
 
@@ -60,34 +65,30 @@ class LearningAgent(Agent):
         observation_space: Any = None,
         action_space: Any = None,
         seed: int | None = None,
-        memory: int = 0,
+        memory: int | Literal["auto"] = 0,
         keep_best: bool | None = None,
         feature_names: Sequence[str] | None = None,
-        action_names: Sequence[str] | None = None,
         rules: PathLike | None = None,
         **options: Any,
     ) -> None:
-        from lcs.detectors.labels import find_labels  # imports Gymnasium, which loading does not need
-        from lcs.detectors.spaces import DetectorSettings, build_parts
+        from lcs.agents.equipping import equip  # imports Gymnasium, which loading does not need
 
         self.check_options(options)
         options = self.defaults | options
         parameters = from_options(self.kind.parameters, options)
-        settings = from_options(DetectorSettings, options)
         if {observation_space is None, action_space is None} != {env is not None}:
             raise ValueError("an agent needs either env, or both observation_space and action_space")
-        opened, recipe, labels = None, None, None
+        opened, recipe = None, None
         if env is not None:
             opened, recipe = open_environment(env)
             observation_space, action_space = opened.observation_space, opened.action_space
-            labels = find_labels(opened)
-        parts = build_parts(observation_space, action_space, settings, labels, feature_names, action_names)
-        body = Body(*parts, memory, settings.levels)
-        first = None if rules is None else self.read_start(rules, body)
+        spaces = observation_space, action_space
+        equipment = equip(opened, spaces, memory, feature_names, options, lists_actions=self.lists_actions)
+        first = None if rules is None else self.read_start(rules, equipment.body)
         if first is not None:
-            body = replace(body, detectors=first.detectors, memory=first.memory)
+            equipment = replace(equipment, body=first.body, offers=first.menu[0])
         keep_best = options["keep_best"] if keep_best is None else keep_best
-        self._take_up(Training.begin(self.kind, body, seed, parameters, keep_best), recipe)
+        self._take_up(Training.begin(self.kind, equipment, seed, parameters, keep_best), recipe)
         self._env, self.env_is_borrowed = opened, env is not None and opened is env
         if first is not None and rules is not None:
             self.learner.adopt(first)
@@ -98,9 +99,9 @@ class LearningAgent(Agent):
     @classmethod
     def check_options(cls, names: Iterable[str]) -> None:
         """Refuse a name that is not one of the constructor's."""
-        from lcs.detectors.spaces import DetectorSettings
+        from lcs.agents.equipping import SETTINGS
 
-        known = [field.name for kind in (cls.kind.parameters, DetectorSettings) for field in fields(kind)]
+        known = [field.name for kind in (cls.kind.parameters, *SETTINGS) for field in fields(kind)]
         check_names("parameter", names, [*known, *_ARGUMENTS])
 
     @staticmethod
@@ -124,7 +125,6 @@ class LearningAgent(Agent):
         super().__init__(None, recipe, training.history)
         self.training, self.learner, self.schedule = training, training.learner, training.schedule
         self.seed, self.parameters, self.keep_best = training.seed, training.parameters, training.keep_best
-        self._action = self.learner.effectors.actor(self.learner.memory)
         self._episode: tuple[float, int] | None = None  # the total reward and length, in the user's loop
 
     @property
@@ -230,13 +230,15 @@ class LearningAgent(Agent):
         return action
 
     def _advance(self, observation: Any, reward: float, status: int, action_mask: Any) -> Any:
+        if action_mask is None and status != TRUNCATED:
+            action_mask = mask_within(observation)
         try:
-            offer = self.learner.advance(observation, reward, status, action_mask)
+            first = self.learner.advance(observation, reward, status, action_mask)
         except ValueError as error:
             self._episode = None
             raise ValueError(f"step {self.schedule.steps:,}: {error}") from None
         self.training.latest = self.training.champion = None  # no trial is held in the user's loop
-        return None if offer < 0 else self._action(offer)
+        return None if first < 0 else self.learner.action(first)
 
 
 def file_digest(path: PathLike) -> str:
@@ -250,6 +252,5 @@ _ARGUMENTS = (
     "memory",
     "keep_best",
     "feature_names",
-    "action_names",
     "rules",
 )

@@ -1,7 +1,7 @@
 """The rules' money, and how the bids of matched rules add up.
 
-Slots are dealt to the offers 64 at a time, in turn, with one more turn for the rules that bid for
-any offer. Each word of the match set then belongs to one offer, and is summed in one vector operation.
+Slots are let to the offers 64 at a time, as they need them. Each word of the match set then belongs to
+one offer, and is summed in one vector operation.
 """
 
 from typing import NamedTuple
@@ -9,77 +9,71 @@ from typing import NamedTuple
 import numpy as np
 
 from ga.support.compiled import inlined_kernel
-from lcs.arrays import Floats, Ints, Levels, Money, Words
-from lcs.population.bitsets import masked_add, masked_sum, money
+from lcs.arrays import Flags, Floats, Ints, Levels, Money, Words
+from lcs.auction.choices import Auctions, Menu
+from lcs.auction.offers import ANY
+from lcs.population.bitsets import masked_sum, money
 from lcs.population.store import Population, match
 
 
 class Bidding(NamedTuple):
     """What an auction among learning rules reads and writes."""
 
+    auctions: Auctions
+    menu: Menu
+    covers: Flags  # (offers, the most choices in an auction), counting from the first of its auction
+    tenants: Ints  # by word: the offer that its rules make
     bids: Money  # by slot: specificity weight × strength
     extent: Ints  # (1,): the words up to the last rule
     matched: Words
-    totals: Floats  # (offers,)
+    totals: Floats  # by choice
+    top: Ints  # by auction: the choice with the highest total
 
 
-class Accounts(NamedTuple):
-    """The rest of each rule's record, by slot."""
-
-    shares: Money  # R²: its share of a balance, counted in bid
-    wins: Money  # recent settlements among the winners
-    keys: Words  # its fingerprint
-
-
-def count_slots(population_size: int, offers: int) -> int:
-    return 64 * (offers + 1) * max(2, -(-population_size // (64 * (offers + 1))))
-
-
-def new_bidding(words: int, offers: int) -> Bidding:
-    return Bidding(money(words), np.zeros(1, np.int64), np.zeros(words, np.uint64), np.zeros(offers))
-
-
-def new_accounts(words: int) -> Accounts:
-    return Accounts(money(words), money(words), np.zeros(words * 64, np.uint64))
+def new_bidding(words: int, auctions: Auctions, menu: Menu) -> Bidding:
+    covers = np.zeros((len(menu.auctions), np.diff(auctions.first).max()), np.uint8)
+    offers = np.repeat(np.arange(len(covers)), np.diff(menu.ends))
+    covers[offers, menu.choices - auctions.first[menu.auctions[offers]]] = True
+    return Bidding(
+        auctions=auctions,
+        menu=menu,
+        covers=covers,
+        tenants=np.zeros(words, np.int64),
+        bids=money(words),
+        extent=np.zeros(1, np.int64),
+        matched=np.zeros(words, np.uint64),
+        totals=np.zeros(auctions.first[-1]),
+        top=np.zeros(len(auctions.first) - 1, np.int64),
+    )
 
 
 @inlined_kernel
 def match_set(population: Population, bidding: Bidding, messages: Levels) -> None:
     """Match the message list into `bidding.matched`, as far as there are rules."""
-    match(population.fields, population.accepting, messages, bidding.matched[: bidding.extent[0]])
+    match(population, messages, bidding.matched[: bidding.extent[0]])
 
 
 @inlined_kernel
-def group_sum(amounts: Money, bidding: Bidding, group: int) -> float:
-    """Add up the amounts of the matched rules of one offer. The last group bids for any offer."""
-    total, word = np.float32(0.0), group
-    while word < bidding.extent[0]:
-        total += masked_sum(amounts, word, bidding.matched[word])
-        word += len(bidding.totals) + 1
-    return float(total)
-
-
-@inlined_kernel
-def gather_bids(population: Population, bidding: Bidding, messages: Levels) -> None:
-    """Match the message list, and write each offer's total bid into `bidding.totals`."""
+def gather_bids(population: Population, bidding: Bidding, messages: Levels) -> float:
+    """Match the message list, and write each choice's total. Return the common bid, for any action."""
     match_set(population, bidding, messages)
-    common = group_sum(bidding.bids, bidding, len(bidding.totals))
-    for offer in range(len(bidding.totals)):
-        bidding.totals[offer] = common + group_sum(bidding.bids, bidding, offer)
+    totals, menu, common = bidding.totals, bidding.menu, 0.0
+    for choice in range(len(totals)):
+        totals[choice] = 0.0
+    for word in range(np.uint64(bidding.extent[0])):
+        offer, total = np.uint64(bidding.tenants[word]), masked_sum(bidding.bids, word, bidding.matched[word])
+        common += total if offer == ANY else 0.0
+        for place in range(np.uint64(menu.ends[offer]), np.uint64(menu.ends[offer + np.uint64(1)])):
+            totals[np.uint64(menu.choices[place])] += total
+    return common
 
 
 @inlined_kernel
-def pay_winners(bidding: Bidding, accounts: Accounts, offer: int, amount: float) -> float:
-    """Raise the winners' total bid by `amount`, shared by specificity. Return 1 / Σ R², or 0 if none won."""
-    offers = len(bidding.totals)
-    shares = group_sum(accounts.shares, bidding, offer) + group_sum(accounts.shares, bidding, offers)
-    if shares == 0.0:
-        return 0.0
-    for word in (offer, offers):
-        while word < bidding.extent[0]:
-            masked_add(
-                bidding.bids, word, bidding.matched[word], np.float32(amount / shares), accounts.shares
-            )
-            masked_add(accounts.wins, word, bidding.matched[word], np.float32(1.0), None)
-            word += offers + 1
-    return 1.0 / shares
+def wins(bidding: Bidding, offer: int, chosen: Ints) -> bool:
+    """Say whether the rules that make this offer are among the winners, given each auction's choice."""
+    if offer == ANY:
+        return True
+    auction = np.uint64(bidding.menu.auctions[np.uint64(offer)])
+    return bool(
+        bidding.covers[np.uint64(offer), np.uint64(chosen[auction] - bidding.auctions.first[auction])]
+    )

@@ -1,7 +1,7 @@
-"""The auction that every kind of agent holds once it has stopped exploring.
+"""The auctions that every kind of agent holds once it has stopped exploring.
 
-Matched rules bid for their offers. The offer with the best pooled bid wins, which also settles any
-conflict at the effectors: only its rules post.
+Matched rules bid for their offers. In each auction the choice with the best pooled bid wins, which
+settles any conflict at its effectors.
 """
 
 import enum
@@ -10,94 +10,101 @@ from typing import NamedTuple
 import numpy as np
 
 from ga.support.compiled import inlined_kernel, kernel
+from ga.support.held import Held, contents_of
 from lcs.arrays import Flags, Floats, Ints, Levels, Words
-from lcs.detectors.detection import Scales
-from lcs.experience import REFUSED
-from lcs.message_list import is_allowed, post
-from lcs.population.store import list_slots, match
+from lcs.auction.choices import Auctions, Menu, find_winners, write_settings
+from lcs.message_list import Board, post
+from lcs.population.store import Population, list_slots, match
+
+REFUSED = -3  # in place of a setting, when the detectors refuse a reading
 
 
 class Pooling(enum.IntEnum):
-    """How the bids for one offer combine."""
+    """How the bids for one choice combine."""
 
-    SUM = 0  # they add up; an offer without bids stands at 0
-    MEAN = 1  # their mean, weighted; an offer without bids cannot win against one with
-    BEST = 2  # the highest stands alone; an offer without bids cannot win against one with
+    SUM = 0  # they add up; a choice without bids stands at 0
+    MEAN = 1  # their mean, weighted; a choice without bids cannot win against one with
+    BEST = 2  # the highest stands alone; a choice without bids cannot win against one with
 
 
 class Bidders(NamedTuple):
-    """A fixed set of rules, ready to bid."""
+    """A fixed set of rules, ready to bid. The population's offers are places in the menu."""
 
-    fields: Ints
-    accepting: Words
-    offers: Ints  # (rules,)
+    population: Population
+    auctions: Auctions
+    menu: Menu
     bids: Floats  # (rules,)
     weights: Floats  # (rules,), for `Pooling.MEAN`
     pooling: int
-    memory: int
 
 
 class Floor(NamedTuple):
-    """Where one auction takes place. Afterwards it shows what happened."""
+    """Where one cycle's auctions take place. Afterwards it shows what happened."""
 
-    readings: Floats  # (features,)
-    forbidden: Flags  # (actions,)
+    board: Board
+    forbidden: Flags
     messages: Levels  # (fields,)
     matched: Words
     slots: Ints  # the matched rules, first to last
-    totals: Floats  # (2, offers): pooled bids, and their weights
+    totals: Floats  # (2, choices): pooled bids, and their weights
+    chosen: Ints  # by auction
 
 
 @inlined_kernel
-def best_offer(totals: Floats, forbidden: Flags, memory: int) -> int:
-    """Return the allowed offer with the highest total; the first of equals."""
-    best = -1
-    for offer in range(len(totals)):
-        if is_allowed(forbidden, offer, memory) and (best < 0 or totals[offer] > totals[best]):
-            best = offer
-    return best
-
-
-@inlined_kernel
-def pool_bids(pooling: int, slots: Ints, offers: Ints, bids: Floats, weights: Floats, totals: Floats) -> None:
-    """Write each offer's pooled bid into `totals[0]`. Rules that bid for any offer cancel out."""
-    for offer in range(totals.shape[1]):
-        totals[0, offer], totals[1, offer] = -np.inf if pooling == Pooling.BEST else 0.0, 0.0
+def pool_bids(
+    pooling: int, slots: Ints, offers: Ints, menu: Menu, bids: Floats, weights: Floats, totals: Floats
+) -> None:
+    """Write each choice's pooled bid into `totals[0]`. Rules that bid for any action cancel out."""
+    for choice in range(totals.shape[1]):
+        totals[0, choice], totals[1, choice] = -np.inf if pooling == Pooling.BEST else 0.0, 0.0
     for slot in slots:
-        offer = offers[slot]
-        if offer < 0:
-            continue
-        if pooling == Pooling.SUM:
-            totals[0, offer] += bids[slot]
-        elif pooling == Pooling.BEST:
-            totals[0, offer] = max(totals[0, offer], bids[slot])
-        else:
-            totals[0, offer] += bids[slot] * weights[slot]
-            totals[1, offer] += weights[slot]
+        for place in range(menu.ends[offers[slot]], menu.ends[offers[slot] + 1]):
+            choice = menu.choices[place]
+            if pooling == Pooling.SUM:
+                totals[0, choice] += bids[slot]
+            elif pooling == Pooling.BEST:
+                totals[0, choice] = max(totals[0, choice], bids[slot])
+            else:
+                totals[0, choice] += bids[slot] * weights[slot]
+                totals[1, choice] += weights[slot]
     if pooling == Pooling.MEAN:
-        for offer in range(totals.shape[1]):
-            totals[0, offer] = totals[0, offer] / totals[1, offer] if totals[1, offer] > 0 else -np.inf
+        for choice in range(totals.shape[1]):
+            totals[0, choice] = totals[0, choice] / totals[1, choice] if totals[1, choice] > 0 else -np.inf
 
 
 @kernel
-def decide(scales: Scales, bidders: Bidders, floor: Floor, internal: int) -> int:
-    """Detect, post, match and hold the auction. Return the winning offer, or `REFUSED`."""
-    if not post(scales, floor.readings, internal, floor.messages):
+def decide(held: Held[tuple[Bidders, Floor]]) -> int:
+    """Detect, post, match and hold the auctions. Return the first output's setting, or `REFUSED`."""
+    bidders, floor = contents_of(held)
+    if not post(floor.board, floor.messages):
         return REFUSED
-    match(bidders.fields, bidders.accepting, floor.messages, floor.matched)
-    slots = floor.slots[: list_slots(floor.matched, 0, 1, floor.slots)]
-    pool_bids(bidders.pooling, slots, bidders.offers, bidders.bids, bidders.weights, floor.totals)
-    return best_offer(floor.totals[0], floor.forbidden, bidders.memory)
+    match(bidders.population, floor.messages, floor.matched)
+    slots, offers = floor.slots[: list_slots(floor.matched, 0, 1, floor.slots)], bidders.population.offers
+    pool_bids(bidders.pooling, slots, offers, bidders.menu, bidders.bids, bidders.weights, floor.totals)
+    find_winners(bidders.auctions, floor.totals[0], floor.forbidden, floor.chosen)
+    write_settings(bidders.auctions, floor.chosen, floor.board.settings)
+    return int(floor.board.settings[0])
 
 
 @kernel
 def decide_batch(
-    scales: Scales, bidders: Bidders, floor: Floor, readings: Floats, forbidden: Flags, offers: Ints
-) -> None:
-    """Replace each internal message in `offers` with its row's winning offer."""
-    for row in range(len(offers)):
-        for place in range(len(floor.readings)):
-            floor.readings[place] = readings[row, place]
-        for action in range(len(floor.forbidden)):
-            floor.forbidden[action] = forbidden[row, action]
-        offers[row] = decide(scales, bidders, floor, offers[row])
+    held: Held[tuple[Bidders, Floor]], readings: Floats, forbidden: Flags, recall: Floats, settings: Levels
+) -> int:
+    """Take each row's recall and settings one cycle on. Return the first row that is refused, or -1."""
+    floor = contents_of(held)[1]
+    for row in range(len(readings)):
+        _copy(readings[row], floor.board.readings)
+        _copy(forbidden[row], floor.forbidden)
+        _copy(recall[row], floor.board.recall)
+        _copy(settings[row], floor.board.settings)
+        if decide(held) == REFUSED:
+            return row
+        _copy(floor.board.recall, recall[row])
+        _copy(floor.board.settings, settings[row])
+    return -1
+
+
+@inlined_kernel
+def _copy(source: Floats | Flags | Levels, target: Floats | Flags | Levels) -> None:
+    for place in range(len(source)):
+        target[place] = source[place]

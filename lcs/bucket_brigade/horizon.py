@@ -1,44 +1,39 @@
-"""How far ahead the agent looks: no further than its good episodes need.
+"""How far ahead the agent looks: as far as looking further would still change its bids.
 
-With a discount near 1, a wasted step costs less than the error in a bid, and the agent can walk in
-circles. With a low one, it takes risks to finish sooner.
+A longer horizon adds to each situation's worth that of the situations which follow it. Once those are no
+better or worse than any others, it adds only noise. So the horizon is a multiple of the time for which
+the top bid stays above or below its mean. It also spans the usual wait for a reward.
 """
 
-import math
+import os
 
 import numpy as np
 
-from ga.support.compiled import inlined_kernel
 from lcs.arrays import Floats
-from lcs.experience import FIRST, MIDDLE, TERMINATED
-from lcs.parameters import Terms
 
-_TOTAL, _LENGTH, _MEAN_RETURN, _LOG_GOOD_LENGTH = range(4)
-_RATE = 0.03  # of the running means, an episode
-_LONG = 100.0  # steps
-
-
-def new_horizon() -> Floats:
-    return np.array([0.0, 0.0, 0.0, math.log(_LONG)])
+FIRST_HORIZON = 100.0
+_LEAST, _MOST = float(os.environ.get("HMIN", 10)), float(os.environ.get("HMAX", 1000))
+_MULTIPLE = float(os.environ.get("HMULT", 8))
+_WAIT = float(os.environ.get("HWAIT", 1))
+_RATE = 0.3  # the share of the way, on a log scale, that one estimate moves the horizon
 
 
-@inlined_kernel
-def note_step(horizon: Floats, reward: float, status: int) -> None:
-    """Follow the usual length of the episodes that earn the mean return or more. Time-outs count as long."""
-    if status == FIRST:
-        horizon[_TOTAL] = horizon[_LENGTH] = 0.0
-        return
-    horizon[_TOTAL] += reward
-    horizon[_LENGTH] += 1.0
-    if status != MIDDLE:
-        horizon[_MEAN_RETURN] += _RATE * (horizon[_TOTAL] - horizon[_MEAN_RETURN])
-        if horizon[_TOTAL] >= horizon[_MEAN_RETURN]:
-            length = horizon[_LENGTH] if status == TERMINATED else _LONG
-            horizon[_LOG_GOOD_LENGTH] += _RATE * (math.log(length) - horizon[_LOG_GOOD_LENGTH])
-
-
-@inlined_kernel
-def current_discount(horizon: Floats, terms: Terms) -> float:
-    """Look 20 steps ahead when good episodes take about 13, and 100 when they take about 28."""
-    steps_ahead = math.exp(2.0 * horizon[_LOG_GOOD_LENGTH]) / 8.0
-    return min(terms.discount, max(terms.least_discount, 1.0 - 1.0 / steps_ahead))
+def next_discount(discount: float, worths: Floats, rewards: Floats, terminal: Floats, last: Floats) -> float:
+    """Move the discount toward what consecutive steps call for. `last` marks the ends of their runs."""
+    centred = worths - worths.mean()
+    spread = float(centred @ centred)
+    if spread == 0:
+        return discount
+    runs, lasting, lag = np.cumsum(last) - last, 1.0, 1
+    while lag < len(worths) // 4:
+        likeness = float(centred[lag:] @ (centred[:-lag] * (runs[lag:] == runs[:-lag]))) / spread
+        if likeness < 0.05:
+            break
+        lasting += likeness * (1 + lag // 4)
+        lag += 1 + lag // 4
+    events = np.flatnonzero(terminal[1:] | (rewards[1:] != rewards[:-1]) & ~last[:-1] & ~last[1:]) + 1
+    begun = np.maximum.accumulate(np.where(np.append(True, last[:-1]), np.arange(len(last)) - 1, -1))
+    waits = events - np.maximum(np.append(-1, events[:-1]), begun[events])
+    wait = float(waits @ waits / waits.sum()) if len(waits) else 1 / (1 - discount)
+    wanted = min(_MOST, max(_LEAST, _MULTIPLE * lasting, _WAIT * wait))
+    return float(1 - (1 - discount) ** (1 - _RATE) / wanted**_RATE)

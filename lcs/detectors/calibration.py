@@ -2,19 +2,21 @@
 
 import math
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from lcs.arrays import Floats, Genes
-from lcs.detectors.detection import Detectors
-from lcs.detectors.features import Feature
-from lcs.population.store import pack, unpack
+from lcs.detectors.features import MAX_THRESHOLDS, Feature
+from lcs.population.store import all_but, pack, unpack
 
 FIRST_CALIBRATION = 64  # messages
-_SAMPLE = 8_192
+SAMPLE = 8_192  # readings suffice to place the thresholds
 _EVEN_SHARE = 0.3  # of the thresholds are spread evenly over the range, so that the tails get some
+_OUTLIERS = 0.002  # of the readings, at each end, lie outside that range
 _ENOUGH_TO_WARN = 2_000
+_DIGITS = 12  # readings that agree to this many differ by rounding alone
 
 
 def next_calibration(count: int) -> int:
@@ -22,52 +24,106 @@ def next_calibration(count: int) -> int:
     return count + min(count // 2, 250_000)
 
 
-def calibrate(detectors: Detectors, readings: Floats, levels: int) -> Detectors:
-    """Refit the detectors to `readings`, which has a column for each measured feature."""
-    features = list(detectors.features)
-    for column, place in zip(readings.T, detectors.measured, strict=True):
-        finite = column[np.isfinite(column)]
-        if not features[place].calibrates:
-            _warn_if_blind(features[place], finite)
-        elif len(finite):
-            features[place] = _fitted(features[place], finite, levels)
-    return replace(detectors, features=tuple(features))
+def calibrate(feature: Feature, readings: Floats, levels: int, typical: Floats | None = None) -> Feature:
+    """Refit a measured feature's thresholds to its readings. NaNs are passed over.
+
+    If it takes many values, the thresholds follow the `typical` readings, by default all of them.
+    """
+    finite = readings[np.isfinite(readings)]
+    if not feature.calibrates:
+        _warn_if_blind(feature, finite)
+        return feature
+    below, above = (len(finite) < len(readings) and end in readings for end in (-np.inf, np.inf))
+    if not len(finite) and not (below and above):
+        return feature
+    finite = finite if len(finite) else np.zeros(1)
+    typical = finite if typical is None else typical[np.isfinite(typical)]
+    cuts, values = _fit(feature, finite, typical if len(typical) else finite, max(1, levels - below - above))
+    if not feature.ordered and not (below or above):
+        return _coded(feature, values)
+    if below or above:  # an infinite reading gets a level of its own
+        low, high = float(finite.min()), float(finite.max())
+        room = max(high - low, abs(low), abs(high)) or 1.0
+        cuts, values = (
+            [_readable(low - room, room)] * below + cuts + [_readable(high + room, room)] * above,
+            (),
+        )
+    return replace(feature, size=len(cuts) + 1, thresholds=tuple(cuts), values=values, value_names=())
 
 
-def carry_over(conditions: Genes, old: Detectors, new: Detectors) -> None:
+def carry_over(conditions: Genes, old: Sequence[Feature], new: Sequence[Feature]) -> None:
     """Move the ends of each condition, in place, to the nearest of the new thresholds."""
-    for place in old.measured:
-        before, after = old.features[place], new.features[place]
-        if before == after:
+    for place, (before, after) in enumerate(zip(old, new, strict=True)):
+        if before is after or before == after:
             continue
         cuts = np.array(after.thresholds)
         nearest = np.searchsorted(cuts[:-1] / 2 + cuts[1:] / 2, before.thresholds or ()) + 1
         edges = np.concatenate([[0], np.minimum(nearest, after.size - 1), [after.size]])
-        low, high = unpack(conditions[:, place])
+        genes, rules = np.unique(conditions[:, place], return_inverse=True)
+        low, high = unpack(genes)
         low, high = edges[low], np.maximum(edges[low], edges[high + 1] - 1)
         if not after.ordered:
             high = np.where(high - low == after.size - 1, high, low)
-        conditions[:, place] = pack(low, high)
+        moved = pack(low, high)
+        for gene in range(0 if after.ordered else len(genes)):
+            if (left_out := before.left_out(*unpack(int(genes[gene])))) is not None:
+                moved[gene] = all_but(edges[left_out], after.size)
+        conditions[:, place] = moved[rules]
 
 
-def _fitted(feature: Feature, readings: Floats, levels: int) -> Feature:
-    ends = [readings.min(), readings.max()]
-    sample = np.sort(np.concatenate([readings[:: len(readings) // _SAMPLE + 1], ends]))
-    values = np.unique(sample)
+def _fit(
+    feature: Feature, readings: Floats, typical: Floats, levels: int
+) -> tuple[list[float], tuple[float, ...]]:
+    """Return the thresholds, and each level's value if there are few enough to have one each."""
+    levels = levels if feature.ordered else min(levels, MAX_THRESHOLDS // 2)
+    values = _distinct(readings[:: len(readings) // SAMPLE + 1])
     if len(values) <= levels:  # the sample may have missed a rare one
-        values = np.union1d(readings, feature.values)
+        values = _distinct(np.concatenate([np.unique(readings), feature.values]))
     if len(values) <= levels:
         cuts, room = values[:-1] / 2 + values[1:] / 2, np.diff(values)
     elif not feature.ordered:
         raise ValueError(f"categorical {feature.name!r} has over {levels} values: raise levels= or unmark it")
     else:
-        spread = (sample / 2 - sample[0] / 2) / (sample[-1] / 2 - sample[0] / 2)
-        position = (1 - _EVEN_SHARE) * np.linspace(0, 1, len(sample)) + _EVEN_SHARE * spread
-        edges = np.unique(np.interp(np.linspace(0, 1, levels + 1), position, sample))
-        cuts, room, values = edges[1:-1], np.minimum(np.diff(edges)[:-1], np.diff(edges)[1:]), values[:0]
+        cuts, room = _quantiles(np.sort(typical[:: len(typical) // SAMPLE + 1]), values, levels)
+        values = values[:0]
     rounded = sorted({_readable(cut, gap) for cut, gap in zip(cuts.tolist(), room.tolist(), strict=True)})
-    few = tuple(values.tolist()) if len(values) == len(rounded) + 1 else ()
-    return replace(feature, size=len(rounded) + 1, thresholds=tuple(rounded), values=few)
+    return rounded, tuple(values.tolist()) if len(values) == len(rounded) + 1 else ()
+
+
+def _coded(feature: Feature, codes: tuple[float, ...]) -> Feature:
+    """Give each code a level, and so too each gap between them, where a code not yet seen would fall."""
+    gap = min(np.diff(codes).tolist(), default=1.0)
+    margin = 0.5 if all(code.is_integer() for code in codes) else gap / 1_000
+    cuts = sorted({_readable(code + side, margin) for code in codes for side in (-margin, margin)})
+    owners = np.searchsorted(codes, [-np.inf, *cuts]).clip(max=len(codes) - 1)
+    names = [f"under {codes[0]:.7g}"]
+    for low, high, owner in zip(cuts, cuts[1:], owners[1:].tolist(), strict=False):
+        names.append(f"{codes[owner]:.7g}" if codes[owner] <= high else f"between {low:.7g} and {high:.7g}")
+    values, names = tuple(codes[owner] for owner in owners), [*names, f"over {codes[-1]:.7g}"]
+    return replace(feature, size=len(names), thresholds=tuple(cuts), values=values, value_names=tuple(names))
+
+
+def _quantiles(sample: Floats, values: Floats, levels: int) -> tuple[Floats, Floats]:
+    """Return cuts between the quantiles of a sorted sample, and the room around each."""
+    outliers = int(_OUTLIERS * len(sample))
+    sample = sample.clip(sample[outliers], sample[-1 - outliers])
+    if len(_distinct(sample[[0, -1]])) < 2:  # nearly all are alike, so the few others matter
+        sample = values
+    spread = (sample / 2 - sample[0] / 2) / (sample[-1] / 2 - sample[0] / 2)
+    position = (1 - _EVEN_SHARE) * np.linspace(0, 1, len(sample)) + _EVEN_SHARE * spread
+    edges = _distinct(np.interp(np.linspace(0, 1, levels + 1), position, sample))
+    cuts, room = edges[1:-1], np.minimum(np.diff(edges)[:-1], np.diff(edges)[1:])
+    if (values == values.round()).all():  # whole numbers need no threshold between two neighbours
+        return np.floor(cuts) + 0.5, np.ones(len(cuts))
+    return cuts, room
+
+
+def _distinct(readings: Floats) -> Floats:
+    values = np.unique(readings)
+    size = np.maximum(
+        np.abs(values[1:]), 1e-3 * np.abs(values[len(values) // 4 : 1 + 3 * len(values) // 4]).max()
+    )
+    return values[np.append(True, values[1:] / 2 - values[:-1] / 2 > size * 10.0**-_DIGITS)]
 
 
 def _readable(cut: float, room: float) -> float:

@@ -1,7 +1,9 @@
 """Detectors turn an observation into a message: one level for each feature."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,56 +11,74 @@ import numpy as np
 from ga.support.compiled import inlined_kernel
 from lcs.arrays import Floats, Ints, Levels
 from lcs.detectors.features import Feature
+from lcs.detectors.formulas import MAX_TERMS, Kind, Term
+from lcs.detectors.grid import Grid, find_grid
 from lcs.detectors.layout import Layout
 
 MAX_FEATURES = 5_000
+MAX_BRED = 512
 MAX_TOTAL_LEVELS = 250_000
+MEASURED, START, LEVELS = range(3)  # the columns of `Scales.ranges`
 
 
 class Scales(NamedTuple):
-    """The detectors, as kernels see them."""
+    """Features, as kernels see them."""
 
-    ranges: Ints  # (features, 3): whether measured, first value, number of levels
+    ranges: Ints  # (features, 3)
     thresholds: Floats  # (features, a power of two), padded with infinity
 
 
 @dataclass(frozen=True)
 class Detectors:
-    """The features of an observation, in the order of its layout."""
+    """The features of an observation, in the order of its layout, and those that are `bred` from them."""
 
     features: tuple[Feature, ...]
     layout: Layout
+    bred: tuple[Feature, ...] = ()
 
     def __post_init__(self) -> None:
         check_feature_count(len(self.features))
         if len(self.features) != self.layout.size:
             raise ValueError(f"the observation has {self.layout.size} numbers, not {len(self.features)}")
-        check_total_levels(sum(feature.size for feature in self.features))
+        check_total_levels(sum(feature.size for feature in self.features + self.bred))
+        if len(self.bred) > MAX_BRED or not all(0 < len(f.formula) <= MAX_TERMS for f in self.bred):
+            raise ValueError(f"there may be {MAX_BRED} bred detectors, each of 1 to {MAX_TERMS} terms")
+        for term in self.terms:
+            layers = {term.source, term.anchor} if term.kind >= Kind.CELL else {term.source}
+            if term.source < 0 or (term.kind.looks and not layers <= set(self.grid.corners())):
+                raise ValueError("a bred detector reads a part of the observation that does not exist")
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Detectors":
-        features = (Feature(**{key: _frozen(value) for key, value in f.items()}) for f in data["features"])
-        return cls(tuple(features), Layout.from_json(data["layout"]))
+        features, bred = (tuple(map(_feature, data.get(key, ()))) for key in ("features", "bred"))
+        return cls(features, Layout.from_json(data["layout"]), bred)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
-    @property
+    @cached_property
     def measured(self) -> list[int]:
-        """The positions of the features that have thresholds."""
+        """The positions of the observation's features that have thresholds."""
         return [place for place, feature in enumerate(self.features) if feature.thresholds is not None]
 
-    def scales(self) -> Scales:
-        width = 1 << max(len(feature.thresholds or ()) for feature in self.features).bit_length()
-        thresholds = np.full((len(self.features), width), np.inf)
-        for row, feature in zip(thresholds, self.features, strict=True):
-            row[: len(feature.thresholds or ())] = feature.thresholds or ()
-        ranges = [(f.thresholds is not None, f.start, f.size) for f in self.features]
-        return Scales(np.array(ranges, np.int64), thresholds)
+    @cached_property
+    def grid(self) -> Grid:
+        return find_grid(self.layout)
+
+    @property
+    def terms(self) -> list[Term]:
+        """The terms of all the bred detectors, in order."""
+        return [term for feature in self.bred for term in feature.formula]
+
+    @cached_property
+    def remembers(self) -> bool:
+        """Whether any bred detector reads the episode so far."""
+        return any(term.kind.remembers or term.source >= len(self.features) for term in self.terms)
 
     def refusal(self, readings: Floats) -> ValueError:
         """Explain why `detect` refused these readings."""
-        place = detect(self.scales(), readings, np.zeros(len(self.features), np.uint16))
+        own = np.array(readings[: len(self.features)])
+        place = detect(scales_of(self.features), own, np.zeros(len(own), np.uint16))
         feature = self.features[place]
         wanted = f"an integer from {feature.start} to {feature.start + feature.size - 1}"
         return ValueError(
@@ -67,8 +87,19 @@ class Detectors:
         )
 
 
-def _frozen(value: Any) -> Any:
-    return tuple(value) if isinstance(value, list) else value
+def scales_of(features: Sequence[Feature]) -> Scales:
+    width = 1 << max((len(feature.thresholds or ()) for feature in features), default=0).bit_length()
+    thresholds = np.full((len(features), width), np.inf)
+    for row, feature in zip(thresholds, features, strict=True):
+        if feature.thresholds:
+            row[: feature.size - 1] = feature.cuts
+    ranges = [(feature.thresholds is not None, feature.start, feature.size) for feature in features]
+    return Scales(np.array(ranges, np.int64).reshape(-1, 3), thresholds)
+
+
+def _feature(data: dict[str, Any]) -> Feature:
+    frozen: dict[str, Any] = {key: tuple(v) if isinstance(v, list) else v for key, v in data.items()}
+    return Feature(**frozen | {"formula": tuple(Term(**term) for term in data.get("formula", ()))})
 
 
 def check_feature_count(count: int) -> None:
@@ -93,16 +124,16 @@ def measure(thresholds: Floats, reading: float) -> int:
 
 @inlined_kernel
 def detect(scales: Scales, readings: Floats, message: Levels) -> int:
-    """Write each reading's level into `message`. Return the first impossible reading's place, or -1."""
-    for place in range(len(readings)):
+    """Write each feature's level into `message`. Return the first impossible reading's place, or -1."""
+    for place in range(len(scales.ranges)):
         reading = readings[place]
-        if scales.ranges[place, 0]:
+        if scales.ranges[place, MEASURED]:
             if math.isnan(reading):
                 return place
             message[place] = measure(scales.thresholds[place], reading)
         else:
-            level = reading - scales.ranges[place, 1]
-            if not (0 <= level < scales.ranges[place, 2] and level == int(level)):
+            level = reading - scales.ranges[place, START]
+            if not (0 <= level < scales.ranges[place, LEVELS] and level == int(level)):
                 return place
             message[place] = int(level)
     return -1

@@ -4,7 +4,10 @@ import math
 from dataclasses import dataclass
 from itertools import pairwise
 
+import numpy as np
+
 from ga.support.checks import check_integer
+from lcs.detectors.formulas import Formula
 
 MAX_LEVELS = 65_535
 MAX_THRESHOLDS = 255
@@ -12,7 +15,7 @@ MAX_THRESHOLDS = 255
 
 @dataclass(frozen=True, kw_only=True)
 class Feature:
-    """One number of the observation, and how it becomes a level from 0 to `size` - 1.
+    """One number, observed or computed, and how it becomes a level from 0 to `size` - 1.
 
     Attributes
     ----------
@@ -20,13 +23,17 @@ class Feature:
         A measured feature's level is the number of thresholds that it exceeds. With None, the
         feature is discrete, and its level is its value less `start`.
     ordered
-        Whether a condition may accept a range of levels. If not, it accepts one level or all.
+        Whether a condition may accept a range of levels. If not, it accepts one level, all but one, or all.
     calibrates
         Whether the thresholds follow the observations.
     values
         Each level's value, for a measured feature that has taken only a few.
     value_names
         Each level's name, if any.
+    single
+        Whether its readings are float32, in which a number such as 0.3 lies a little off its digits.
+    formula
+        How a bred detector computes it. Empty for a number of the observation.
     """
 
     name: str
@@ -37,6 +44,8 @@ class Feature:
     calibrates: bool = False
     values: tuple[float, ...] = ()
     value_names: tuple[str, ...] = ()
+    single: bool = False
+    formula: Formula = ()
 
     def __post_init__(self) -> None:
         if not all(isinstance(text, str) for text in (self.name, *self.value_names)):
@@ -54,6 +63,17 @@ class Feature:
                     f"the thresholds of {self.name!r} must be at most {MAX_THRESHOLDS} finite, rising numbers"
                 )
 
+    @property
+    def cuts(self) -> tuple[float, ...]:
+        """The numbers that readings are compared with. A float32 that prints as a threshold is not above it."""
+        if not self.single:
+            return self.thresholds or ()
+        with np.errstate(over="ignore"):
+            nearest = np.array(self.thresholds or (), np.float32)
+        return tuple(
+            np.maximum(self.thresholds or (), np.where(np.isinf(nearest), -np.inf, nearest)).tolist()
+        )
+
     def label(self, level: int) -> str:
         """Name the value of a level, for a feature that is discrete or has `values`."""
         if self.value_names:
@@ -61,7 +81,9 @@ class Feature:
         return f"{self.values[level]:.7g}" if self.values else str(self.start + level)
 
     def describe(self, low: int, high: int) -> str:
-        """Say which values the levels from `low` to `high` stand for; "" if they stand for all."""
+        """Say which values a gene's ends stand for; "" if they stand for all."""
+        if (left_out := self.left_out(low, high)) is not None:
+            return f"{self.name} != {self.label(left_out)}"
         has_floor, has_ceiling = low > 0, high < self.size - 1
         if not (has_floor or has_ceiling):
             return ""
@@ -73,11 +95,23 @@ class Feature:
         floor = f"{_number(cuts[low - 1])} < " if has_floor else ""
         return f"{floor}{self.name} <= {_number(cuts[high])}"
 
+    def left_out(self, low: int, high: int) -> int | None:
+        """Return the one level that a gene refuses, if it says "not this value"."""
+        if low > high:
+            return high + 1
+        return (
+            None
+            if self.ordered or self.size < 3 or high - low != self.size - 2
+            else self.size - 1 - low * high
+        )
+
     def ternary(self, low: int, high: int) -> str:
         """Write a range of levels over {0, 1, #}: in thermometer code if ordered, else in binary."""
         if self.ordered:
             return "1" * low + "#" * (high - low) + "0" * (self.size - 1 - high)
         width = (self.size - 1).bit_length()
+        if (left_out := self.left_out(low, high)) is not None:
+            return f"~{left_out:0{width}b}"
         return f"{low:0{width}b}" if low == high and width else "#" * width
 
 

@@ -11,8 +11,9 @@ import numpy as np
 @dataclass(frozen=True)
 class Labels:
     features: Sequence[str] | None = None
-    actions: Sequence[str] | None = None
+    actions: Sequence[str] | Mapping[str, Sequence[str]] | None = None
     values: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    effectors: Sequence[str] | None = None
 
 
 def _words(features: str, actions: str = "") -> Labels:
@@ -48,16 +49,18 @@ def find_labels(env: gymnasium.Env[Any, Any]) -> Labels:
         if not _keeps_observations(env):
             labels = replace(labels, features=None, values={})
         if not _keeps_actions(env):
-            labels = replace(labels, actions=None)
+            labels = replace(labels, actions=None, effectors=None)
     elif type(env).__module__.startswith("gymnasium.envs."):
         labels = _STANDARD.get(type(env).__name__, labels)
     features, actions, values = (getattr(env, f"{of}_names", None) for of in ("feature", "action", "value"))
     if actions is None:
         actions = labels.actions
+    by_part = isinstance(actions, Mapping)
     return Labels(
         labels.features if features is None else features,
-        actions if isinstance(env.action_space, gymnasium.spaces.Discrete) else None,
+        actions if isinstance(env.action_space, gymnasium.spaces.Discrete) or by_part else None,
         values if isinstance(values, Mapping) else labels.values,
+        getattr(env, "effector_names", labels.effectors),
     )
 
 

@@ -1,4 +1,4 @@
-"""Building detectors and effectors from Gymnasium spaces, and from what the user says of the features."""
+"""Building detectors from a Gymnasium observation space, and from what the user says of the features."""
 
 import itertools
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -12,8 +12,7 @@ from ga.support.checks import check_integer, check_names
 from lcs.detectors.detection import Detectors, check_feature_count, check_total_levels
 from lcs.detectors.features import MAX_THRESHOLDS, Feature
 from lcs.detectors.labels import Labels, choose_names
-from lcs.detectors.layout import Layout
-from lcs.effectors import Effectors, discrete_ranges
+from lcs.detectors.layout import Layout, default_name
 
 _ARRAYS = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 
@@ -52,35 +51,20 @@ class DetectorSettings:
                 raise ValueError(f"{name} must be a list of names, not {names!r}")
 
 
-def build_parts(
-    observation_space: spaces.Space[Any],
-    action_space: spaces.Space[Any],
-    settings: DetectorSettings,
-    labels: Labels | None = None,
-    feature_names: Any = None,
-    action_names: Any = None,
-) -> tuple[Detectors, Effectors]:
-    """The user's names come before `labels`, which are those that an environment gave."""
-    for name, space in (("observation_space", observation_space), ("action_space", action_space)):
-        if not isinstance(space, spaces.Space):
-            found = f"{type(space).__module__}.{type(space).__name__}"
-            raise ValueError(f"{name} is a {found}: build it from gymnasium.spaces instead")
-    labels, effectors = labels or Labels(), Effectors.from_space(action_space)
-    names = choose_names("action_names", action_names, labels.actions, len(effectors)) or effectors.names
-    return _detectors(observation_space, labels, settings, feature_names), replace(effectors, names=names)
-
-
-def _detectors(space: spaces.Space[Any], labels: Labels, settings: DetectorSettings, given: Any) -> Detectors:
+def build_detectors(
+    space: spaces.Space[Any], settings: DetectorSettings, labels: Labels, given: Any
+) -> Detectors:
+    """The user's `given` names come before `labels`, which are those that an environment gave."""
     if settings.keys is not None:
         check_names("observation key", settings.keys, list(_dict_keys(space, "")))
     layout = _layout(space, "", settings.keys)
     check_feature_count(layout.size)
     names = choose_names("feature_names", given, labels.features, layout.size)
-    names = names or tuple(_default_name(path) for path in layout.paths())
+    names = names or tuple(default_name(path, "obs") for path in layout.paths())
     _check_features_named(settings, names)
     features = [
-        _customised(_feature(name, values, labels), settings)
-        for name, values in zip(names, _value_ranges(space, layout), strict=True)
+        replace(_customised(_feature(name, values, labels), settings), single=single)
+        for name, (values, single) in zip(names, _value_ranges(space, layout), strict=True)
     ]
     check_total_levels(sum(settings.levels if f.calibrates else f.size for f in features))
     return Detectors(tuple(features), layout)
@@ -102,7 +86,7 @@ def unmet_settings(
     if settings.keys is not None and _layout(space, "", settings.keys) != detectors.layout:
         yield "other keys"
     for feature in detectors.features:
-        wanted = _customised(feature, settings)
+        wanted = replace(_customised(feature, settings), single=feature.single)
         gained = (
             may_gain
             and not feature.calibrates
@@ -120,7 +104,7 @@ def check_fit(detectors: Detectors, space: spaces.Space[Any]) -> None:
         found = []
     fits = len(found) == len(detectors.features) and all(
         feature.thresholds is not None or values == range(feature.start, feature.start + feature.size)
-        for feature, values in zip(detectors.features, found, strict=True)
+        for feature, (values, _) in zip(detectors.features, found, strict=True)
     )
     if not fits:
         raise ValueError(f"this agent was not made for the observation space {space!s:.120}")
@@ -151,20 +135,21 @@ def _layout(space: spaces.Space[Any], prefix: str, keys: Sequence[str] | None) -
     raise ValueError(f"detectors cannot read a {type(space).__name__} observation space{place}")
 
 
-def _value_ranges(space: Any, layout: Layout) -> Iterator[range | None]:
-    """Yield the values that each feature can take; None for one that is measured."""
+def _value_ranges(space: Any, layout: Layout) -> Iterator[tuple[range | None, bool]]:
+    """Yield the values that each feature can take, or None if it is measured; and whether it is a float32."""
     if layout.parts:
         for key, part in layout.parts:
             yield from _value_ranges(space[key], part)
     elif space.shape == layout.shape:
-        ranges = discrete_ranges(space)
-        yield from itertools.repeat(None, layout.size) if ranges is None else ranges
-
-
-def _default_name(path: tuple[int | str, ...]) -> str:
-    keys = ".".join(step for step in path if isinstance(step, str)) or "obs"
-    indices = ",".join(str(step) for step in path if not isinstance(step, str))
-    return f"{keys}[{indices}]" if indices else keys
+        if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+            counts = space.n if isinstance(space, spaces.Discrete) else space.nvec
+            for start, count in zip(np.ravel(space.start).tolist(), np.ravel(counts).tolist(), strict=True):
+                yield range(start, start + count), False
+        else:
+            is_binary = isinstance(space, spaces.MultiBinary) or space.dtype == bool
+            yield from itertools.repeat(
+                (range(2) if is_binary else None, space.dtype == np.float32), layout.size
+            )
 
 
 def _groups(name: str) -> tuple[str, str]:

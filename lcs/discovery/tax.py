@@ -10,7 +10,8 @@ from typing import NamedTuple
 from ga.support.compiled import inlined_kernel, kernel
 from lcs.arrays import Flags, Floats, Money
 from lcs.bucket_brigade.settlement import Economy
-from lcs.discovery.breeding import NEWBORN, WINS_KEPT
+from lcs.bucket_brigade.ledger import UNTAXED
+from lcs.discovery.housing import NEWBORN, WINS_KEPT
 from lcs.population.bitsets import bit
 from lcs.population.store import fingerprint, gene_ends, information, toggle
 
@@ -27,7 +28,7 @@ class Standing(NamedTuple):
 def levy(economy: Economy, standing: Standing, tax: float, averaging: float) -> None:
     """Tax the rules by `tax`, an amount of money a √win, remove the bankrupt, and update the records."""
     bids, accounts = economy.bidding.bids, economy.accounts
-    exposure = economy.ledger.exposure[0] / economy.ledger.filled[0]
+    exposure = economy.ledger.exposure[0] / economy.ledger.counts[UNTAXED]
     for slot in range(economy.bidding.extent[0] * 64):
         if not economy.population.alive[slot >> 6] & bit(slot):
             continue
@@ -45,27 +46,25 @@ def levy(economy: Economy, standing: Standing, tax: float, averaging: float) -> 
 
 
 @kernel
-def enrol(economy: Economy, standing: Standing, specificity_power: float, everyone: bool) -> None:
+def enrol(
+    economy: Economy, standing: Standing, specificity_power: float, own_fields: int, everyone: bool
+) -> None:
     """Work out what follows from the conditions of the newborn, or of everyone."""
-    population, offers = economy.population, len(economy.bidding.totals)
+    population = economy.population
     economy.bidding.extent[0] = 0
     for slot in range(len(population.offers)):
-        if population.alive[slot >> 6] & bit(slot):
-            economy.bidding.extent[0] = slot // 64 + 1
-            if everyone or standing.worth[slot] == NEWBORN:
-                _enrol_rule(economy, standing, slot, specificity_power)
-                economy.accounts.keys[slot] = fingerprint(
-                    population.conditions[slot], slot // 64 % (offers + 1)
-                )
-            if not everyone and standing.worth[slot] == NEWBORN:
-                standing.mean_bids[slot] = 0.0
-
-
-@inlined_kernel
-def _enrol_rule(economy: Economy, standing: Standing, slot: int, specificity_power: float) -> None:
-    fields, condition = economy.population.fields, economy.population.conditions[slot]
-    standing.exact[slot] = True
-    for field in range(len(fields)):
-        low, high = gene_ends(condition[field])
-        standing.exact[slot] &= low == high
-    economy.accounts.shares[slot] = (1.0 + information(fields, condition)) ** (2.0 * specificity_power)
+        if not population.alive[slot >> 6] & bit(slot):
+            continue
+        economy.bidding.extent[0] = slot // 64 + 1
+        if not everyone and standing.worth[slot] < NEWBORN:
+            continue
+        condition, standing.exact[slot] = population.conditions[slot], True
+        for field in range(own_fields):
+            low, high = gene_ends(condition[field])
+            standing.exact[slot] &= low == high
+        economy.accounts.shares[slot] = (1.0 + information(population.fields, condition)) ** (
+            2 * specificity_power
+        )
+        economy.accounts.keys[slot] = fingerprint(condition, population.offers[slot])
+        if not everyone:
+            standing.mean_bids[slot] = 0.0

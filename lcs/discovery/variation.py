@@ -4,7 +4,7 @@ from ga.kernels.mutation import next_site
 from ga.support.compiled import inlined_kernel
 from ga.support.rng import Rng, below, uniform
 from lcs.arrays import Genes, Ints, Levels
-from lcs.population.store import ORDERED, SIZE, gene_ends, make_gene
+from lcs.population.store import ORDERED, SIZE, gene_ends, gene_without, make_gene
 
 _DROP_RATE = 0.25  # the chance that a mutation drops a range, rather than moving one of its ends
 
@@ -41,6 +41,13 @@ def mutate_field(fields: Ints, condition: Genes, message: Levels, field: int, rn
             condition[field] = make_gene(below(rng, level + 1), high)
         else:
             condition[field] = make_gene(low, level + below(rng, top - level + 1))
+
+
+@inlined_kernel
+def refuse_another(fields: Ints, condition: Genes, message: Levels, field: int, rng: Rng) -> None:
+    """Make a field say "not this value", of any value but the message's."""
+    size = fields[field, SIZE]
+    condition[field] = gene_without((message[field] + 1 + below(rng, size - 1)) % size, size)
 
 
 @inlined_kernel

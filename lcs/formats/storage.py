@@ -16,7 +16,7 @@ from ga.support.files import PathLike
 from lcs.auction.decision import Pooling
 from lcs.detectors.detection import Detectors
 from lcs.detectors.features import MAX_THRESHOLDS
-from lcs.effectors import Effectors
+from lcs.effectors.parts import Effectors
 from lcs.learner import Body
 from lcs.policy import Policy
 from lcs.training.arguments import as_json, as_literal

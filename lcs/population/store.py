@@ -1,8 +1,9 @@
 """The classifier store: rules' conditions and offers, and the bitset index that matches them.
 
-A condition has one gene for each field of the message: the lowest and highest level that it accepts.
-The index holds, for each level of each field, the set of the rules that accept it. Matching is then
-one AND a field for every 64 rules.
+A condition has one gene for each field of the message list: the lowest and highest level that it accepts.
+A gene whose ends are crossed says "not this value", and refuses the one level between them. The index
+holds, for each level of each field, the set of the rules that refuse it. Matching is then one operation
+for every 64 rules and every field that some rule tests.
 """
 
 import math
@@ -19,18 +20,17 @@ from lcs.population.bitsets import bit, count_bits, lowest_bit
 
 MAX_RULES = 1_000_000
 MAX_BYTES = 1 << 30  # of one population's conditions and index
-ANY_OFFER = -1  # the offer of a rule that adds its bid to every offer alike
-SIZE, FIRST_ROW, ORDERED = range(3)  # the columns of `Population.fields`
+SIZE, FIRST_ROW, ORDERED, TESTS = range(4)  # the columns of `Population.fields`
 
 
 class Population(NamedTuple):
     """Slots for rules. An agent keeps its strengths and statistics in arrays of its own, by slot."""
 
-    fields: Ints  # (fields, 3)
+    fields: Ints  # (fields, 4); the last column counts the rules that test the field
     conditions: Genes  # (slots, fields)
-    offers: Ints  # (slots,)
+    offers: Ints  # (slots,): places in the agent's menu of offers
     alive: Words  # (slots / 64,)
-    accepting: Words  # the index: (levels of all fields, slots / 64)
+    refusing: Words  # the index: (levels of all fields, slots / 64)
 
 
 def pack(low: Any, high: Any) -> Any:
@@ -43,8 +43,20 @@ def unpack(gene: Any) -> tuple[Any, Any]:
     return gene >> 16, gene & 0xFFFF
 
 
+def accepts(gene: Any, level: Any) -> Any:
+    """Say whether a gene, or array of genes, accepts a level."""
+    low, high = gene >> 16, gene & 0xFFFF
+    return ((low <= level) & (level <= high)) | ((low > high) & (level != high + 1))
+
+
+def all_but(level: int, size: int) -> int:
+    """Make the gene that accepts every level but one."""
+    return (level + 1) % size << 16 | (level - 1) % size
+
+
 make_gene = inlined_kernel(pack)
 gene_ends = inlined_kernel(unpack)
+gene_without = inlined_kernel(all_but)
 
 
 def new_population(features: Sequence[Feature], slots: int) -> Population:
@@ -56,11 +68,11 @@ def new_population(features: Sequence[Feature], slots: int) -> Population:
             f"{slots:,} rules over {len(sizes):,} features pass the limit of {MAX_RULES:,} rules or 1 GiB"
         )
     return Population(
-        fields=np.column_stack([sizes, np.cumsum(sizes) - sizes, [f.ordered for f in features]]),
+        fields=np.column_stack([sizes, np.cumsum(sizes) - sizes, [f.ordered for f in features], 0 * sizes]),
         conditions=np.zeros((words * 64, len(sizes)), np.uint32),
         offers=np.zeros(words * 64, np.int64),
         alive=np.zeros(words, np.uint64),
-        accepting=np.zeros((int(sizes.sum()), words), np.uint64),
+        refusing=np.zeros((int(sizes.sum()), words), np.uint64),
     )
 
 
@@ -69,15 +81,13 @@ def living(population: Population) -> Ints:
     return np.flatnonzero(np.unpackbits(population.alive.view(np.uint8), bitorder="little"))
 
 
-def check_rules(features: Sequence[Feature], conditions: Genes, offers: Ints, offer_count: int) -> None:
-    """Refuse rules that would lead a kernel outside its arrays."""
+def check_conditions(features: Sequence[Feature], conditions: Genes) -> None:
+    """Refuse conditions that would lead a kernel outside its arrays."""
     sizes = np.array([feature.size for feature in features], np.uint32)
     for block in np.array_split(conditions, 1 + conditions.size // (1 << 20)):  # to bound the memory
         low, high = unpack(block)
-        if (low > high).any() or (high >= sizes).any():
+        if ((low > high) & (low != high + 2)).any() or (np.maximum(low, high) >= sizes).any():
             raise ValueError("a rule's condition names a level that its feature does not have")
-    if ((offers < ANY_OFFER) | (offers >= offer_count)).any():
-        raise ValueError("a rule offers an action or message that does not exist")
 
 
 @kernel
@@ -85,11 +95,20 @@ def toggle(population: Population, slot: int) -> None:
     """Enter the rule written in an empty slot into the index, or remove a living one from it."""
     word, mask = slot >> 6, bit(slot)
     population.alive[word] ^= mask
+    change = 1 if population.alive[word] & mask else -1
     for field in range(len(population.fields)):
-        low, high = gene_ends(population.conditions[slot, field])
-        first = population.fields[field, FIRST_ROW]
-        for row in range(first + low, first + high + 1):
-            population.accepting[row, word] ^= mask
+        size, first = population.fields[field, SIZE], population.fields[field, FIRST_ROW]
+        if population.conditions[slot, field] == size - 1:
+            continue
+        population.fields[field, TESTS] += change
+        low, high = gene_ends(np.int64(population.conditions[slot, field]))
+        if low > high:
+            population.refusing[first + high + 1, word] ^= mask
+            continue
+        for row in range(first, first + low):
+            population.refusing[row, word] ^= mask
+        for row in range(first + high + 1, first + size):
+            population.refusing[row, word] ^= mask
 
 
 @inlined_kernel
@@ -109,17 +128,28 @@ def enter(population: Population, slots: Ints) -> None:
 
 
 @inlined_kernel
-def match(fields: Ints, index: Words, message: Levels, matched: Words) -> None:
-    """Set a bit in `matched` for each rule that accepts the message, as far as `matched` reaches."""
-    last = len(fields) - 1
-    row = index[fields[last, FIRST_ROW] + message[last]]
+def match(population: Population, messages: Levels, matched: Words) -> None:
+    """Set a bit in `matched` for each rule that accepts the messages, as far as `matched` reaches."""
+    fields, index, waiting = population.fields, population.refusing, -1
     for word in range(len(matched)):
-        matched[word] = row[word]
-    for field in range(0, last, 2):  # two fields a pass halve the writes
-        row = index[fields[field, FIRST_ROW] + message[field]]
-        other = index[fields[field + 1, FIRST_ROW] + message[field + 1]]
-        for word in range(len(matched)):
-            matched[word] &= row[word] & other[word]
+        matched[word] = population.alive[word]
+    for field in range(len(fields)):
+        if not fields[field, TESTS]:
+            continue
+        row = fields[field, FIRST_ROW] + messages[field]
+        if waiting < 0:  # two fields a pass halve the writes
+            waiting = row
+        else:
+            _strike(matched, index[row], index[waiting])
+            waiting = -1
+    if waiting >= 0:
+        _strike(matched, index[waiting], index[waiting])
+
+
+@inlined_kernel
+def _strike(matched: Words, one: Words, other: Words) -> None:
+    for word in range(len(matched)):
+        matched[word] &= ~(one[word] | other[word])
 
 
 @inlined_kernel
@@ -140,9 +170,10 @@ def information(fields: Ints, condition: Genes) -> float:
     """Count the bits that a condition specifies. On binary fields, these are its symbols other than #."""
     total = 0.0
     for field in range(len(condition)):
-        low, high = gene_ends(condition[field])
-        if high - low + 1 < fields[field, SIZE]:
-            total += math.log2(fields[field, SIZE] / (high - low + 1))
+        size = fields[field, SIZE]
+        if condition[field] != size - 1:
+            low, high = gene_ends(np.int64(condition[field]))
+            total += math.log2(size / (high - low + 1 if low <= high else size - 1))
     return total
 
 

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from lcs.training import modules
 from lcs.training.arguments import as_json, as_literal, is_credential, is_same
 
+from lcs.auction.masks import MASK_NAMES, mask_within
+
 if TYPE_CHECKING:
     import gymnasium
     from gymnasium.envs.registration import EnvSpec
@@ -156,12 +158,19 @@ def time_limit(env: Env) -> int | None:
     return env.spec.max_episode_steps if env.spec else None
 
 
-def mask_reader(env: Env) -> Callable[[dict[str, Any]], Any]:
-    """Make the function from a step's `info` to its action mask, or to None.
+def mask_reader(env: Env) -> Callable[[Any, dict[str, Any]], Any]:
+    """Make the function from a step's observation and `info` to its action mask, or to None.
 
-    The mask is `info["action_mask"]`, or else what the environment's `action_masks` method returns.
+    The mask is `info["action_mask"]`, or else the environment's `action_masks` or `action_mask`, which may
+    be a method, or else the observation's "action_mask".
     """
-    if env.has_wrapper_attr("action_masks"):
-        masks = env.get_wrapper_attr("action_masks")
-        return lambda info: info["action_mask"] if "action_mask" in info else masks()
-    return lambda info: info.get("action_mask")
+    name = next(filter(env.has_wrapper_attr, MASK_NAMES[::-1]), None)
+
+    def read(observation: Any, info: dict[str, Any]) -> Any:
+        if info and (found := info.get("action_mask", info.get("action_masks"))) is not None:
+            return found
+        if name is not None and (found := env.get_wrapper_attr(name)) is not None:
+            return found() if callable(found) else found
+        return mask_within(observation)
+
+    return read

@@ -36,27 +36,28 @@ class Player:
         return Outcome(total, length, ending in ("terminated", "truncated"))
 
     def steps(
-        self, seed: int | None, cap: int, before_acting: Callable[[int], object] | None = None
+        self, seed: int | None, cap: int, before_acting: Callable[[], object] | None = None
     ) -> Iterator[tuple[int, float, float, str]]:
         """Yield each step's number from 1, its reward, the total so far, and how it ends the episode.
 
         The ending is "terminated", "truncated", `CUT_OFF`, or "" if the episode goes on.
-        `before_acting` is given each winning offer.
+        `before_acting` is called after each cycle, which the policy's `auctioneer.floor` then shows.
         """
         auctioneer, find_mask, interrupts = self._auctioneer, self._env.mask, self._interrupts
-        read, auction, action, step = auctioneer.read, auctioneer.offer, auctioneer.action, self._env.step
+        read, auction, action, step = auctioneer.read, auctioneer.decide, auctioneer.action, self._env.step
         observation, info = self._env.reset(seed)
-        total, length, offer, ending = 0.0, 0, 0, ""
+        auctioneer.begin()
+        total, length, ending = 0.0, 0, ""
         while not ending and length < cap and not (interrupts.pressed and interrupts.waited(GRACE)):
             try:
                 if read(observation) is not None:
                     raise batch_refusal(observation)
             except ValueError as error:
                 raise ValueError(f"{error}{self._env.advice(observation)}") from None
-            offer = auction(offer, find_mask(info))
+            first = auction(find_mask(observation, info))
             if before_acting is not None:
-                before_acting(offer)
-            observation, reward, terminated, truncated, info = step(action(offer))
+                before_acting()
+            observation, reward, terminated, truncated, info = step(action(first))
             total += reward
             length += 1
             if not math.isfinite(total):

@@ -43,7 +43,7 @@ class Run:
         self._training, self._schedule, self._stage = training, training.schedule, env
         self._callback = callback
         self._env, self._time_limit = Driver(env), time_limit(env)
-        self._action = training.learner.effectors.actor(training.learner.memory)
+        self._action = training.learner.action
         self._judged = training.keep_best or self._schedule.target is not None
         self._interrupts = Interrupts()
         self._dismissed = False  # by the callback
@@ -127,12 +127,12 @@ class Run:
         total, length, reward, status, ended, totals = 0.0, 0, 0.0, FIRST, False, [0.0]
         while True:
             try:
-                offer = advance(observation, reward, status, None if ended else find_mask(info))
+                first = advance(observation, reward, status, None if ended else find_mask(observation, info))
             except ValueError as error:
                 raise ValueError(f"step {schedule.steps:,}: {error}{self._env.advice(observation)}") from None
-            if offer < 0:
+            if first < 0:
                 return Outcome(total, length, ended), totals
-            observation, reward, terminated, truncated, info = step(action(offer))
+            observation, reward, terminated, truncated, info = step(action(first))
             total += reward
             length += 1
             schedule.steps += 1

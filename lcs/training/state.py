@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from ga.support.checks import check_integer
-from lcs.learner import Body, Learner
+from lcs.learner import Equipment, Learner
 from lcs.policy import Policy
 from lcs.training.history import History
 from lcs.training.trials import Champion
@@ -20,7 +20,7 @@ class Kind:
 
     name: str
     parameters: Any  # a frozen dataclass
-    learner: Any  # a `Learner` that is made from (body, seed, parameters)
+    learner: Any  # a `Learner` that is made from (equipment, seed, parameters)
 
 
 @dataclass
@@ -74,7 +74,9 @@ class Training:
     latest: Policy | None = None
 
     @classmethod
-    def begin(cls, kind: Kind, body: Body, seed: int | None, parameters: Any, keep_best: bool) -> Self:
+    def begin(
+        cls, kind: Kind, equipment: Equipment, seed: int | None, parameters: Any, keep_best: bool
+    ) -> Self:
         """Set up a learner that has seen nothing. A seed of None draws one."""
         if seed is not None:
             check_integer("seed", seed, 0)
@@ -87,7 +89,7 @@ class Training:
             seed=seed,
             parameters=parameters,
             keep_best=keep_best,
-            learner=kind.learner(body, for_learner, parameters),
+            learner=kind.learner(equipment, for_learner, parameters),
             schedule=Schedule(seeds=int(for_env.generate_state(1)[0])),
             history=History(),
         )

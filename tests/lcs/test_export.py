@@ -15,7 +15,7 @@ from lcs.auction.decision import Pooling
 from lcs.detectors.detection import Detectors
 from lcs.detectors.features import Feature
 from lcs.detectors.layout import Layout
-from lcs.effectors import Effectors
+from lcs.effectors.parts import Effectors
 from lcs.message_list import list_fields
 from lcs.policy import Policy
 from lcs.population.store import information_of, new_population, pack

@@ -15,7 +15,7 @@ from ga.support.checks import check_names
 from ga.support.files import PathLike
 from lcs.auction.decision import Pooling
 from lcs.detectors.detection import Detectors
-from lcs.effectors import Effectors
+from lcs.effectors.parts import Effectors
 from lcs.formats.rule_file.conditions import Conditions
 from lcs.formats.rule_file.settings import Settings
 from lcs.formats.rule_file.words import ANY_ACTION, Line, Names, blaming, number, read_lines, unmasked

@@ -14,7 +14,7 @@ from ga.support.checks import check_integer, check_names
 from lcs.detectors.detection import MAX_FEATURES, Detectors
 from lcs.detectors.features import Feature
 from lcs.detectors.layout import Layout
-from lcs.effectors import MAX_OFFERS, Effectors
+from lcs.effectors.parts import MAX_OFFERS, Effectors
 from lcs.formats.rule_file.words import Line, quoted, spelt, unmasked
 from lcs.message_list import MAX_MEMORY
 from lcs.training.arguments import UNPARSABLE, as_json

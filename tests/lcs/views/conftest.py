@@ -9,7 +9,7 @@ from lcs.cli import main
 from lcs.detectors.detection import Detectors
 from lcs.detectors.features import Feature
 from lcs.detectors.layout import Layout
-from lcs.effectors import Effectors
+from lcs.effectors.parts import Effectors
 from lcs.policy import Policy
 from lcs.population.store import pack
 from lcs.training.environment import Recipe

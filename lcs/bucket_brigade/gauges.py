@@ -1,0 +1,77 @@
+"""What the bucket brigade knows of the rewards as a whole."""
+
+import numpy as np
+
+from ga.support.compiled import inlined_kernel
+from lcs.arrays import Floats
+
+# The entries of the gauges.
+(
+    DISCOUNT,
+    PAR,  # the usual worth of a situation. Bids are counted from it, so a constant in the rewards cancels
+    ROUGHNESS,  # the usual size of a balance
+    REWARDS,  # how many have been noted
+    MEAN_REWARD,
+    MEAN_END,  # the share of steps that terminate their episode
+    HIGHEST,
+    NEXT_HIGHEST,
+    LOWEST,
+    NEXT_LOWEST,
+    BEST_FINAL,
+    BEST_OTHER,
+    STAKE,  # the usual distance of a top bid from par
+) = range(13)
+_SPAN = 20_000  # steps, of the running means
+_FREAK = 10.0  # times the range of all the other rewards
+_NONE = 1e300
+
+
+def new_gauges(discount: float) -> Floats:
+    gauges = np.zeros(13)
+    gauges[DISCOUNT] = discount
+    gauges[[HIGHEST, NEXT_HIGHEST, BEST_FINAL, BEST_OTHER]], gauges[[LOWEST, NEXT_LOWEST]] = -_NONE, _NONE
+    return gauges
+
+
+@inlined_kernel
+def note_reward(gauges: Floats, reward: float, ended: bool) -> None:
+    gauges[NEXT_HIGHEST] = max(gauges[NEXT_HIGHEST], min(gauges[HIGHEST], reward))
+    gauges[NEXT_LOWEST] = min(gauges[NEXT_LOWEST], max(gauges[LOWEST], reward))
+    gauges[HIGHEST], gauges[LOWEST] = max(gauges[HIGHEST], reward), min(gauges[LOWEST], reward)
+    best = BEST_FINAL if ended else BEST_OTHER
+    gauges[best] = max(gauges[best], reward)
+    gauges[REWARDS] += 1
+    rate = 1.0 / min(gauges[REWARDS], _SPAN)
+    gauges[MEAN_REWARD] += rate * (believed(gauges, reward) - gauges[MEAN_REWARD])
+    gauges[MEAN_END] += rate * (ended - gauges[MEAN_END])
+
+
+@inlined_kernel
+def believed(gauges: Floats, reward: float) -> float:
+    """Hold back a reward that lies far beyond all the others, until a second shows that it was no freak."""
+    low, high = gauges[NEXT_LOWEST], gauges[NEXT_HIGHEST]
+    if low <= reward <= high or low > high:
+        return reward
+    reach = _FREAK * (high - low or abs(high))
+    return float(min(max(reward, low - reach), high + reach)) if reach else reward
+
+
+@inlined_kernel
+def reward_scale(gauges: Floats) -> float:
+    """Return the range of the rewards, or their size if they are all alike."""
+    high, low = believed(gauges, gauges[HIGHEST]), believed(gauges, gauges[LOWEST])
+    return max(0.0, high - low) or (abs(high) if gauges[REWARDS] else 0.0)
+
+
+@inlined_kernel
+def ceiling(gauges: Floats) -> float:
+    """No return can pass the best final reward, or the best other reward received for ever."""
+    final, other = gauges[BEST_FINAL], gauges[BEST_OTHER]
+    lasting = believed(gauges, other) / (1.0 - gauges[DISCOUNT]) if other > -_NONE else -_NONE
+    return max(believed(gauges, final) if final > -_NONE else -_NONE, lasting)
+
+
+@inlined_kernel
+def usual_worth(gauges: Floats) -> float:
+    """Return what a situation is worth if it pays the mean reward, and ends at the mean rate."""
+    return float(gauges[MEAN_REWARD] / (1.0 - gauges[DISCOUNT] * (1.0 - gauges[MEAN_END])))

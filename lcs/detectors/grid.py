@@ -1,0 +1,123 @@
+"""Seeing things on a grid. A *board* shows where one thing is: a word for each row, a bit for each column."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ga.support.compiled import inlined_kernel, kernel
+from lcs.arrays import Floats, Words
+from lcs.detectors.formulas import FAR, Kind
+from lcs.detectors.layout import Layout
+from lcs.population.bitsets import bit, count_bits, lowest_bit
+
+_LEAST_SIDE, _MOST_SIDE = 3, 64
+
+
+class Grid(NamedTuple):
+    """Where a grid lies among an observation's numbers. With no grid, it has no layers."""
+
+    start: int = 0
+    height: int = 0
+    width: int = 0
+    layers: int = 0
+    row_stride: int = 0
+    column_stride: int = 0
+    layer_stride: int = 0
+
+    def corners(self) -> list[int]:
+        """Return the place of each layer's first cell."""
+        return [self.start + layer * self.layer_stride for layer in range(self.layers)]
+
+
+def find_grid(layout: Layout) -> Grid:
+    """Take the largest array of two or three axes. Its layers lie along the odd or the shorter end axis."""
+    for start, shape in sorted(layout.arrays(), key=lambda array: -math.prod(array[1])):
+        if len(shape) == 3 and shape[0] != shape[1] and (shape[1] == shape[2] or shape[0] < min(shape[1:])):
+            grid = Grid(start, shape[1], shape[2], shape[0], shape[2], 1, shape[1] * shape[2])
+        elif len(shape) in (2, 3):
+            layers = math.prod(shape[2:])
+            grid = Grid(start, shape[0], shape[1], layers, shape[1] * layers, layers, 1)
+        else:
+            continue
+        if all(_LEAST_SIDE <= side <= _MOST_SIDE for side in (grid.height, grid.width)):
+            return grid
+    return Grid()
+
+
+@kernel
+def sight(grid: Grid, things: Floats, readings: Floats, boards: Words) -> None:
+    """Fill each thing's board. A row of `things` is the place of a layer's first cell, and a value."""
+    for thing in range(len(things)):
+        corner, value = int(things[thing, 0]), things[thing, 1]
+        for row in range(grid.height):
+            word, first = np.uint64(0), corner + row * grid.row_stride
+            for column in range(grid.width):
+                holds = readings[np.uint64(first + column * grid.column_stride)] == value
+                word |= np.uint64(holds) << np.uint64(column)
+            boards[thing, row] = word
+
+
+@kernel
+def look(kind: int, board: Words, anchor: Words, a: int, b: int) -> float:
+    """Compute a term on the grid; see `Kind`."""
+    if kind == Kind.COUNT:
+        total = 0
+        for word in board:
+            total += count_bits(word)
+        return float(total)
+    if kind == Kind.PLACE:
+        row, column = _first(board)
+        return float(column if a else row)
+    row, column = _first(anchor)
+    if kind == Kind.CELL:
+        return 1.0 if row >= 0 and _holds(board, row + a, column + b) else 0.0
+    if row < 0:
+        return FAR
+    return _nearest(board, row, column, a) if kind == Kind.NEAREST else _ray(board, row, column, a, b)
+
+
+@inlined_kernel
+def _first(board: Words) -> tuple[int, int]:
+    for row in range(len(board)):
+        if board[row]:
+            return row, lowest_bit(board[row])
+    return -1, -1
+
+
+@inlined_kernel
+def _holds(board: Words, row: int, column: int) -> bool:
+    return 0 <= row < len(board) and 0 <= column < 64 and bool(board[row] & bit(column))
+
+
+@inlined_kernel
+def _nearest(board: Words, row: int, column: int, measure: int) -> float:
+    """Of equally near cells, the first in reading order counts. The anchor's own cell counts too."""
+    least, answer = 1 << 20, FAR
+    for other in range(len(board)):
+        rest = board[other]
+        while rest:
+            down, right = other - row, lowest_bit(rest) - column
+            if abs(down) + abs(right) < least:
+                least = abs(down) + abs(right)
+                answer = float(down if measure == 0 else right if measure == 1 else least)
+            rest &= rest - np.uint64(1)
+    return answer
+
+
+@inlined_kernel
+def _ray(board: Words, row: int, column: int, direction: int, aside: int) -> float:
+    """Start from 0, level with the anchor."""
+    step = 2 * (direction & 1) - 1
+    if direction < 2:
+        for distance in range(len(board) - row if step > 0 else row + 1):
+            if _holds(board, row + step * distance, column + aside):
+                return float(distance)
+    elif 0 <= row + aside < len(board):
+        rest, answer = board[row + aside], FAR
+        while rest:
+            distance = step * (lowest_bit(rest) - column)
+            answer = min(answer, float(distance)) if distance >= 0 else answer
+            rest &= rest - np.uint64(1)
+        return answer
+    return FAR

@@ -1,0 +1,1 @@
+"""Effectors: from the settings that win the auctions to an action."""
