@@ -12,10 +12,12 @@ from numpy.typing import ArrayLike
 
 from lcs.arrays import Floats, Genes, Ints
 from lcs.auction.decision import Pooling
+from lcs.message_list import Body
 from lcs.policy import STATISTICS, Policy
-from lcs.population.store import ANY_OFFER, pack, unpack
+from lcs.population.store import pack, unpack
 
 WORDS = ("condition", "ternary", "action", "message")  # the attributes of a rule that are text
+ANY_ACTION = "any action"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,9 +33,9 @@ class Rule:
     ternary
         The same over {0, 1, #}, with a space between fields that are wider than a bit.
     action
-        The action that it bids for. None if it adds its bid to every action alike.
+        The action, or range of settings, that it bids for. None if it names no effector.
     message
-        The internal message that it posts, in an agent with memory.
+        The internal message that it posts, if any.
     specificity
         The bits of information that its conditions specify.
     use
@@ -59,7 +61,7 @@ class Rule:
 
     @property
     def offer(self) -> str:
-        return _offer_text(self.action, self.message)
+        return offer_text(self.action, self.message)
 
     def __str__(self) -> str:
         return f"if {self.condition} then {self.offer}" if self.conditions else f"always {self.offer}"
@@ -82,6 +84,7 @@ class RuleSet(Sequence[Rule]):
         self._general_text = [feature.ternary(0, feature.size - 1) for feature in fields]
         self._separator = " " if any(len(text) > 1 for text in self._general_text) else ""
         self._wordings: dict[tuple[int, int], tuple[str, str]] = {}
+        self._offers: dict[bytes, tuple[str | None, str | None]] = {}
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -112,14 +115,15 @@ class RuleSet(Sequence[Rule]):
             influence = influence * np.sqrt(self.column("use"))
         if "agreement" in policy.statistics:
             influence = influence * self.column("agreement") ** 6
-        keys = -self.column("bid"), -influence, policy.offers[self.ids] == ANY_OFFER
+        keys = -self.column("bid"), -influence, policy.bids_for_any[self.ids]
         return self.take(self.ids[np.lexsort(keys)])
 
     def leading(self, count: int) -> list[Rule]:
         """Return a few of the first in `ranked`, with no action taking more than its share of them."""
-        ranked, room = self.ranked(), -(-count // len(self.policy.effectors))
-        actions = self.policy.offers[ranked.ids] >> self.policy.memory
-        surplus = actions < 0
+        ranked, sizes = self.ranked(), self.policy.effectors.sizes
+        genes, room = self.policy.offers[ranked.ids, : len(sizes)], -(-count // sum(sizes))
+        actions = np.unique(genes, axis=0, return_inverse=True)[1]
+        surplus = self.policy.bids_for_any[ranked.ids]
         for action in np.unique(actions):
             surplus[np.flatnonzero(actions == action)[room:]] = True
         return self.take(ranked.ids[np.argsort(surplus, kind="stable")[:count]])[:]
@@ -139,7 +143,9 @@ class RuleSet(Sequence[Rule]):
         for part in zip(specified.tolist(), genes[specified].tolist(), strict=True):
             words, ternary[part[0]] = self._wordings.get(part) or self._word(*part)
             conditions.append(words)
-        action, message = name_offer(policy, int(policy.offers[place]))
+        if (offer := policy.offers[place].tobytes()) not in self._offers:
+            self._offers[offer] = policy.body.describe_offer(policy.offers[place])
+        action, message = self._offers[offer]
         statistics = {name: float(column[place]) for name, column in policy.statistics.items()}
         return Rule(
             id=place,
@@ -170,20 +176,10 @@ def general_condition(policy: Policy) -> Genes:
     return condition
 
 
-def name_offer(policy: Policy, offer: int) -> tuple[str | None, str | None]:
-    """Return the name of an offer's action, and the bits of its internal message."""
-    if offer == ANY_OFFER:
-        return None, None
-    action, message = divmod(offer, 1 << policy.memory)
-    return policy.effectors.names[action], policy.fields[-1].label(message) if policy.memory else None
+def describe_offer(body: Body, offer: Genes) -> str:
+    """Name a row of `Policy.offers` as `Rule.offer` does."""
+    return offer_text(*body.describe_offer(offer))
 
 
-def describe_offer(policy: Policy, offer: int) -> str:
-    """Name an offer as `Rule.offer` does."""
-    return _offer_text(*name_offer(policy, offer))
-
-
-def _offer_text(action: str | None, message: str | None) -> str:
-    if action is None:
-        return "any action"
-    return action if message is None else f"{action}, post {message}"
+def offer_text(action: str | None, message: str | None) -> str:
+    return ", ".join(filter(None, (action, message and f"post {message}"))) or ANY_ACTION
