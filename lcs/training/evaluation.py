@@ -1,17 +1,20 @@
-"""Scoring an agent on fresh episodes, which changes nothing in it."""
+"""Scoring a policy on fresh episodes, which changes nothing in it."""
 
 from __future__ import annotations
 
 import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
 from ga.support.checks import check_integer
 from lcs.arrays import Floats, Ints
-from lcs.training.environment import Env, Recipe, time_limit
-from lcs.training.playing import Player
-from lcs.training.subject import Subject
+from lcs.training.environment import Env, Recipe, open_environment, time_limit
+from lcs.training.history import History
+from lcs.training.playing import Outcome, Player
 
 LEAST_CAP = 10_000  # steps, on an episode of an environment that has no time limit
 
@@ -23,6 +26,11 @@ class Evaluation:
     returns: Floats
     lengths: Ints
     capped: int = 0
+
+    @classmethod
+    def of(cls, outcomes: Iterable[Outcome]) -> Self:
+        table = np.fromiter(outcomes, "f8,i8,?")
+        return cls(table["f0"].copy(), table["f1"].copy(), int((~table["f2"]).sum()))
 
     @property
     def mean(self) -> float:
@@ -49,7 +57,7 @@ class Evaluation:
 
 
 def evaluate(
-    agent: Subject,
+    agent: Any,
     env: str | Recipe | Env | None = None,
     episodes: int = 100,
     seed: int | None = None,
@@ -59,37 +67,62 @@ def evaluate(
 
     Parameters
     ----------
+    agent
+        An agent, a function of the observation, anything with Stable-Baselines3's `predict`, or "random".
     env
         An id or an environment. Default: the agent's own.
     max_steps
         Where to cut an episode off. Default: see `episode_cap`.
     """
+    check_play(episodes, seed, max_steps)
+    with stage_for(agent, env) as stage:
+        cap, play = max_steps or episode_cap(agent, stage), Player(agent, stage).play
+        first = None if seed is None else int(seed)
+        result = Evaluation.of(play(None if n else first, cap) for n in range(episodes))
+    if result.capped and max_steps is None and cap != _history(agent).horizon:
+        warnings.warn(
+            f"{result.capped} of {episodes} episodes had not ended after {cap:,} steps, "
+            "and were capped there",
+            stacklevel=2,
+        )
+    return result
+
+
+def check_play(episodes: int, seed: int | None, max_steps: int | None) -> None:
     check_integer("episodes", episodes, 1, 100_000_000)
     if seed is not None:
         check_integer("seed", seed, 0)
     if max_steps is not None:
         check_integer("max_steps", max_steps, 1)
-    with agent.environment(env) as stage:
-        cap, play = max_steps or episode_cap(agent, stage), Player(agent.policy, stage).play
-        first = None if seed is None else int(seed)
-        outcomes = np.fromiter(
-            (play(None if n else first, cap) for n in range(episodes)), "f8,i8,?", episodes
-        )
-    if (
-        (capped := episodes - int(outcomes["f2"].sum()))
-        and max_steps is None
-        and cap != agent.history.horizon
-    ):
-        warnings.warn(
-            f"{capped} of {episodes} episodes had not ended after {cap:,} steps, and were capped there",
-            stacklevel=2,
-        )
-    return Evaluation(outcomes["f0"].copy(), outcomes["f1"].copy(), capped)
 
 
-def episode_cap(agent: Subject, env: Env) -> int:
+def is_agent(policy: Any) -> bool:
+    """Tell an agent of ours, which is a `Subject`, from the other kinds of policy."""
+    return isinstance(getattr(policy, "history", None), History)
+
+
+@contextmanager
+def stage_for(policy: Any, env: str | Recipe | Env | None) -> Iterator[Env]:
+    """Open an environment for any kind of policy, and close it afterwards unless it is the caller's."""
+    if is_agent(policy):
+        opening = policy.environment(env)
+    elif env is None:
+        raise ValueError("only an agent knows its environment: pass one as env")
+    else:
+        opened, _ = open_environment(env)
+        opening = nullcontext(opened) if opened is env else closing(opened)
+    with opening as stage:
+        yield stage
+
+
+def episode_cap(policy: Any, env: Env) -> int:
     """Return the environment's time limit or, if it never ended an episode in training, the horizon.
 
     Failing both, it is twice the longest episode that did end, and at least `LEAST_CAP`.
     """
-    return time_limit(env) or agent.history.horizon or max(LEAST_CAP, 2 * agent.history.longest)
+    history = _history(policy)
+    return time_limit(env) or history.horizon or max(LEAST_CAP, 2 * history.longest)
+
+
+def _history(policy: Any) -> History:
+    return policy.history if is_agent(policy) else History()

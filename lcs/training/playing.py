@@ -2,11 +2,10 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ga.support.interrupts import Interrupts
-from lcs.detectors.layout import batch_refusal
-from lcs.policy import Policy
+from lcs.training.actors import UnreadableError, actor_for
 from lcs.training.driver import Driver
 from lcs.training.environment import Env
 
@@ -21,10 +20,13 @@ class Outcome(NamedTuple):
 
 
 class Player:
-    """A policy in an environment. A seed of None goes on from the environment's last episode."""
+    """A policy of any kind that `actor_for` takes, in an environment.
 
-    def __init__(self, policy: Policy, env: Env, interrupts: Interrupts | None = None) -> None:
-        self._auctioneer, self._env = policy.auctioneer, Driver(env)
+    A seed of None goes on from the environment's last episode.
+    """
+
+    def __init__(self, policy: Any, env: Env, interrupts: Interrupts | None = None) -> None:
+        self._actor, self._env = actor_for(policy, env.action_space), Driver(env)
         self._interrupts = interrupts or Interrupts()
 
     def play(self, seed: int | None, cap: int) -> Outcome:
@@ -36,28 +38,27 @@ class Player:
         return Outcome(total, length, ending in ("terminated", "truncated"))
 
     def steps(
-        self, seed: int | None, cap: int, before_acting: Callable[[], object] | None = None
+        self, seed: int | None, cap: int, before_acting: Callable[[Any, Any, Any], object] | None = None
     ) -> Iterator[tuple[int, float, float, str]]:
         """Yield each step's number from 1, its reward, the total so far, and how it ends the episode.
 
         The ending is "terminated", "truncated", `CUT_OFF`, or "" if the episode goes on.
-        `before_acting` is called after each cycle, which the policy's `auctioneer.floor` then shows.
+        `before_acting` is called with the observation, the mask and the action. If the policy is one
+        of rules, its `auctioneer.floor` then shows the cycle.
         """
-        auctioneer, find_mask, interrupts = self._auctioneer, self._env.mask, self._interrupts
-        read, auction, action, step = auctioneer.read, auctioneer.decide, auctioneer.action, self._env.step
+        act, find_mask, step, interrupts = self._actor.act, self._env.mask, self._env.step, self._interrupts
         observation, info = self._env.reset(seed)
-        auctioneer.begin()
+        self._actor.begin(seed)
         total, length, ending = 0.0, 0, ""
         while not ending and length < cap and not (interrupts.pressed and interrupts.waited(GRACE)):
+            mask = find_mask(observation, info)
             try:
-                if read(observation) is not None:
-                    raise batch_refusal(observation)
-            except ValueError as error:
+                action = act(observation, mask)
+            except UnreadableError as error:
                 raise ValueError(f"{error}{self._env.advice(observation)}") from None
-            first = auction(find_mask(observation, info))
             if before_acting is not None:
-                before_acting()
-            observation, reward, terminated, truncated, info = step(action(first))
+                before_acting(observation, mask, action)
+            observation, reward, terminated, truncated, info = step(action)
             total += reward
             length += 1
             if not math.isfinite(total):
