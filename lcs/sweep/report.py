@@ -13,9 +13,9 @@ from rich.text import Text
 
 from ga.support.charts import Chart, Series, save_charts
 from ga.support.files import PathLike
-from lcs.sweep.intervals import CONFIDENCE, mean_interval
 from lcs.sweep.leg import CURVE_POINTS
 from lcs.sweep.summary import Summary
+from lcs.training.intervals import CONFIDENCE, mean_interval
 
 _LABEL_WIDTH = 60  # letters in a line of a chart's title or legend
 

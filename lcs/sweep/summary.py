@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from lcs.sweep.grid import Combination, Run
-from lcs.sweep.intervals import Interval, mean_interval
 from lcs.sweep.leg import Score
+from lcs.training.intervals import Interval, mean_interval
 
 
 @dataclass(frozen=True)

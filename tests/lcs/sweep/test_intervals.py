@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from lcs.sweep.intervals import Interval, critical_t, mean_interval
+from lcs.training.intervals import Interval, critical_t, mean_interval
 
 
 @pytest.mark.parametrize(
