@@ -1,7 +1,7 @@
 """What the environments share: labels, text rendering and the reward for reaching a goal."""
 
 from abc import ABC, abstractmethod
-from typing import Any, SupportsIndex, TypeVar
+from typing import Any, TypeVar
 
 import gymnasium
 
@@ -12,7 +12,7 @@ Observation = TypeVar("Observation")
 Info = dict[str, Any]
 
 
-class TextEnv(gymnasium.Env[Observation, SupportsIndex], ABC):
+class TextEnv(gymnasium.Env[Observation, Any], ABC):
     """An environment that names its features and actions, and draws itself as text.
 
     Parameters
@@ -24,8 +24,10 @@ class TextEnv(gymnasium.Env[Observation, SupportsIndex], ABC):
     ----------
     feature_names
         One name for each feature of the flattened observation.
+    effector_names
+        One name for each part of the action, or none.
     action_names
-        One name for each action.
+        One name for each action; or, by a part's name, one for each of its settings. A quantity has none.
     value_names
         The names of a feature's values, by the feature's name. Plain numbers have no entry.
     """
@@ -34,7 +36,8 @@ class TextEnv(gymnasium.Env[Observation, SupportsIndex], ABC):
     metadata: dict[str, Any] = {"render_modes": ["ansi", "human"], "render_fps": 4}  # noqa: RUF012
 
     feature_names: tuple[str, ...]
-    action_names: tuple[str, ...]
+    effector_names: tuple[str, ...] = ()
+    action_names: tuple[str, ...] | dict[str, tuple[str, ...]] = ()
     value_names: dict[str, tuple[str, ...]]
 
     def __init__(self, render_mode: str | None) -> None:

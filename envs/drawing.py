@@ -27,3 +27,14 @@ def draw_question(groups: Iterable[Iterable[int]], answer: int | None, correct: 
     if answer is None:
         return f"{question} -> ?"
     return f"{question} -> {answer} ({'right' if answer == correct else 'wrong'})"
+
+
+def draw_t_maze(length: int, food_row: int, position: Cell) -> str:
+    """Draw a corridor that ends between two arms, in rows 0 and 2."""
+    rows = [(EMPTY if row == 1 else "#") * length + (FOOD if row == food_row else EMPTY) for row in range(3)]
+    return draw_maze(rows, position)
+
+
+def draw_gauge(level: int, full: int) -> str:
+    """Draw a bar that is filled up to a level."""
+    return f"[{'=' * level:<{full}}] {level}"

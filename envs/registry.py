@@ -13,6 +13,7 @@ from envs.classics import CLASSICS
 from envs.corridor import Corridor
 from envs.layout import read_layout
 from envs.maze import Maze
+from envs.tmaze import TMaze
 
 CLASSIC_TIME_LIMIT = 100
 
@@ -80,6 +81,14 @@ def make_maze(
     return _limited(maze, time_limit, default=10 * len(maze.cells))
 
 
+def make_t_maze(
+    length: int = 10, time_limit: int | None = None, render_mode: str | None = None
+) -> gymnasium.Env[Any, Any]:
+    """Build a T-maze. The default time limit is four steps for each step of its length."""
+    maze = TMaze(length, render_mode)
+    return _limited(maze, time_limit, default=4 * maze.length)
+
+
 def _limited(env: gymnasium.Env[Any, Any], time_limit: int | None, default: int) -> gymnasium.Env[Any, Any]:
     """Add a time limit that depends on the task's size, which a registration cannot express."""
     if time_limit is None:
@@ -92,6 +101,28 @@ def _registrations() -> list[tuple[Entry, dict[str, Any]]]:
     one_step = {"max_episode_steps": 1, "reward_threshold": 1.0}
     classic = {"entry_point": f"{__name__}:make_classic", "max_episode_steps": CLASSIC_TIME_LIMIT}
     return [
+        (
+            Entry("lcs/Inventory-v0", "Order stock for a random demand", ("lead_time", "demand")),
+            {"entry_point": "envs.inventory:Inventory", "max_episode_steps": 120},
+        ),
+        (
+            Entry("lcs/Maintenance-v0", "Service a press before it breaks down", ("breakdown_cost",)),
+            {"entry_point": "envs.maintenance:Maintenance", "max_episode_steps": 250},
+        ),
+        (
+            Entry("lcs/Rooms-v0", "Heat or cool each of several rooms", ("rooms",)),
+            {"entry_point": "envs.rooms:Rooms", "max_episode_steps": 60},
+        ),
+        (
+            Entry("lcs/Battery-v0", "Buy and sell electricity by the hour", ("capacity",)),
+            {"entry_point": "envs.battery:Battery", "max_episode_steps": 7 * 24},
+        ),
+        (
+            Entry(
+                "lcs/TMaze-v0", "Turn the way that a sign pointed", ("length", "time_limit"), "Bakker", True
+            ),
+            {"entry_point": f"{__name__}:make_t_maze"},
+        ),
         (
             Entry("lcs/Multiplexer-v0", "Name the data bit that the address bits select", ("bits",)),
             {"entry_point": "envs.boolean:Multiplexer", **one_step},

@@ -28,7 +28,7 @@ def make(request, tmp_path):
 
 def play(env, episodes, scribble=False):
     """Return everything seen under a fixed random policy."""
-    rng = np.random.default_rng(0)
+    env.action_space.seed(0)
     seen = []
     for _ in range(episodes):
         observation, _ = env.reset()
@@ -40,7 +40,7 @@ def play(env, episodes, scribble=False):
                 observation[:] = 1
             if terminated or truncated:
                 break
-            observation, reward, terminated, truncated, _ = env.step(rng.integers(env.action_space.n))
+            observation, reward, terminated, truncated, _ = env.step(env.action_space.sample())
     return seen
 
 
@@ -77,7 +77,12 @@ def test_labels_fit_the_spaces(make):
     env = make().unwrapped
     observation, _ = env.reset(seed=0)
     assert len(set(env.feature_names)) == np.size(observation)
-    assert len(set(env.action_names)) == env.action_space.n
+    if isinstance(env.action_names, dict):
+        assert [len(set(env.action_names[part])) for part in env.effector_names] == list(
+            env.action_space.nvec
+        )
+    elif not env.effector_names:
+        assert len(set(env.action_names)) == env.action_space.n
     for feature, names in env.value_names.items():
         assert len(names) == env.observation_space.nvec[env.feature_names.index(feature)]
 
@@ -86,14 +91,15 @@ def test_human_mode_prints_what_ansi_mode_returns(make, capsys):
     ansi, human = make(render_mode="ansi"), make(render_mode="human")
     ansi.reset(seed=0)
     first = ansi.render()
-    ansi.step(1)
+    action = np.ones(ansi.action_space.shape, int)
+    ansi.step(action)
     assert capsys.readouterr().out == ""
     human.reset(seed=0)
-    human.step(1)
+    human.step(action)
     assert capsys.readouterr().out == f"{first}\n\n{ansi.render()}\n\n"
 
 
-@pytest.mark.parametrize("action", [-1, 8, 0.5, "north", None, np.array([0, 1])], ids=repr)
+@pytest.mark.parametrize("action", [-1, 19, 0.5, "north", None, np.array([0, 1])], ids=repr)
 def test_bad_action_is_refused(make, action):
     env = make()
     env.reset(seed=0)
@@ -123,7 +129,7 @@ def test_catalogue_lists_what_is_registered_with_its_arguments():
 def test_making_by_module_name_loads_nothing_heavy():
     script = (
         "import sys, gymnasium; gymnasium.make('envs:lcs/Woods1-v0').reset();"
-        "print(sorted({'ga', 'lcs', 'networkx', 'numba'} & set(sys.modules)))"
+        "print(sorted({'ga', 'lcs', 'networkx', 'numba', 'scipy'} & set(sys.modules)))"
     )
     root = Path(envs.__file__).parents[1]
     result = subprocess.run([sys.executable, "-c", script], cwd=root, capture_output=True, text=True)
