@@ -19,6 +19,7 @@ from lcs.training.evaluation import episode_cap
 from lcs.training.playing import Player
 from lcs.training.subject import Subject
 
+_ENOUGH_STEPS = 2_000
 _WINDOW = 15, 40  # rows and columns of a picture, at most
 _AGENT = "@"  # where a picture that is too large is centred
 
@@ -59,10 +60,23 @@ def play_steps(
     steps = Player(policy, env).steps(
         None if seed is None else int(seed),
         max_steps or episode_cap(agent, env),
-        lambda offer: seen.append((last_decision(policy, offer), draw())),
+        lambda _, mask, __: seen.append((last_decision(policy, mask), draw())),
     )
     for number, reward, total, ending in steps:
         yield Step(number, *seen.pop(), reward, total, ending)
+
+
+def sample_steps(
+    agent: Subject, env: Env, episodes: int | None, seed: int | None, max_steps: int | None
+) -> Iterator[Step]:
+    """Play this many episodes without pictures, or else whole ones until 2,000 steps have passed."""
+    length = 0
+    for episode in itertools.count():
+        if episode == episodes or (episodes is None and length >= _ENOUGH_STEPS):
+            return
+        for step in play_steps(agent, env, None if episode else seed, max_steps, pictures=False):
+            length += 1
+            yield step
 
 
 def painter(env: Env) -> Callable[[], str]:
@@ -90,13 +104,13 @@ def _cropped(picture: str) -> str:
 class Recording:
     """An episode that is played only as far as it is read, and can be read in any order.
 
-    It keeps what each auction was given, and holds it again on demand, so memory does not grow with
+    It keeps what each cycle was given and left, and runs it again on demand, so memory does not grow with
     the number of rules.
     """
 
     def __init__(self, agent: Subject, env: Env, seed: int | None) -> None:
         self._policy, self._steps = agent.policy, play_steps(agent, env, seed)
-        self._kept: list[tuple[NDArray[Any], int, bytes, str, float, float, str]] = []
+        self._kept: list[tuple[NDArray[Any], Any, Any, str, float, float, str]] = []
 
     def __len__(self) -> int:
         """The number of steps played so far."""
@@ -109,7 +123,7 @@ class Recording:
     def play_to(self, number: int) -> int:
         """Play as far as this step. Return its number, or the last step's if the episode is shorter."""
         for _, seen, *outcome in itertools.islice(self._steps, max(0, number - len(self))):
-            given = _narrowed(seen.readings), int(seen.levels[-1]), (seen.forbidden == 0).tobytes()
+            given = _narrowed(seen.readings), seen.state, seen.mask
             self._kept.append((*given, *outcome))  # type: ignore[arg-type]
         return min(number, len(self))
 
@@ -117,9 +131,9 @@ class Recording:
         """Return a step, counted from 1, or None if the episode has no such step."""
         if not 1 <= number == self.play_to(number):
             return None
-        readings, internal, mask, picture, reward, total, ending = self._kept[number - 1]
-        explanation = explain_readings(self._policy, readings, internal, np.frombuffer(mask, np.bool_))
-        return Step(number, explanation, picture, reward, total, ending)
+        readings, _, mask, picture, reward, total, ending = self._kept[number - 1]
+        state = self._kept[number - 2][1] if number > 1 else None
+        return Step(number, explain_readings(self._policy, readings, state, mask), picture, reward, total, ending)
 
 
 def _narrowed(readings: Floats) -> NDArray[Any]:

@@ -6,7 +6,6 @@ importance.
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
@@ -14,12 +13,11 @@ import networkx as nx
 import numpy as np
 
 from ga.support.checks import check_integer
-from lcs.analysis.episodes import Step, play_steps
+from lcs.analysis.episodes import Step, sample_steps
 from lcs.analysis.hierarchy import exceptions_to, within
 from lcs.analysis.payments import shares, stakes
-from lcs.analysis.rules import RuleSet, record
+from lcs.analysis.rules import RuleSet, general_condition, record
 from lcs.arrays import Floats, Ints
-from lcs.population.store import ANY_OFFER
 from lcs.training.environment import Env, Recipe
 from lcs.training.subject import Subject
 
@@ -27,7 +25,6 @@ Graph: TypeAlias = "nx.DiGraph[Any]"
 
 ENVIRONMENT = "environment"  # the node that pays the rewards
 MAX_PAYERS = 2_000  # each may pay every other
-_ENOUGH_STEPS = 2_000
 
 
 def payment_graph(
@@ -57,10 +54,10 @@ def payment_graph(
         check_integer("episodes", episodes, 1)
     with agent.environment(env) as stage:
         # The episodes are played twice, to choose the rules and then to book them, so none is stored.
-        turnover = _turnover(len(agent.policy), _sample(agent, stage, episodes, seed, max_steps))
-        ids = np.lexsort((-turnover, agent.policy.offers == ANY_OFFER))
+        turnover = _turnover(len(agent.policy), sample_steps(agent, stage, episodes, seed, max_steps))
+        ids = np.lexsort((-turnover, agent.policy.bids_for_any))
         ids = ids[turnover[ids] > 0][:rules]
-        amounts, played = _book(len(agent.policy), ids, _sample(agent, stage, episodes, seed, max_steps))
+        amounts, played = _book(len(agent.policy), ids, sample_steps(agent, stage, episodes, seed, max_steps))
     graph: Graph = nx.DiGraph(kind="payments", episodes=played, candidates=int(np.count_nonzero(turnover)))
     graph.add_node(ENVIRONMENT, label=ENVIRONMENT)
     _add_rules(graph, RuleSet(agent.policy).take(ids))
@@ -84,13 +81,13 @@ def exception_graph(agent: Subject, *, rules: int = 1_000) -> Graph:
     """
     check_integer("rules", rules, 1)
     policy, ranked = agent.policy, RuleSet(agent.policy).ranked()
-    candidates = ranked.ids[policy.offers[ranked.ids] != ANY_OFFER]
-    ids = candidates[:rules]
+    candidates = ranked.ids[~policy.bids_for_any[ranked.ids]]
+    ids, general = candidates[:rules], general_condition(policy)
     graph: Graph = nx.DiGraph(kind="exceptions", candidates=len(candidates))
     _add_rules(graph, ranked.take(ids))
     for default in ids.tolist():
         exceptions = exceptions_to(policy, default, ids)
-        nested = within(policy.conditions[exceptions], policy.conditions[default])
+        nested = within(policy.conditions[exceptions], policy.conditions[default], general)
         for exception, is_nested in zip(exceptions.tolist(), nested.tolist(), strict=True):
             graph.add_edge(default, exception, nested=is_nested)
     return graph
@@ -100,18 +97,6 @@ def _add_rules(graph: Graph, rules: RuleSet) -> None:
     for rule in rules:
         known = {name: value for name, value in record(rule).items() if value is not None and name != "id"}
         graph.add_nodes_from([(rule.id, {**known, "label": str(rule)})])
-
-
-def _sample(
-    agent: Subject, env: Env, episodes: int | None, seed: int | None, max_steps: int | None
-) -> Iterator[Step]:
-    length = 0
-    for episode in itertools.count():
-        if episode == episodes or (episodes is None and length >= _ENOUGH_STEPS):
-            return
-        for step in play_steps(agent, env, None if episode else seed, max_steps, pictures=False):
-            length += 1
-            yield step
 
 
 def _turnover(population: int, steps: Iterator[Step]) -> Floats:

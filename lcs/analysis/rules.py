@@ -10,6 +10,7 @@ from typing import Any, Self, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lcs.analysis.likeness import fold
 from lcs.arrays import Floats, Genes, Ints
 from lcs.auction.decision import Pooling
 from lcs.message_list import Body
@@ -18,6 +19,7 @@ from lcs.population.store import pack, unpack
 
 WORDS = ("condition", "ternary", "action", "message")  # the attributes of a rule that are text
 ANY_ACTION = "any action"
+_CANDIDATES = 4  # for each leading rule
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,14 +121,14 @@ class RuleSet(Sequence[Rule]):
         return self.take(self.ids[np.lexsort(keys)])
 
     def leading(self, count: int) -> list[Rule]:
-        """Return a few of the first in `ranked`, with no action taking more than its share of them."""
-        ranked, sizes = self.ranked(), self.policy.effectors.sizes
-        genes, room = self.policy.offers[ranked.ids, : len(sizes)], -(-count // sum(sizes))
-        actions = np.unique(genes, axis=0, return_inverse=True)[1]
-        surplus = self.policy.bids_for_any[ranked.ids]
+        """Return a few of the first in `ranked`, without near-duplicates, and with a turn for each action."""
+        policy, sizes = self.policy, self.policy.effectors.sizes
+        ids, _ = fold(policy, self.ranked().ids, _CANDIDATES * count)
+        actions = np.unique(policy.offers[ids, : len(sizes)], axis=0, return_inverse=True)[1]
+        surplus, room = policy.bids_for_any[ids], -(-count // sum(sizes))
         for action in np.unique(actions):
             surplus[np.flatnonzero(actions == action)[room:]] = True
-        return self.take(ranked.ids[np.argsort(surplus, kind="stable")[:count]])[:]
+        return self.take(ids[np.argsort(surplus, kind="stable")[:count]])[:]
 
     @overload
     def __getitem__(self, index: int) -> Rule: ...

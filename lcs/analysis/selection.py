@@ -8,15 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ga.support.checks import check_integer, check_names
-from lcs.analysis.rules import RuleSet, describe_offer
+from lcs.analysis.rules import ANY_ACTION, RuleSet, describe_offer
 from lcs.policy import STATISTICS, Policy
-from lcs.population.store import ANY_OFFER, pack, unpack
+from lcs.population.store import accepts, all_but, pack, unpack
 
 Found = NDArray[np.bool_]
 Chosen = TypeVar("Chosen", bound=RuleSet)
 
 _COMPARISON = re.compile(r"(.+?)\s*(<=|>=|==|!=|<|>|=)\s*(.+)")
 _OPERATORS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "!=": operator.ne}
+_LAST = np.uint32(0xFFFFFFFF)  # in place of the gene for any setting, when sorting
 _FEW_LEVELS = 8  # up to here, listing every possible gene is quicker than finding those in use
 
 
@@ -35,7 +36,8 @@ def order(rules: Chosen, sort: str, reverse: bool = False) -> Chosen:
     ranked = rules.ranked()
     ids = np.sort(rules.ids) if sort == "id" else ranked.ids
     if sort == "action":
-        ids = ids[np.argsort(rules.policy.offers[ids].astype(np.uint64), kind="stable")]  # any action last
+        offers = rules.policy.offers[ids]
+        ids = ids[np.lexsort(np.where(offers == np.array(rules.policy.sizes) - 1, _LAST, offers).T[::-1])]
     elif sort not in ("influence", "id"):
         ids = ids[np.argsort(-ranked.column(sort), kind="stable")]
     return rules.take(ids[::-1] if reverse else ids)
@@ -59,10 +61,22 @@ def search(rules: Chosen, query: str) -> Chosen:
 
 
 def with_action(rules: RuleSet, name: str) -> Found:
-    policy = rules.policy
-    names = [describe_offer(policy, ANY_OFFER), *policy.effectors.names]
-    check_names("action", [name], names)
-    return np.asarray(policy.offers[rules.ids] >> policy.memory == names.index(name) + ANY_OFFER)
+    """Find the rules whose action has this name, whose range holds this setting, or that set this effector."""
+    policy, (menu, places) = rules.policy, rules.policy.menu
+    effectors, actions = policy.effectors, [policy.body.describe_offer(offer)[0] for offer in menu]
+    anything = [(0, size - 1) for size in effectors.sizes]
+    found = {action: np.array([other == action for other in actions]) for action in {name} & set(actions)}
+    for place, part in enumerate(effectors.parts):
+        found[part.name] = named = menu[:, place] != part.size - 1
+        for setting in range(part.size):
+            ranges = [*anything[:place], (setting, setting), *anything[place + 1 :]]
+            found[effectors.describe(ranges)] = named & accepts(menu[:, place], setting)
+    if name in effectors.combination_names:
+        settings = np.unravel_index(effectors.combination_names.index(name), effectors.sizes)
+        found[name] = accepts(menu[:, : len(anything)], np.array(settings)).all(axis=1)
+        found[name] &= np.array([action is not None for action in actions], np.bool_)
+    check_names("action", [name], [ANY_ACTION, *filter(None, found), *effectors.combination_names])
+    return np.asarray(found[name][places] if name in found else policy.bids_for_any)[rules.ids]
 
 
 def _meeting(rules: RuleSet, term: str) -> Found:
@@ -88,12 +102,13 @@ def _number(name: str, text: str) -> float:
 
 def _mentioning(rules: RuleSet, text: str) -> Found:
     """Put each distinct offer and gene into words once, and find the rules that hold those that fit."""
-    policy, offers = rules.policy, rules.policy.offers[rules.ids]
-    named = [offer for offer in set(offers.tolist()) if text in describe_offer(policy, offer).casefold()]
-    found = np.isin(offers, named)
+    policy, (menu, places) = rules.policy, rules.policy.menu
+    named = [text in describe_offer(policy.body, offer).casefold() for offer in menu]
+    found = np.array(named, np.bool_)[places[rules.ids]]
     for field, feature in enumerate(policy.fields):
         if feature.size <= _FEW_LEVELS:
             genes = [pack(low, high) for high in range(feature.size) for low in range(high + 1)]
+            genes += [all_but(level, feature.size) for level in range(1, feature.size - 1)]
         else:
             genes = np.unique(policy.conditions[rules.ids[~found], field]).tolist()
         if fitting := [gene for gene in genes if text in feature.describe(*unpack(gene)).casefold()]:

@@ -1,4 +1,4 @@
-"""The record of an agent's training episodes."""
+"""The record of an agent's training episodes and trials."""
 
 from array import array
 from collections.abc import Sequence
@@ -18,6 +18,14 @@ class Episode(NamedTuple):
     length: int
 
 
+class Trial(NamedTuple):
+    """How the best rules so far played, without exploring: means over the episodes of a trial."""
+
+    step: int  # the agent's count of steps when the trial ended
+    mean_return: float
+    mean_length: float
+
+
 class History(Sequence[Episode]):
     """One `Episode` for each whole episode of training, exploration included.
 
@@ -25,6 +33,8 @@ class History(Sequence[Episode]):
 
     Attributes
     ----------
+    trials
+        One `Trial` for each time that rules were tried.
     episodes
         How many episodes there have been.
     longest
@@ -44,11 +54,13 @@ class History(Sequence[Episode]):
     ) -> None:
         self._numbers = array("d", b"" if table is None else table.tobytes())
         self.episodes, self.stride, self.longest, self.horizon = episodes, stride, longest, horizon
+        self.trials: list[Trial] = []
 
     def add(self, step: int, total_reward: float, length: int) -> None:
         """Record an episode that the environment ended."""
         if self.horizon:
             self._numbers, self.episodes, self.stride, self.horizon = array("d"), 0, 1, 0
+            self.trials = []
         if length > self.longest:
             self.longest = length
         self._append(step, total_reward, length)
@@ -57,6 +69,11 @@ class History(Sequence[Episode]):
         """Record steps that a fixed limit of ours cut off, where the environment has none."""
         self.horizon = 0 if self.longest else length
         self._append(step, total_reward, length)
+
+    def add_trial(self, step: int, returns: Sequence[float], lengths: Sequence[int]) -> None:
+        """Record the episodes of the rules that won a trial."""
+        if len(returns):
+            self.trials.append(Trial(step, sum(returns) / len(returns), sum(lengths) / len(lengths)))
 
     def _append(self, step: int, total_reward: float, length: int) -> None:
         if self.episodes % self.stride == 0:

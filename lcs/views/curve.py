@@ -1,4 +1,4 @@
-"""The learning curve: how the training episodes went."""
+"""The learning curve: how the trials, or the training episodes, went."""
 
 from __future__ import annotations
 
@@ -7,8 +7,11 @@ from rich.console import Console, ConsoleOptions, RenderResult
 
 from ga.support.charts import Chart, Series, save_charts
 from ga.support.files import PathLike
+from lcs.arrays import Floats
 from lcs.training.subject import Subject
 from lcs.views.text import View, count
+
+_FAR = 10  # times the gap between the median and the best: a trial further back would flatten the chart
 
 
 class LearningCurve(View):
@@ -25,21 +28,40 @@ class LearningCurve(View):
         save_charts(self.charts, path)
 
 
-def learning_curve(agent: Subject) -> LearningCurve:
-    """Chart the training episodes, exploration included, as means over up to 100 runs of them."""
-    if not len(agent.history):
+def learning_curve(agent: Subject, *, training: bool = False) -> LearningCurve:
+    """Chart the trials of the best rules so far.
+
+    With `training`, or too few trials, chart the training episodes instead, exploration included, as
+    means over up to 100 runs of them.
+    """
+    history, horizon = agent.history, agent.history.horizon
+    if len(history.trials) > 1 and not training:
+        table = np.array(history.trials)
+        early = _far_behind(table[:, 1])
+        title = f"The best rules so far, in {count(len(table), 'trial')}"
+        title += f" (the first {early:,} off the scale)" if early else ""
+        table = table[early:]
+    elif len(history):
+        table = history.smoothed(min(100, max(20, len(history) // 5)))
+        title = count(history.episodes, "training episode")
+        if horizon:
+            title = f"{history.episodes * horizon:,} steps of training, in which no episode ended"
+    else:
         raise ValueError("this agent has finished no training episode, so it has no learning curve")
-    steps, returns, lengths = agent.history.smoothed(min(100, max(20, len(agent.history) // 5))).T
-    horizon = agent.history.horizon
+    steps, returns, lengths = table.T
     curves = {"reward per step": returns / horizon} if horizon else {"return": returns}
     if np.ptp(lengths) and not np.allclose(np.abs(returns), lengths):
         curves["episode length"] = lengths
-    title, height = count(agent.history.episodes, "training episode"), 16 // len(curves)
-    if horizon:
-        title = f"{agent.history.episodes * horizon:,} steps of training, in which no episode ended"
+    height = (20 - 4 * len(curves)) // len(curves)
     return LearningCurve(
         [
             Chart([Series(steps, curve)], title=title, x_label="steps", y_label=name, height=height)
             for name, curve in curves.items()
         ]
     )
+
+
+def _far_behind(returns: Floats) -> int:
+    """Count the first trials whose cost dwarfs both the final return and the progress of the later half."""
+    best = returns.max()
+    return int(np.argmax(returns >= best - max(2 * abs(best), _FAR * (best - np.median(returns))))) if best else 0

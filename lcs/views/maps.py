@@ -1,4 +1,4 @@
-"""What the maps of a policy share: a colour for each action, and saving as an image."""
+"""What the maps of a policy share: asking it what it does, a colour for each action, and saving as an image."""
 
 import colorsys
 from abc import abstractmethod
@@ -7,6 +7,9 @@ from typing import Any
 
 from ga.support.charts import check_image
 from ga.support.files import PathLike, replacing
+from lcs.arrays import Floats, Ints, Levels
+from lcs.policy import Policy
+from lcs.prediction import state_after, unfold
 from lcs.views.text import View
 
 # Okabe and Ito's palette, which stays distinct with poor colour vision.
@@ -30,6 +33,19 @@ class Map(View):
         with rc_context({"text.parse_math": False}), replacing(path) as file:  # a name is not a formula
             self.draw(figure := Figure(figsize=(7.2, 4.8), layout="constrained"))
             figure.savefig(file, format=Path(path).suffix[1:].lower(), dpi=130)
+
+
+def decide(policy: Policy, readings: Floats, registers: Ints) -> tuple[Levels, Ints]:
+    """Return the settings for each row of readings, with no mask, and the registers' bits afterwards.
+
+    Where detectors remember, each row is taken as an episode's first step.
+    """
+    body, auctioneer = policy.body, policy.auctioneer
+    has_bits = bool(body.registers) and not body.detectors.remembers
+    state = registers if has_bits else None
+    recall, settings = unfold(body, auctioneer.floor.board, state, None, (len(readings),))
+    auctioneer.decide_all(readings, recall, settings)
+    return settings, state_after(body, recall, settings) if has_bits else 0 * registers
 
 
 def colour(action: int) -> str:

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from lcs.policy import Policy
 from lcs.training.environment import Env
-from lcs.views.maps import Map, colour
+from lcs.views.maps import Map, colour, decide
 from lcs.views.text import plain
 
 ARROWS = "↑↗→↘↓↙←↖"  # a maze's actions, clockwise from north
@@ -19,7 +19,7 @@ _FOODS = "FG"
 
 def could_be_maze(policy: Policy) -> bool:
     """Tell, without making the environment, whether the policy senses and moves in eight directions."""
-    return len(policy.detectors.features) == len(policy.effectors) == len(ARROWS)
+    return policy.effectors.sizes == (len(policy.detectors.features),) == (len(ARROWS),)
 
 
 def is_maze(env: Env) -> bool:
@@ -36,14 +36,16 @@ class MazeMap(Map):
     cells
         The empty cells as (row, column).
     actions, posts
-        (internal messages, cells): the action taken, and the internal message posted.
+        (internal messages, cells): the action taken, and the internal message left for the next cycle.
     """
 
     def __init__(self, policy: Policy, maze: Any) -> None:
         self._policy, self._grid, self.cells = policy, maze.grid, maze.cells
         views = np.array([maze.observe(cell) for cell in self.cells], np.float64)
-        offers = [policy.auctioneer.offers(views, np.array(state)) for state in range(1 << policy.memory)]
-        self.actions, self.posts = np.divmod(offers, 1 << policy.memory)
+        self._memory = 0 if policy.detectors.remembers else policy.body.memory
+        cycles = [decide(policy, views, np.full(len(views), state)) for state in range(1 << self._memory)]
+        self.actions = np.array([settings[:, 0] for settings, _ in cycles], np.int64)
+        self.posts = np.array([posts for _, posts in cycles])
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         yield Columns([self._text(state) for state in range(len(self.actions))], (1, 4))
@@ -73,13 +75,13 @@ class MazeMap(Map):
             )
             axes.set(title=self._title(state), xticks=[], yticks=[])
             for row, column, post in (
-                zip(rows, columns, self.posts[state], strict=True) if self._policy.memory else ()
+                zip(rows, columns, self.posts[state], strict=True) if self._memory else ()
             ):
                 axes.text(column - 0.46, row + 0.44, self._bits(post), fontsize=8, color=colour(5))
         figure.supxlabel(self._key("Food is green. "), fontsize=9, wrap=True)
 
     def _text(self, state: int) -> Text:
-        width = 1 + self._policy.memory
+        width = 1 + self._memory
         tiles = [
             [Text(symbol.ljust(width), "bold green" if symbol in _FOODS else "dim") for symbol in row]
             for row in self._grid
@@ -92,13 +94,13 @@ class MazeMap(Map):
         return Text("\n", no_wrap=True).join(lines)
 
     def _bits(self, message: int) -> str:
-        return self._policy.fields[-1].label(message) if self._policy.memory else ""
+        return f"{message:0{self._memory}b}" if self._memory else ""
 
     def _title(self, state: int) -> str:
-        if not self._policy.memory:
-            return "Policy"
-        return f"{self._policy.fields[-1].name} = {self._bits(state)}{'' if state else ' (at the start)'}"
+        if not self._memory:
+            return "Policy at an episode's first step" if self._policy.detectors.remembers else "Policy"
+        return f"memory = {self._bits(state)}{'' if state else ' (at the start)'}"
 
     def _key(self, food: str = "F is food. ") -> str:
-        posts = ", and the bits are the message that it posts" if self._policy.memory else ""
+        posts = ", and the bits are the message that it leaves" if self._memory else ""
         return f"{food}An arrow is the agent's move{posts}."

@@ -1,10 +1,18 @@
-"""Reading an observation that a person has typed."""
+"""Reading an observation, a state or a mask that a person has typed."""
 
+import functools
 import re
 from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
 
 from ga.support.checks import check_names
+from lcs.auction.masks import MASK_NAMES
+from lcs.detectors.detection import Detectors
 from lcs.detectors.features import Feature
+from lcs.effectors.parts import Effectors
+from lcs.message_list import Body
 
 _SEPARATORS = re.compile(r"[\s,\[\]()]+")
 
@@ -22,6 +30,44 @@ def parse_observation(features: Sequence[Feature], words: Sequence[str]) -> list
         names = ", ".join(feature.name for feature in features[:8]) + ", …" * (len(features) > 8)
         raise ValueError(f"the observation needs {len(features):,} values, not {len(texts):,}: {names}")
     return [reading(feature, text.strip(" ,[]()")) for feature, text in zip(features, texts, strict=True)]
+
+
+def parse_state(body: Body, text: str) -> Any:
+    """Read the registers' bits or, where detectors remember, the numbers of a whole state."""
+    if not body.needs_state:
+        raise ValueError("this agent has no memory, so it takes no --state")
+    if body.detectors.remembers:
+        try:
+            return np.array(split_values(text, 0), np.float64)
+        except ValueError:
+            raise ValueError(f"--state takes the numbers that --json gives as state, not {text!r}") from None
+    if len(bits := text.replace(" ", "")) != body.memory or bits.strip("01"):
+        raise ValueError(f"--state takes bits like {'0' * body.memory}, not {text!r}")
+    return int(bits, 2)
+
+
+def parse_mask(effectors: Effectors, text: str) -> Any:
+    """Read a flag for each action, or for each setting of each part with "/" between the parts."""
+    sizes, pieces = effectors.sizes, ["".join(split_values(piece, 0)) for piece in text.split("/")]
+    flags, lengths = tuple(np.array(list(piece)) == "1" for piece in pieces), tuple(map(len, pieces))
+    if not "".join(pieces).strip("01"):
+        if lengths == (effectors.combinations,):
+            return flags[0].reshape(sizes)
+        if lengths == sizes:
+            is_clear = sum(sizes) != effectors.combinations
+            return np.concatenate(flags) if is_clear else functools.reduce(np.logical_and.outer, flags)
+    wanted = f"each of {sizes[0]} actions" if len(sizes) == 1 else "each setting, with / between the parts"
+    raise ValueError(f"--mask takes a 0 or 1 for {wanted}, not {text!r}")
+
+
+def mask_among(detectors: Detectors, readings: Sequence[float]) -> Any:
+    """Return the mask that is part of an observation, or None."""
+    first = 0
+    for key, part in detectors.layout.parts:
+        if key in MASK_NAMES:
+            return np.reshape(readings[first : first + part.size], part.shape or -1)
+        first += part.size
+    return None
 
 
 def split_values(text: str, wanted: int) -> list[str]:

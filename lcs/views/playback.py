@@ -1,4 +1,4 @@
-"""Watching an agent play, with the message list and the auction beside the environment."""
+"""Watching an agent play, with the message list and the auctions beside the environment."""
 
 from __future__ import annotations
 
@@ -19,11 +19,11 @@ from ga.support.terminal import results
 from lcs.analysis.episodes import Step, play_steps, stage
 from lcs.training.environment import Env, Recipe
 from lcs.training.subject import Subject
-from lcs.views.cycle import auction, leading_matches, message_list, values, verdict
+from lcs.views.cycle import auctions, leading_matches, message_list, values, verdict
 from lcs.views.text import count, plain, printable
 
 _FRAME = 0.05  # seconds between redrawings, at least
-_ROWS = 9  # of the message list and the auction
+_ROWS = 9  # of the message list and the auctions
 
 
 def play(
@@ -90,7 +90,7 @@ def _animate(steps: Iterator[Step]) -> Step:
 def frame(step: Step) -> RenderableType:
     """Draw a step with its leading rules."""
     rules = leading_matches(step.explanation, 2)
-    return Group(outcome(step), "", scene(step, _ROWS), "", verdict(step.explanation), rules)
+    return Group(outcome(step), verdict(step.explanation), "", scene(step, _ROWS), "", rules)
 
 
 def outcome(step: Step) -> Text:
@@ -101,9 +101,9 @@ def outcome(step: Step) -> Text:
 
 
 def scene(step: Step, rows: int) -> RenderableType:
-    """Set the picture, the message list and the auction side by side."""
+    """Set the picture, the message list and the auctions side by side."""
     picture = [Text.from_ansi(step.picture, no_wrap=True)] if step.picture else []
-    return Columns([*picture, message_list(step.explanation, rows), auction(step.explanation, rows)], (0, 4))
+    return Columns([*picture, message_list(step.explanation, rows), auctions(step.explanation, rows)], (0, 4))
 
 
 def _log(steps: Iterator[Step], episode: int, as_json: bool) -> Step:

@@ -1,12 +1,18 @@
 """Rules and explanations as users get them from an agent: the records of `lcs.analysis`, able to print."""
 
+from __future__ import annotations
+
 from typing import Self
 
 from rich.console import Console, ConsoleOptions, RenderResult
 
 from lcs.analysis.explanation import Decision
+from lcs.analysis.likeness import fold
 from lcs.analysis.rules import RuleSet
 from lcs.analysis.selection import first, order, search
+from lcs.analysis.visits import visit
+from lcs.training.environment import Env, Recipe
+from lcs.training.subject import Subject
 from lcs.views.cycle import report
 from lcs.views.summary import Summary
 from lcs.views.table import RuleTable
@@ -20,10 +26,10 @@ class Rules(RuleSet):
         return str(self.__rich__())
 
     def __rich__(self) -> RuleTable:
-        return self.table(top=20)
+        return self.table(top=20, folded=not self._chosen)
 
     def _repr_html_(self) -> str:
-        return self.table(top=50)._repr_html_()
+        return self.table(top=50, folded=not self._chosen)._repr_html_()
 
     def select(
         self, *where: str, sort: str = "influence", reverse: bool = False, top: int | None = None
@@ -41,17 +47,30 @@ class Rules(RuleSet):
         """
         return first(order(search(self, " and ".join(where)), sort, reverse), top)
 
-    def table(self, top: int | None = None, raw: bool = False) -> RuleTable:
-        """Lay out the first `top` rules: in ternary if `raw`, and `ranked` unless they were selected."""
-        return RuleTable(first(self if self._chosen else self.ranked(), top), raw=raw, out_of=len(self))
+    def table(self, top: int | None = None, raw: bool = False, folded: bool = False) -> RuleTable:
+        """Lay out the first `top` rules: in ternary if `raw`, and `ranked` unless they were selected.
+
+        If `folded`, and there is no room for all, each row also stands for its near-duplicates.
+        """
+        rules = self if self._chosen else self.ranked()
+        table = RuleTable(first(rules, top), raw=raw, out_of=len(self))
+        if folded and top is not None and top < len(self):
+            ids, table.alike = fold(self.policy, rules.ids, top)
+            table.rules = self.take(ids)
+        return table
 
     def summary(self) -> Summary:
         """Describe the rules as a whole."""
         return Summary(self)
 
 
+def played_rules(agent: Subject, env: str | Recipe | Env | None = None) -> Rules:
+    """Return an agent's rules with `use` and `agreement` measured on fresh episodes, and so ranked by them."""
+    return Rules(visit(agent, env).policy)
+
+
 class Explanation(Decision, View):
-    """One cycle's auction. Print it to read it; `Decision` describes its attributes."""
+    """One cycle's auctions. Print it to read it; `Decision` describes its attributes."""
 
     @property
     def matches(self) -> Rules:

@@ -4,18 +4,60 @@ import csv
 import json
 from typing import Any, TextIO
 
-from lcs.analysis.rules import WORDS, RuleSet, record
+import numpy as np
+
+from lcs.analysis.rules import WORDS, RuleSet, general_condition, record
 from lcs.analysis.selection import numbers
+from lcs.arrays import Genes
+from lcs.detectors.features import Feature
+from lcs.effectors.parts import Effector
 from lcs.formats.csv_text import text_cell
+from lcs.policy import Policy
+from lcs.population.store import unpack
 from lcs.views.text import printable
 
 
 def write_json(rules: RuleSet, file: TextIO) -> None:
     """Write a list with one object a line."""
+    general = general_condition(rules.policy)
     file.write("[")
     for place, rule in enumerate(rules):
-        file.write(f"{',' if place else ''}\n{json.dumps({**record(rule), 'conditions': rule.conditions})}")
+        whole = {**record(rule), "conditions": rule.conditions, **_as_data(rules.policy, rule.id, general)}
+        file.write(f"{',' if place else ''}\n{json.dumps(whole)}")
     file.write("\n]\n")
+
+
+def _as_data(policy: Policy, rule: int, general: Genes) -> dict[str, Any]:
+    """Give a rule's `tests` of the message list, and the `offers` that it makes, as numbers."""
+    genes, offer, outputs = policy.conditions[rule], policy.offers[rule].tolist(), policy.body.outputs
+    tested, parts = np.flatnonzero(genes != general).tolist(), len(policy.effectors.parts)
+    offers = [
+        {"effector" if place < parts else "register": output.name, **_settings(output, gene, place < parts)}
+        for place, (output, gene) in enumerate(zip(outputs, offer, strict=True))
+        if gene != output.size - 1
+    ]
+    return {"tests": [_test(policy.fields[place], int(genes[place])) for place in tested], "offers": offers}
+
+
+def _test(feature: Feature, gene: int) -> dict[str, Any]:
+    """A discrete field has `equals`, `not` or bounds. A measured one has bounds, or a range `not` met."""
+    low, high = unpack(gene)
+    if (left_out := feature.left_out(low, high)) is not None:
+        refused = feature.start + left_out if feature.thresholds is None else _bounds(feature, left_out, left_out)
+        return {"feature": feature.name, "not": refused}
+    if low == high and feature.thresholds is None:
+        return {"feature": feature.name, "equals": feature.start + low}
+    return {"feature": feature.name, **_bounds(feature, low, high)}
+
+
+def _bounds(feature: Feature, low: int, high: int) -> dict[str, Any]:
+    cuts = feature.cuts or range(feature.start, feature.start + feature.size)
+    return {"above": cuts[low - 1] if low else None, "at_most": cuts[high] if high < feature.size - 1 else None}
+
+
+def _settings(output: Effector, gene: int, is_effector: bool) -> dict[str, Any]:
+    low, high = (output.values[end] if is_effector else output.label(end) for end in unpack(gene))
+    return {"low": low, "high": high}
 
 
 def write_csv(rules: RuleSet, file: TextIO) -> None:

@@ -1,15 +1,15 @@
 """A population as a whole: how it decides, what it offers and which features it reads."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
 from rich.console import Console, ConsoleOptions, RenderResult
 
-from lcs.analysis.rules import RuleSet, describe_offer, general_condition
+from lcs.analysis.rules import ANY_ACTION, RuleSet, general_condition
 from lcs.analysis.selection import numbers
 from lcs.arrays import Floats
 from lcs.auction.decision import Pooling
-from lcs.population.store import ANY_OFFER
 from lcs.views.text import View, count, listing, plain
 
 AUCTIONS = {
@@ -36,9 +36,10 @@ class Summary(View):
 
     def __init__(self, rules: RuleSet) -> None:
         policy, self._rules = rules.policy, rules
-        names = [describe_offer(policy, ANY_OFFER), *policy.effectors.names]
-        actions = np.bincount((policy.offers[rules.ids] >> policy.memory) + 1, minlength=len(names))
-        self.actions = {name: number for name, number in _most_first(names, actions).items() if number}
+        actions, (menu, places) = Counter[str](), policy.menu
+        for offer, number in zip(menu, np.bincount(places[rules.ids], minlength=len(menu)), strict=True):
+            actions[policy.body.describe_offer(offer)[0] or ANY_ACTION] += int(number)
+        self.actions = dict(sorted((+actions).items(), key=lambda pair: (-pair[1], pair[0] == ANY_ACTION)))
         tests = feature_weights(rules, np.ones(len(rules)))
         self.features = _most_first([feature.name for feature in policy.fields], tests)
         measures = {"min": np.min, "median": np.median, "mean": np.mean, "max": np.max}
@@ -49,7 +50,7 @@ class Summary(View):
 
     def to_json(self) -> dict[str, Any]:
         policy = self._rules.policy
-        whole = {"rules": len(self._rules), "pooling": policy.pooling.name.lower(), "memory": policy.memory}
+        whole = {"rules": len(self._rules), "pooling": policy.pooling.name.lower(), "memory": policy.body.memory}
         return {**whole, "actions": self.actions, "features": self.features, "statistics": self.statistics}
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
@@ -73,12 +74,14 @@ class Summary(View):
 
 
 def headline(rules: RuleSet) -> str:
-    policy = rules.policy
-    part = "" if len(rules) == len(policy) else f"{len(rules):,} of "
-    memory = f", with {count(policy.memory, 'bit')} of memory" if policy.memory else ""
+    body, sizes = rules.policy.body, rules.policy.effectors.sizes
+    part = "" if len(rules) == len(rules.policy) else f"{len(rules):,} of "
+    actions = count(sizes[0], "action") if len(sizes) == 1 else count(len(sizes), "effector")
+    more = [f"{count(body.memory, 'bit')} of memory"] * bool(body.memory)
+    more += [count(len(body.detectors.bred), "bred detector")] * bool(body.detectors.bred)
     return (
-        f"{part}{count(len(policy), 'rule')} over {count(len(policy.detectors.features), 'feature')} "
-        f"and {count(len(policy.effectors), 'action')}{memory}."
+        f"{part}{count(len(rules.policy), 'rule')} over {count(len(body.detectors.features), 'feature')} "
+        f"and {actions}{', with ' * bool(more)}{' and '.join(more)}."
     )
 
 

@@ -17,7 +17,7 @@ from rich.style import Style
 from ga.support.terminal import results
 from lcs.analysis.rules import Rule, RuleSet, describe_offer
 from lcs.analysis.selection import numbers
-from lcs.arrays import Floats
+from lcs.arrays import Floats, Ints
 from lcs.views.text import ACCENT, View, count, plain, printable
 
 USUAL = ("strength", "specificity", "bid", "use")
@@ -45,9 +45,12 @@ class RuleTable(View):
     ----------
     also
         Statistics to show beside the usual four, even without room for all.
+    alike
+        How many near-duplicates each row stands for, if they were folded.
     """
 
     also: tuple[str, ...] = ()
+    alike: Ints | None = None
 
     def __init__(
         self,
@@ -61,7 +64,10 @@ class RuleTable(View):
 
     def layout(self, width: float) -> "Layout":
         names = [name for name in numbers(self.rules.policy) if width >= _WIDE or name in USUAL + self.also]
-        return Layout(self.rules, self.columns or {name: self.rules.column(name) for name in names}, self.raw)
+        columns = dict(self.columns or {name: self.rules.column(name) for name in names})
+        if self.alike is not None and self.alike.any():
+            columns["alike"] = self.alike.astype(np.float64)
+        return Layout(self.rules, columns, self.raw)
 
     @property
     def caption(self) -> str:
@@ -111,8 +117,9 @@ class Layout:
                 format(end, self._formats[name]) for end in (column.min(initial=0), column.max(initial=0))
             )
             self.widths[name] = max(map(len, [_HEADINGS.get(name, name), *ends]))
-        offers = set(rules.policy.offers[rules.ids].tolist())
-        names = [printable(describe_offer(rules.policy, offer)) for offer in offers]
+        menu, places = rules.policy.menu
+        offers = menu[np.unique(places[rules.ids])]
+        names = [printable(describe_offer(rules.policy.body, offer)) for offer in offers]
         self.widths["action"] = max(map(cell_len, ["action", *names]))
         self.indent = sum(width + len(_GAP) for width in self.widths.values())
 

@@ -104,7 +104,7 @@ def _main_payers(graph: Graph) -> Parents:
                 parents[node] = payer
                 for payee, edge in graph[node].items():
                     if payee not in parents:
-                        rank = "action" not in graph.nodes[payee], -abs(edge["weight"]), next(ties)
-                        heapq.heappush(frontier, (*rank, node, payee))
+                        rank = {"action", "message"}.isdisjoint(graph.nodes[payee]), -abs(edge["weight"])
+                        heapq.heappush(frontier, (*rank, next(ties), node, payee))
     del parents[ENVIRONMENT]
     return parents

@@ -29,11 +29,11 @@ def command(
             help="Values in order, bits, or NAME=VALUE pairs.",
         ),
     ] = None,
-    state: Annotated[str | None, typer.Option(metavar="BITS", help="The internal message.")] = None,
-    mask: Annotated[str | None, typer.Option(metavar="BITS", help="1 for each action allowed.")] = None,
+    state: Annotated[str | None, typer.Option(metavar="BITS", help="The registers' bits, or a state from --json.")] = None,
+    mask: Annotated[str | None, typer.Option(metavar="BITS", help="1 for each action allowed; / between parts.")] = None,
     step: Annotated[int | None, typer.Option(min=1, help="Or a step of an episode; by default 1.")] = None,
     seed: Seed = 0,
-    top: Annotated[int | None, typer.Option(min=1, help="Rules for each of the two best offers.")] = None,
+    top: Annotated[int | None, typer.Option(min=1, help="Rules for the winner and the runner-up.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="Show every match in a terminal too.")] = False,
     raw: Annotated[bool, typer.Option("--raw", help="Write conditions over 0, 1 and #.")] = False,
     env: OtherEnv = None,
@@ -42,7 +42,7 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Show why the agent acts as it does on one observation."""
-    from lcs.views.cycle import report
+    from lcs.views.cycle import report, screenful
 
     words = values or []
     if stray := [word for word in words if word.startswith("--")]:
@@ -55,24 +55,20 @@ def command(
     explanation = _typed(agent.policy, words, state, mask) if words else _played(agent, step or 1, seed)
     if as_json:
         print(json.dumps(explanation.to_json()))
-        return
-    for part in report(explanation, top or (5 if sys.stdout.isatty() and not everything else None), raw):
-        results().print(part)
+    elif top or everything or not sys.stdout.isatty():
+        for part in report(explanation, top and max(top, 16), top, raw):
+            results().print(part)
+    else:
+        results().print(screenful(explanation, results(), raw))
 
 
 def _typed(policy: Policy, words: list[str], state: str | None, mask: str | None) -> Decision:
     from lcs.analysis.explanation import explain_readings
-    from lcs.views.observations import parse_observation, split_values
+    from lcs.views.observations import mask_among, parse_mask, parse_observation, parse_state
 
-    if state is not None and not policy.memory:
-        raise ValueError("this agent has no memory, so it takes no --state")
-    if state is not None and (len(state) != policy.memory or state.strip("01")):
-        raise ValueError(f"--state takes bits like {'0' * policy.memory}, not {state!r}")
-    flags = None if mask is None else split_values(mask, len(policy.effectors))
-    if flags is not None and (len(flags) != len(policy.effectors) or set(flags) - {"0", "1"}):
-        raise ValueError(f"--mask takes a 0 or 1 for each of {len(policy.effectors)} actions, not {mask!r}")
     readings = parse_observation(policy.detectors.features, words)
-    return explain_readings(policy, readings, int(state or "0", 2), flags and [flag == "1" for flag in flags])
+    flags = mask_among(policy.detectors, readings) if mask is None else parse_mask(policy.effectors, mask)
+    return explain_readings(policy, readings, None if state is None else parse_state(policy.body, state), flags)
 
 
 def _played(agent: Agent, number: int, seed: int | None) -> Decision:

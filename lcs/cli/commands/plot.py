@@ -26,6 +26,8 @@ def command(
     columns: Annotated[
         int | None, typer.Option(min=1, help="Values a row, for a single discrete feature.")
     ] = None,
+    effector: Annotated[str | None, typer.Option(metavar="NAME", help="The part of the action to map.")] = None,
+    training: Annotated[bool, typer.Option("--training", help="Plot training episodes, not trials.")] = False,
     env: OtherEnv = None,
     env_arg: EnvArguments = None,
     allow_import: AllowImport = False,
@@ -37,14 +39,20 @@ def command(
     from lcs.views.policy_map import policy_map
 
     check_names("kind of plot", [kind or "curve"], ("curve", "policy"))
-    sliced = bool(x or y or at or columns)
-    if sliced and kind == "curve":
-        raise ValueError("--x, --y, --at and --columns apply to the policy, not to the curve")
+    sliced = bool(x or y or at or columns or effector)
+    if training and kind == "policy":
+        raise ValueError("--training applies to the curve, not to the policy")
+    if sliced and (training or kind == "curve"):
+        raise ValueError("--x, --y, --at, --columns and --effector apply to the policy, not to the curve")
     check_plot(out, force)
     agent = open_agent(file, env, env_arg, allow_import)
-    is_curve = kind == "curve" or (kind is None and not sliced and len(agent.history) > 0)
+    is_curve = training or kind == "curve" or (kind is None and not sliced and len(agent.history) > 0)
     held = parse_pairs("--at", at)
-    plot = learning_curve(agent) if is_curve else policy_map(agent, x, y, at=held, columns=columns)
+    plot = (
+        learning_curve(agent, training=training)
+        if is_curve
+        else policy_map(agent, x, y, at=held, columns=columns, effector=effector)
+    )
     if out is not None:
         check_plot(out, force)  # again, since mapping takes a while
         plot.save(out)

@@ -30,12 +30,13 @@ def command(
         ),
     ] = None,
     action: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Only the rules for this action.")
+        str | None, typer.Option(metavar="NAME", help="Only the rules for this action or effector.")
     ] = None,
     top: Annotated[int | None, typer.Option(min=1, help="Only the first N. A terminal shows 15.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="Show every rule in a terminal too.")] = False,
     raw: Annotated[bool, typer.Option("--raw", help="Write conditions over 0, 1 and #.")] = False,
     summary: Annotated[bool, typer.Option("--summary", help="Describe the rules as a whole.")] = False,
+    played: Annotated[bool, typer.Option("--played", help="Measure use on fresh episodes.")] = False,
     allow_import: AllowImport = False,
     as_json: Json = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print the rules as CSV.")] = False,
@@ -43,10 +44,12 @@ def command(
     """List an agent's rules in the environment's words."""
     from lcs.analysis import selection
     from lcs.views import records
+    from lcs.views.printed import played_rules
 
     if as_csv and (as_json or summary):
         raise ValueError("--csv cannot go with --json or --summary")
-    rules = open_agent(file, allow_import=allow_import).rules.select(*where or (), sort=sort, reverse=reverse)
+    agent = open_agent(file, allow_import=allow_import)
+    rules = (played_rules(agent) if played else agent.rules).select(*where or (), sort=sort, reverse=reverse)
     if action is not None:
         rules = rules.take(rules.ids[selection.with_action(rules, action)])
     if summary and as_json:
@@ -56,14 +59,15 @@ def command(
     elif as_json or as_csv:
         (records.write_json if as_json else records.write_csv)(selection.first(rules, top), sys.stdout)
     else:
-        _show(rules, top or (_SCREENFUL if sys.stdout.isatty() and not everything else None), raw, sort)
+        is_brief = sys.stdout.isatty() and not (top or everything)
+        _show(rules, _SCREENFUL if is_brief else top, raw, sort, folded=is_brief and sort == "influence")
 
 
-def _show(rules: "Rules", top: int | None, raw: bool, sort: str) -> None:
+def _show(rules: "Rules", top: int | None, raw: bool, sort: str, folded: bool) -> None:
     from lcs.views.summary import AUCTIONS, headline
 
     print(headline(rules), AUCTIONS[rules.policy.pooling], "", sep="\n")
-    table = rules.table(top, raw)
+    table = rules.table(top, raw, folded)
     table.also = (sort,)
     table.show()
     if len(table.rules) < len(rules) and sys.stdout.isatty():

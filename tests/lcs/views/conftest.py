@@ -9,31 +9,45 @@ from lcs.cli import main
 from lcs.detectors.detection import Detectors
 from lcs.detectors.features import Feature
 from lcs.detectors.layout import Layout
-from lcs.effectors.parts import Effectors
+from lcs.effectors.parts import Effector, Effectors
+from lcs.message_list import Body
 from lcs.policy import Policy
 from lcs.population.store import pack
 from lcs.training.environment import Recipe
 
 
-def build_agent(features, actions, rules, pooling=Pooling.SUM, memory=0, recipe=None, shape=None, **columns):
-    """Make an agent from rules of the form ({field: (low, high)}, offer, bid)."""
-    sizes = [feature.size for feature in features] + [1 << memory] * bool(memory)
-    genes = [[pack(*ends.get(n, (0, size - 1))) for n, size in enumerate(sizes)] for ends, _, _ in rules]
+def build_agent(
+    features, actions, rules, pooling=Pooling.SUM, registers=(), bred=(), recipe=None, shape=None, **columns
+):
+    """Make an agent from rules of the form ({field: (low, high)}, offer, bid).
+
+    `actions` holds names, or effectors. An offer is {output: (low, high)}, an action, or -1 for any.
+    """
+    parts = tuple(actions)
+    if isinstance(actions[0], str):
+        parts = (Effector(name="action", values=tuple(range(len(actions))), names=parts),)
+    layout = Layout((len(features),) if shape is None else shape)
+    effectors = Effectors(parts, Layout((len(parts),) * (len(parts) > 1)), ("int64",))
+    body = Body(Detectors(tuple(features), layout, tuple(bred)), effectors, tuple(registers))
+    offers = [o if isinstance(o, dict) else {0: (o, o)} if o >= 0 else {} for _, o, _ in rules]
     bids, ones = np.array([bid for *_, bid in rules], float), np.ones(len(rules))
     columns = {name: np.array(column, float) for name, column in columns.items()}
     specificity = np.array([len(ends) for ends, *_ in rules], float)
     policy = Policy(
-        detectors=Detectors(tuple(features), Layout((len(features),) if shape is None else shape)),
-        effectors=Effectors(np.arange(len(actions)), tuple(actions)),
-        memory=memory,
+        body=body,
         pooling=pooling,
-        conditions=np.array(genes, np.uint32).reshape(len(rules), len(sizes)),
-        offers=np.array([offer for _, offer, _ in rules], np.int64),
+        conditions=genes([ends for ends, *_ in rules], body.fields),
+        offers=genes(offers, body.outputs),
         bids=bids,
         weights=columns.pop("weights", ones),
         statistics={"strength": bids, "specificity": specificity, "use": ones, **columns},
     )
     return lcs.Agent(policy, recipe)
+
+
+def genes(rows, fields):
+    packed = [[pack(*ends.get(n, (0, field.size - 1))) for n, field in enumerate(fields)] for ends in rows]
+    return np.array(packed, np.uint32).reshape(len(rows), len(fields))
 
 
 @pytest.fixture

@@ -30,7 +30,7 @@ def test_it_agrees_with_predict(woods):
         observation, state, mask = rng.integers(3, size=8), rng.integers(2), rng.permutation(8) < 3
         explanation = woods.explain(observation, state, mask)
         assert (explanation.action, explanation.state) == woods.predict(observation, state, action_mask=mask)
-        assert explanation.ranking[0] == explanation.offer
+        assert next(iter(explanation.bids)) == explanation.winner
         winners = woods.rules.take(explanation.winner_ids)
         assert winners.column("bid").sum() == pytest.approx(explanation.bids[explanation.winner])
 

@@ -1,0 +1,56 @@
+"""Which rules say nearly the same. Where bids are pooled, a population holds many such near-duplicates."""
+
+import numpy as np
+
+from lcs.arrays import Floats, Genes, Ints
+from lcs.auction.decision import Pooling
+from lcs.policy import Policy
+from lcs.population.store import accepts, unpack
+
+ALIKE = 0.5  # of what either of two rules covers, the least that both do
+
+
+def fold(policy: Policy, ids: Ints, count: int) -> tuple[Ints, Ints]:
+    """Keep the first `count` rules that are like none kept before. Also count the others like each.
+
+    Where the best bid stands alone, each rule has its own place in the order, and none is folded.
+    """
+    if policy.pooling == Pooling.BEST:
+        return ids[:count], np.zeros(len(ids[:count]), np.int64)
+    kept, alike = [], []
+    while len(ids) and len(kept) < count:
+        rule, others = ids[0], ids[1:]
+        same = likeness(policy, rule, others) >= ALIKE
+        kept.append(rule)
+        alike.append(same.sum())
+        ids = others[~same]
+    return np.array(kept, np.int64), np.array(alike, np.int64)
+
+
+def likeness(policy: Policy, rule: int, others: Ints) -> Floats:
+    """Return the share of the cases that either rule covers which both do; 0 if their bids differ in sign.
+
+    A case is a message list with a setting of each output, and all cases count alike.
+    """
+    shares = (np.sign(policy.bids[others]) == np.sign(policy.bids[rule])).astype(np.float64)
+    own = shares.copy()  # `shares` is what both cover over what the other does, and `own` over what this does
+    for genes, fields in ((policy.offers, policy.body.outputs), (policy.conditions, policy.fields)):
+        for place, field in enumerate(fields):
+            left = np.flatnonzero(np.minimum(shares, own) >= ALIKE)
+            gene, theirs = genes[rule, place], genes[others[left], place]
+            both = _shared(gene, theirs, field.size)
+            shares[left] *= both / _shared(theirs, theirs, field.size)
+            own[left] *= both / _shared(gene, gene, field.size)
+    whole = shares + own - shares * own
+    return np.asarray(np.divide(shares * own, whole, out=np.zeros(len(others)), where=whole > 0))
+
+
+def _shared(one: Genes, other: Genes, size: int) -> Ints:
+    """Count the levels that both genes accept."""
+    (low, high), (floor, ceiling) = unpack(one.astype(np.int64)), unpack(other.astype(np.int64))
+    gapped, other_gapped = low > high, floor > ceiling
+    first = np.maximum(np.where(gapped, 0, low), np.where(other_gapped, 0, floor))
+    last = np.minimum(np.where(gapped, size - 1, high), np.where(other_gapped, size - 1, ceiling))
+    gaps = (gapped & accepts(other, high + 1)).astype(np.int64)
+    gaps += other_gapped & (first <= ceiling + 1) & (ceiling + 1 <= last)
+    return np.asarray(np.maximum(0, last - first + 1) - gaps)
