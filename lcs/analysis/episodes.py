@@ -133,7 +133,9 @@ class Recording:
             return None
         readings, _, mask, picture, reward, total, ending = self._kept[number - 1]
         state = self._kept[number - 2][1] if number > 1 else None
-        return Step(number, explain_readings(self._policy, readings, state, mask), picture, reward, total, ending)
+        return Step(
+            number, explain_readings(self._policy, readings, state, mask), picture, reward, total, ending
+        )
 
 
 def _narrowed(readings: Floats) -> NDArray[Any]:

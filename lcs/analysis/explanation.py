@@ -146,7 +146,7 @@ class Decision:
 
     @cached_property
     def winner_ids(self) -> Ints:
-        """The rules that pay for the winning choices. Where the best bid stands alone, one for each auction."""
+        """The rules that pay for the winning choices. Where the best bid stands alone, one an auction."""
         policy, ids = self.policy, self.matched
         ids = ids[accepts(policy.offers[ids], self.settings).all(axis=1)]
         if policy.pooling != Pooling.SUM:

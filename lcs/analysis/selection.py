@@ -61,7 +61,7 @@ def search(rules: Chosen, query: str) -> Chosen:
 
 
 def with_action(rules: RuleSet, name: str) -> Found:
-    """Find the rules whose action has this name, whose range holds this setting, or that set this effector."""
+    """Find the rules for an action or an effector of this name, or whose range holds this setting."""
     policy, (menu, places) = rules.policy, rules.policy.menu
     effectors, actions = policy.effectors, [policy.body.describe_offer(offer)[0] for offer in menu]
     anything = [(0, size - 1) for size in effectors.sizes]

@@ -55,13 +55,18 @@ class ActionGrid(Map):
             line = Text(f"{' ' * (margin - cell_len(name))}{name} {'┤' if name else '│'}")
             for action, run in itertools.groupby(self.actions[rows[place], columns].tolist()):
                 symbol, style, _ = self._marks.get(action, (" ", "", ""))
-                line.append((symbol * width if self._is_graded else symbol.ljust(width)) * len(list(run)), style)
+                line.append(
+                    (symbol * width if self._is_graded else symbol.ljust(width)) * len(list(run)), style
+                )
             line.rstrip()
             yield line
         yield Text(f"{' ' * margin} └{'─' * width * len(columns)}")
         yield Text(f"{' ' * margin}  {_ticks(column_names, width, 1 if self.x.labels else 6)}")
         yield plain(f"{' ' * margin}  {self.x.name.center(width * len(columns)).rstrip()}", "bold")
-        keys = (plain(f"{mark.symbol}: {mark.meaning}", mark.colour) for mark in dict.fromkeys(self._marks.values()))
+        keys = (
+            plain(f"{mark.symbol}: {mark.meaning}", mark.colour)
+            for mark in dict.fromkeys(self._marks.values())
+        )
         yield Columns([*[plain(self._title, "bold")] * bool(self._title), *keys], (0, 3))
         if self.note:
             yield plain(self.note, "dim")
@@ -78,7 +83,9 @@ class ActionGrid(Map):
 
     def _draw_scale(self, figure: Any, axes: Any) -> None:
         values = np.ma.masked_where(self.actions < 0, np.array(self.effector.values)[self.actions])
-        scale = figure.colorbar(axes.pcolormesh(self.x.edges, self.y.edges, values), label=printable(self._title))
+        scale = figure.colorbar(
+            axes.pcolormesh(self.x.edges, self.y.edges, values), label=printable(self._title)
+        )
         if self.effector.names:
             ticks = np.unique(np.linspace(self._taken[0], self._taken[-1], 8).round().astype(int)).tolist()
             labels = [printable(self.effector.label(setting)) for setting in ticks]

@@ -64,4 +64,8 @@ def learning_curve(agent: Subject, *, training: bool = False) -> LearningCurve:
 def _far_behind(returns: Floats) -> int:
     """Count the first trials whose cost dwarfs both the final return and the progress of the later half."""
     best = returns.max()
-    return int(np.argmax(returns >= best - max(2 * abs(best), _FAR * (best - np.median(returns))))) if best else 0
+    return (
+        int(np.argmax(returns >= best - max(2 * abs(best), _FAR * (best - np.median(returns)))))
+        if best
+        else 0
+    )

@@ -31,7 +31,9 @@ def report(
     lists = [message_list(explanation, rows, ranges=True), auctions(explanation, rows)]
     if rows is None and len(explanation.auctions) > 1:
         lists += [_choices(auction, None) for auction in explanation.auctions]
-    yield Group(*(part for table in lists for part in (table, ""))) if rows is None else Columns(lists, (0, 4))
+    yield (
+        Group(*(part for table in lists for part in (table, ""))) if rows is None else Columns(lists, (0, 4))
+    )
     if raw or len(explanation.message) <= _SHORT_MESSAGE:
         yield Text(f"Detector message: {explanation.message}", overflow="fold")
     yield plain(f"{count(len(explanation.matched), 'rule')} matched. {AUCTIONS[explanation.policy.pooling]}")
@@ -42,7 +44,7 @@ def report(
 
 
 def screenful(explanation: Decision, console: Console, raw: bool = False) -> RenderableType:
-    """Return as much of the account as leaves its first line on the screen, or else end with that line too."""
+    """Return as much of the account as fits the screen. If none does, repeat the verdict at its end."""
     for rows, top in _SIZES:
         account = Group(*report(explanation, rows, top, raw))
         if len(console.render_lines(account)) < console.height - 1:
@@ -54,7 +56,9 @@ def verdict(explanation: Decision, whole: bool = False) -> Text:
     """Say in a sentence what won, and by how much."""
     closest, winner = explanation.closest, explanation.winner
     margin, rival = closest.margin, printable(closest.runner_up or "")
-    subject = "it" if len(explanation.auctions) == 1 else f"in the closest auction, {printable(closest.winner)}"
+    subject = (
+        "it" if len(explanation.auctions) == 1 else f"in the closest auction, {printable(closest.winner)}"
+    )
     if not any(auction.bidders[auction.allowed].any() for auction in explanation.auctions):
         reason = "no rule bids, so it is the first action allowed"
     elif margin is None:
@@ -78,7 +82,9 @@ def message_list(explanation: Decision, rows: int | None, ranges: bool = False) 
     """List each field's value, and its bits or, if `ranges`, the range that its level stands for."""
     fields, words, sources = explanation.policy.fields, values(explanation), origins(explanation.policy.body)
     ranges, mixed = ranges and any(f.thresholds is not None for f in fields), sources[-1] != DETECTORS
-    table = listing("message list", *["from"] * mixed, "value", "read as" if ranges else "bits", words=1 + mixed)
+    table = listing(
+        "message list", *["from"] * mixed, "value", "read as" if ranges else "bits", words=1 + mixed
+    )
     places = range(len(fields)) if rows is None or len(fields) <= rows else _telling(explanation, rows - 1)
     for place in places:
         feature, level = fields[place], int(explanation.levels[place])

@@ -46,7 +46,10 @@ def letters(names: dict[int, str]) -> dict[int, Mark]:
     """Give each setting the initial of its name's last word, or else the first symbol that is free."""
     marks: dict[int, Mark] = {}
     for setting, name in names.items():
-        initials, used = [word[0].upper() for word in reversed(name.split())], {m.symbol for m in marks.values()}
+        initials, used = (
+            [word[0].upper() for word in reversed(name.split())],
+            {m.symbol for m in marks.values()},
+        )
         free = (s for s in [*initials, *_SYMBOLS] if len(s) == 1 and s in _SYMBOLS and s not in used)
         marks[setting] = Mark(next(free, "?"), colour(setting), name)
     return marks

@@ -1,4 +1,4 @@
-"""What the maps of a policy share: asking it what it does, a colour for each action, and saving as an image."""
+"""What the maps of a policy share: asking for its actions, their colours, and saving as an image."""
 
 import colorsys
 from abc import abstractmethod

@@ -96,7 +96,7 @@ class _Survey:
         self._counted = visits if names_bred or policy.detectors.remembers else None
 
     def by_effect(self) -> list[int]:
-        """Rank the fields by how often a change in one changes the setting, trying those most tested first."""
+        """Rank the fields by how often a change in one changes the setting, the most tested first."""
         policy = self._visits.policy if self._visits else self._policy
         named = policy.offers[:, self._part] != policy.sizes[self._part] - 1
         weights = named * (policy.statistics["use"] + 1e-6)
@@ -127,7 +127,9 @@ class _Survey:
             settings, across, up, note = self._count(self._counted, places)
         else:
             point = np.array([self._held.get(n, self._usual(n)) for n in range(len(self._fields))])
-            settings, across, up = self._page(point, places[0], columns) if wraps else self._slice(point, places)
+            settings, across, up = (
+                self._page(point, places[0], columns) if wraps else self._slice(point, places)
+            )
             note = self._holding({n: value for n, value in enumerate(point) if n not in places})
             note += " (at an episode's first step)" * self._policy.detectors.remembers
         return ActionGrid(settings, self._policy.effectors, self._part, (across, up), note.strip())
@@ -159,12 +161,18 @@ class _Survey:
         fields, steps = self._policy.fields, np.ones(len(visits.levels), np.bool_)
         for place, value in self._held.items():
             feature = fields[place]
-            level = value - feature.start if feature.thresholds is None else np.searchsorted(feature.cuts, value)
+            level = (
+                value - feature.start if feature.thresholds is None else np.searchsorted(feature.cuts, value)
+            )
             steps &= visits.levels[:, place] == level
         axes, cells = [_FLAT, _FLAT], np.zeros((2, steps.sum()), np.int64)
         for side, place in enumerate(places):
             feature = fields[place]
-            even = feature if feature.values or not feature.thresholds else replace(feature, thresholds=(), size=1)
+            even = (
+                feature
+                if feature.values or not feature.thresholds
+                else replace(feature, thresholds=(), size=1)
+            )
             axes[side], readings = axis_of(even, visits.numbers[:, place], _COARSE)
             cells[side] = np.searchsorted(readings[:-1] / 2 + readings[1:] / 2, visits.numbers[steps, place])
         counts = np.zeros((len(axes[1].edges) - 1, len(axes[0].edges) - 1, self._policy.sizes[self._part]))

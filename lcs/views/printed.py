@@ -65,7 +65,7 @@ class Rules(RuleSet):
 
 
 def played_rules(agent: Subject, env: str | Recipe | Env | None = None) -> Rules:
-    """Return an agent's rules with `use` and `agreement` measured on fresh episodes, and so ranked by them."""
+    """Return an agent's rules with `use` and `agreement` measured on fresh episodes."""
     return Rules(visit(agent, env).policy)
 
 

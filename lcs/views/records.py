@@ -43,7 +43,9 @@ def _test(feature: Feature, gene: int) -> dict[str, Any]:
     """A discrete field has `equals`, `not` or bounds. A measured one has bounds, or a range `not` met."""
     low, high = unpack(gene)
     if (left_out := feature.left_out(low, high)) is not None:
-        refused = feature.start + left_out if feature.thresholds is None else _bounds(feature, left_out, left_out)
+        refused = (
+            feature.start + left_out if feature.thresholds is None else _bounds(feature, left_out, left_out)
+        )
         return {"feature": feature.name, "not": refused}
     if low == high and feature.thresholds is None:
         return {"feature": feature.name, "equals": feature.start + low}
@@ -52,7 +54,10 @@ def _test(feature: Feature, gene: int) -> dict[str, Any]:
 
 def _bounds(feature: Feature, low: int, high: int) -> dict[str, Any]:
     cuts = feature.cuts or range(feature.start, feature.start + feature.size)
-    return {"above": cuts[low - 1] if low else None, "at_most": cuts[high] if high < feature.size - 1 else None}
+    return {
+        "above": cuts[low - 1] if low else None,
+        "at_most": cuts[high] if high < feature.size - 1 else None,
+    }
 
 
 def _settings(output: Effector, gene: int, is_effector: bool) -> dict[str, Any]:

@@ -50,7 +50,11 @@ class Summary(View):
 
     def to_json(self) -> dict[str, Any]:
         policy = self._rules.policy
-        whole = {"rules": len(self._rules), "pooling": policy.pooling.name.lower(), "memory": policy.body.memory}
+        whole = {
+            "rules": len(self._rules),
+            "pooling": policy.pooling.name.lower(),
+            "memory": policy.body.memory,
+        }
         return {**whole, "actions": self.actions, "features": self.features, "statistics": self.statistics}
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:

@@ -29,8 +29,12 @@ def command(
             help="Values in order, bits, or NAME=VALUE pairs.",
         ),
     ] = None,
-    state: Annotated[str | None, typer.Option(metavar="BITS", help="The registers' bits, or a state from --json.")] = None,
-    mask: Annotated[str | None, typer.Option(metavar="BITS", help="1 for each action allowed; / between parts.")] = None,
+    state: Annotated[
+        str | None, typer.Option(metavar="BITS", help="The registers' bits, or a state from --json.")
+    ] = None,
+    mask: Annotated[
+        str | None, typer.Option(metavar="BITS", help="1 for each action allowed; / between parts.")
+    ] = None,
     step: Annotated[int | None, typer.Option(min=1, help="Or a step of an episode; by default 1.")] = None,
     seed: Seed = 0,
     top: Annotated[int | None, typer.Option(min=1, help="Rules for the winner and the runner-up.")] = None,
@@ -68,7 +72,9 @@ def _typed(policy: Policy, words: list[str], state: str | None, mask: str | None
 
     readings = parse_observation(policy.detectors.features, words)
     flags = mask_among(policy.detectors, readings) if mask is None else parse_mask(policy.effectors, mask)
-    return explain_readings(policy, readings, None if state is None else parse_state(policy.body, state), flags)
+    return explain_readings(
+        policy, readings, None if state is None else parse_state(policy.body, state), flags
+    )
 
 
 def _played(agent: Agent, number: int, seed: int | None) -> Decision:

@@ -26,7 +26,9 @@ def command(
     columns: Annotated[
         int | None, typer.Option(min=1, help="Values a row, for a single discrete feature.")
     ] = None,
-    effector: Annotated[str | None, typer.Option(metavar="NAME", help="The part of the action to map.")] = None,
+    effector: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The part of the action to map.")
+    ] = None,
     training: Annotated[bool, typer.Option("--training", help="Plot training episodes, not trials.")] = False,
     env: OtherEnv = None,
     env_arg: EnvArguments = None,

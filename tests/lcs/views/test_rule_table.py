@@ -118,7 +118,7 @@ def test_names_stay_text_in_the_table_and_in_csv(run, awkward):
 def test_a_notebook_gets_a_table_of_plain_text(awkward, cartpole):
     rows = [[cell.text for cell in row] for row in ElementTree.fromstring(awkward.rules._repr_html_())]
     assert rows[1][:3] == ["2", '[bold]x[/b] = 1 and <i>"$\\y$"&\\x1b[2J = 0', "=SUM(A1)"]
-    assert cartpole.rules._repr_html_().count("<tr>") == 51
+    assert cartpole.rules.select(top=50)._repr_html_().count("<tr>") == 51
 
 
 def test_listing_rules_runs_no_kernel_and_imports_no_environment(cartpole, tmp_path):
