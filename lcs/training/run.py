@@ -171,6 +171,7 @@ class Run:
         winner = hold_trial(policy, training.champion, self._player, usual, min(most, schedule.remaining))
         if winner is None:
             return
+        training.history.add_trial(schedule.steps, winner.returns, winner.lengths)
         schedule.last_verdict, target = schedule.steps, schedule.target
         training.champion = winner if training.keep_best else None
         if target is not None and winner.policy is policy and can_confirm(target, winner, schedule.remaining):
