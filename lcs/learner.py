@@ -16,7 +16,7 @@ from ga.support.checks import check_integer
 from ga.support.compiled import kernel
 from ga.support.held import Held, contents_of
 from ga.support.rng import seeded
-from lcs.arrays import Floats, Genes, Ints, Levels
+from lcs.arrays import Flags, Floats, Genes, Ints, Levels
 from lcs.auction.choices import arrange, choices_of, joined_by, list_choices
 from lcs.auction.decision import REFUSED, Pooling
 from lcs.auction.masks import Masks
@@ -147,6 +147,10 @@ class Learner(ABC):
         """Do any work that is done in batches, and return the number of cycles until the next batch."""
         return 1 << 61
 
+    def chosen_parameters(self) -> dict[str, Any]:
+        """Return the values in force of the parameters that were left for it to choose."""
+        return {}
+
     def findings(self) -> dict[str, float]:
         """Return, by name, what it has found of the task besides its rules. A saved agent holds these."""
         return {"cycles": int(self.experience.clock[COUNT]) + self.earlier_cycles}
@@ -182,7 +186,14 @@ class Learner(ABC):
         return first
 
     def record(
-        self, readings: Floats, settings: Levels, rewards: Floats, statuses: Ints, *, learn: bool = True
+        self,
+        readings: Floats,
+        settings: Levels,
+        rewards: Floats,
+        statuses: Ints,
+        *,
+        action_masks: Any = None,
+        learn: bool = True,
     ) -> None:
         """Store steps that were chosen elsewhere and, if `learn`, learn from them as they come.
 
@@ -190,9 +201,16 @@ class Learner(ABC):
         """
         chosen, row = choices_of(self.auctions, settings), 0
         self._mask(None)
+        flags = np.zeros((len(rewards), 0), np.uint8)
+        if action_masks is not None:
+            flags, self._masked = self.masks.forbidden(action_masks, (len(rewards),)), True
+            self._make_room_for_flags(flags.shape[1])
+            self.wire()
         if not learn:
             self.experience.clock[PAUSE] = 1 << 61
-        while (row := _record(self._recorder, readings, chosen, rewards, statuses, row)) < len(rewards):
+        while (row := _record(self._recorder, readings, flags, chosen, rewards, statuses, row)) < len(
+            rewards
+        ):
             if self.experience.clock[COUNT] < self.experience.clock[PAUSE]:
                 raise self.detectors.refusal(self._readings)
             self._pause()
@@ -326,6 +344,7 @@ class Learner(ABC):
 def _record(
     held: Held[tuple[Senses, Experience]],
     readings: Floats,
+    flags: Flags,
     chosen: Ints,
     rewards: Floats,
     statuses: Ints,
@@ -336,6 +355,8 @@ def _record(
     for step in range(first, len(rewards)):
         for place in range(readings.shape[1]):
             senses.board.readings[place] = readings[step, place]
+        for flag in range(flags.shape[1]):
+            senses.forbidden[flag] = flags[step, flag]
         row = perceive(senses, experience, rewards[step], statuses[step])
         if row in (DUE, REFUSED):
             return step
@@ -353,5 +374,5 @@ def precedence(policy: Policy) -> Floats:
 
 def check_within(what: str, array: Any, low: Any, stop: Any) -> None:
     """Refuse a loaded array with an entry outside [low, stop)."""
-    if np.any((array < low) | (array >= stop)):
+    if np.any(np.less(array, low) | np.greater_equal(array, stop)):
         raise ValueError(f"its {what} are out of range")
