@@ -140,18 +140,19 @@ class Agent:
             small.set_env(self.env if env is None else env)
         return small
 
-    def save(self, path: PathLike, *, overwrite: bool = True) -> None:
+    def save(self, path: PathLike, *, overwrite: bool = True, checkpoint: bool = False) -> None:
         """Write the agent to a file. Any earlier file stays whole until the new one is complete.
 
-        Unless `overwrite`, an earlier file raises `FileExistsError`.
+        Unless `overwrite`, an earlier file raises `FileExistsError`. The file holds no observations, unless
+        it is a `checkpoint`, which goes on learning bit for bit, and which only its owner can read.
         """
-        with replacing(path, overwrite=overwrite) as file:
-            write_saved(self._saved(), file)
+        with replacing(path, private=checkpoint, overwrite=overwrite) as file:
+            write_saved(self._saved(), file, checkpoint=checkpoint)
         self.files.add(Path(path).resolve())
 
-    def to_bytes(self) -> bytes:
-        """Return what `save` writes."""
-        write_saved(self._saved(), file := io.BytesIO())
+    def to_bytes(self, *, checkpoint: bool = True) -> bytes:
+        """Return what `save` writes: by default, a checkpoint."""
+        write_saved(self._saved(), file := io.BytesIO(), checkpoint=checkpoint)
         return file.getvalue()
 
     @classmethod

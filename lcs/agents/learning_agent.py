@@ -16,7 +16,6 @@ from lcs.agents.agent import Agent
 from lcs.auction.masks import mask_within
 from lcs.experience import FIRST, MIDDLE, TERMINATED, TRUNCATED
 from lcs.formats.storage import Saved
-from lcs.learner import Equipment
 from lcs.message_list import Body
 from lcs.policy import Policy
 from lcs.training.environment import Env, Recipe, open_environment
@@ -202,7 +201,7 @@ class LearningAgent(Agent):
         return self
 
     def _save_checkpoint(self, path: PathLike) -> None:
-        self.save(path, overwrite=Path(path).resolve() in self.files)
+        self.save(path, overwrite=Path(path).resolve() in self.files, checkpoint=True)
 
     def start(self, observation: Any, action_mask: Any = None) -> Any:
         """Begin an episode of your own loop, and return the first action."""

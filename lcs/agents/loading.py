@@ -25,7 +25,7 @@ def agent_class(name: str) -> type[LearningAgent]:
 
 
 def load(path: PathLike, env: str | Env | None = None, *, allow_import: bool = False) -> Any:
-    """Read an agent, which goes on exactly as the saved one would. No code in the file is run.
+    """Read an agent, which acts as the saved one did, and can go on learning. No code in the file is run.
 
     Without `env`, the environment is made from its saved id when it is first needed. A module that the id
     names is imported only with `allow_import`, or if you have saved an agent with it on this machine.

@@ -1,0 +1,1 @@
+"""The parts of a saved agent's file. `lcs.formats.storage` puts them together."""

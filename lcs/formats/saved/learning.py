@@ -1,0 +1,139 @@
+"""An agent in training: what any later learner can take up, and what a checkpoint adds to that."""
+
+import functools
+import hashlib
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ga.support.archive import Archive
+from ga.support.checks import check_integer, check_number, from_options
+from lcs.arrays import Genes
+from lcs.detectors.features import MAX_THRESHOLDS
+from lcs.formats.saved.contents import Amended, Arrays
+from lcs.formats.saved.steps import put_back, write_steps
+from lcs.learner import Equipment
+from lcs.message_list import Body
+from lcs.policy import Policy
+from lcs.population.store import unpack
+from lcs.training.state import Kind, Schedule, Training
+from lcs.training.trials import Champion
+
+
+@functools.cache
+def release_mark() -> str:
+    """Return a hash of the source. Only the code that wrote a learner's arrays is sure of their meaning."""
+    root, digest = Path(__file__).resolve().parents[3], hashlib.sha256()
+    for source in sorted(path.as_posix() for name in ("ga", "lcs") for path in (root / name).rglob("*.py")):
+        digest.update(Path(source).read_text("utf-8").encode())
+    return digest.hexdigest()[:16]
+
+
+def write_learning(training: Training, name: Callable[[Policy, str], str]) -> dict[str, Any]:
+    """Return the record for the header. `name` stores a policy, and returns what it is called."""
+    learner, champion = training.learner, training.champion
+    return {
+        "kind": training.kind.name,
+        "seed": training.seed,
+        "keep_best": training.keep_best,
+        "parameters": asdict(training.parameters) | learner.chosen_parameters(),
+        "levels": learner.levels,
+        "may_remember": learner.may_remember,
+        "first_rules": training.first_rules,
+        "schedule": asdict(training.schedule),
+        "findings": learner.findings(),
+        "rules": name(learner.policy() if training.latest is None else training.latest, "latest"),
+        "champion": champion
+        and {
+            "rules": name(champion.policy, "champion"),
+            "returns": champion.returns,
+            "lengths": champion.lengths,
+        },
+    }
+
+
+def write_checkpoint(training: Training, arrays: Arrays) -> dict[str, Any]:
+    """Add the experience and the learner's arrays to `arrays`, and return the record for the header."""
+    learner, steps, shared = training.learner, Arrays(), {}
+    record = write_steps(learner, steps)
+    arrays.update(steps, menu=learner.offers)
+    for name, array in learner.arrays().items():
+        if twin := next((twin for twin, rows in steps.items() if _is_start_of(rows, array)), None):
+            shared[f"learner.{name}"] = twin
+        else:
+            used = np.flatnonzero(array.any(axis=tuple(range(1, array.ndim))))
+            arrays[f"learner.{name}"] = array[: used[-1] + 1 if len(used) else 0]
+    exact = {"body": learner.body.to_json(), "parameters": asdict(training.parameters), "shared": shared}
+    return {"steps": record, "mark": release_mark(), "learner": exact}
+
+
+def _is_start_of(rows: Any, array: Any) -> bool:
+    return (rows.ctypes.data, rows.dtype, rows.shape[1:]) == (array.ctypes.data, array.dtype, array.shape[1:])
+
+
+def read_training(archive: Archive, kind: Kind, policy: Callable[[str], Policy]) -> Training:
+    """Restore the learner's arrays if they fit, and else take the agent up from its rules."""
+    record, checkpoint = archive.header["learning"], archive.header["checkpoint"]
+    check_integer("levels", record["levels"], 2, MAX_THRESHOLDS + 1)
+    rules = policy(record["rules"])
+    training = checkpoint and checkpoint["mark"] and _restored(archive, kind, rules)
+    if not training:
+        training = _begin(record, kind, rules.body, rules.menu[0], record["parameters"])
+        if checkpoint:
+            put_back(training.learner, archive, checkpoint["steps"])
+        training.learner.adopt(rules)
+        training.learner.take_findings(record["findings"])
+    training.latest, training.first_rules = rules, record["first_rules"]
+    training.schedule = _read_schedule(record["schedule"])
+    if best := record["champion"]:
+        pairs = list(zip(best["returns"], best["lengths"], strict=True))
+        returns, lengths = [float(total) for total, _ in pairs], [int(length) for _, length in pairs]
+        training.champion = Champion(policy(best["rules"]), returns, lengths)
+    return training  # type: ignore[no-any-return]
+
+
+def _restored(archive: Archive, kind: Kind, rules: Policy) -> Training | None:
+    checkpoint = archive.header["checkpoint"]
+    try:
+        if checkpoint["mark"] != release_mark():
+            raise ValueError("another release wrote it")
+        exact = checkpoint["learner"]
+        body = Body.from_json(exact["body"])
+        menu = archive.array("menu", np.uint32, (None, len(body.outputs)))
+        low, high = unpack(menu)
+        if body.outputs != rules.body.outputs or (low > high).any() or (high >= rules.sizes).any():
+            raise ValueError("its offers do not fit its rules")
+        training = _begin(archive.header["learning"], kind, body, menu, exact["parameters"])
+        training.learner.restore(Amended(archive, archive.header, exact["shared"]), "learner.")
+    except (KeyError, ValueError) as error:
+        warnings.warn(
+            f"this checkpoint goes on from its rules and stored steps, not bit for bit: {error}", stacklevel=2
+        )
+        return None
+    return training
+
+
+def _begin(
+    record: dict[str, Any], kind: Kind, body: Body, offers: Genes, parameters: Mapping[str, Any]
+) -> Training:
+    if gone := sorted(set(parameters) - {field.name for field in fields(kind.parameters)}):
+        settings = ", ".join(f"{name}={parameters[name]!r}" for name in gone)
+        warnings.warn(f"this release has no such parameter, so it drops {settings!r:.200}", stacklevel=2)
+    equipment = Equipment(body, record["levels"], bool(record["may_remember"]), offers)
+    known = from_options(kind.parameters, parameters)
+    return Training.begin(kind, equipment, record["seed"], known, record["keep_best"])
+
+
+def _read_schedule(record: dict[str, Any]) -> Schedule:
+    schedule = from_options(Schedule, record)
+    for field in fields(Schedule):
+        value = getattr(schedule, field.name)
+        if field.type in (int, bool):
+            check_integer(field.name, int(value) if field.type is bool else value, field.name == "next_stint")
+        elif field.type is float or (field.type == float | None and value is not None):
+            check_number(field.name, value)
+    return schedule

@@ -1,0 +1,96 @@
+"""A checkpoint's experience, in terms that any learner can take: readings, settings, rewards, endings."""
+
+from typing import Any
+
+import numpy as np
+
+from ga.support.archive import Archive
+from ga.support.checks import check_integer
+from lcs.arrays import Flags, Ints
+from lcs.auction.choices import AUCTION, Auctions, arrange, settings_of
+from lcs.auction.masks import MAX_COMBINATIONS
+from lcs.experience import FIRST, MIDDLE, NO_CHOICE, TERMINATED, TRUNCATED, stored_times
+from lcs.formats.saved.contents import Arrays
+from lcs.learner import MAX_REWARD, Learner, check_within
+
+GOES_ON, ENDS, NO_ACTION = range(3)  # a row's ending
+_BLOCK = 4_096  # rows that are put back at a time, to bound the memory
+
+
+def write_steps(learner: Learner, arrays: Arrays) -> dict[str, Any]:
+    """Add the stored steps to `arrays` as they lie in the ring, and return their record for the header."""
+    past, times = learner.experience, stored_times(learner.experience)
+    used, idle = len(times), past.chosen[: len(times), 0] == NO_CHOICE
+    arrays["steps.readings"], arrays["steps.messages"] = past.readings[:used], past.messages[:used]
+    arrays["steps.forbidden"], arrays["steps.rewards"] = past.forbidden[:used], past.rewards[:used]
+    arrays["steps.settings"] = settings_of(learner.auctions, past.chosen[:used])
+    arrays["steps.endings"] = np.where(idle, NO_ACTION, past.terminal[:used]).astype(np.uint8)
+    return {
+        "oldest": times.start % len(past.rewards),
+        "auctions": learner.auctions.outputs[:, AUCTION].tolist(),
+    }
+
+
+def put_back(learner: Learner, archive: Archive, record: dict[str, Any]) -> None:
+    """Give the stored steps to a new learner, which does not learn from them yet."""
+    detectors, sizes = learner.detectors, [output.size for output in learner.body.outputs]
+    endings = archive.array("steps.endings", np.uint8, (None,))
+    rewards = archive.array("steps.rewards", np.float64, endings.shape)
+    measured = archive.array("steps.readings", np.float64, (len(endings), len(detectors.measured)))
+    messages = archive.array("steps.messages", np.uint16, (len(endings), None))
+    settings = archive.array("steps.settings", np.uint16, (len(endings), len(sizes)))
+    forbidden = archive.array("steps.forbidden", np.uint8, (len(endings), None))
+    check_integer("its oldest step", record["oldest"], 0, len(endings))
+    check_within("past settings", settings, 0, sizes)
+    if not (np.abs(rewards) <= MAX_REWARD).all():
+        raise ValueError("its past rewards are out of range")
+    auctions, starts = arrange(sizes, record["auctions"]), [f.start for f in detectors.features]
+    rows, before, statuses = _calls(np.roll(np.arange(len(endings)), -record["oldest"]), endings)
+    for first in range(0, len(rows), _BLOCK):
+        block = slice(first, first + _BLOCK)
+        readings = messages[rows[block], : len(starts)] + np.array(starts, np.float64)
+        readings[:, detectors.measured] = measured[rows[block]]
+        masks = _masks(forbidden[rows[block]], auctions, learner.effectors.sizes)
+        given = readings, settings[rows[block]], rewards[before[block]], statuses[block]
+        learner.record(*given, action_masks=masks, learn=False)
+
+
+def _calls(order: Ints, endings: Flags) -> tuple[Ints, Ints, Ints]:
+    """For each call that a learner got: its row, the row whose reward it brought, and its status.
+
+    The end of an episode is a call of its own, which has no observation.
+    """
+    rows = np.repeat(order, 1 + (endings[order] == ENDS))
+    before = np.roll(rows, 1)
+    statuses = np.where(endings[rows] == NO_ACTION, TRUNCATED, MIDDLE)
+    statuses[endings[before] != GOES_ON] = FIRST
+    statuses[rows == before], statuses[:1] = TERMINATED, FIRST
+    return rows, before, statuses
+
+
+def _masks(forbidden: Flags, auctions: Auctions, sizes: tuple[int, ...]) -> Any:
+    """Turn rows of flags back into action masks. See `lcs.auction.choices.find_winners` for the flags."""
+    if not forbidden.any():
+        return None
+    first, allowed, counts = auctions.first, forbidden == 0, np.diff(auctions.first).tolist()
+    if len(counts) > 1 and allowed[:, first[-1] :].all():
+        owners = np.repeat(np.arange(len(counts)), counts)
+        settings = settings_of(auctions, np.arange(first[-1])[:, None])
+        by_part = [
+            allowed[:, : first[-1]]
+            @ (
+                (settings[:, [part]] == np.arange(size))
+                & (owners == auctions.outputs[part, AUCTION])[:, None]
+            )
+            for part, size in enumerate(sizes)
+        ]
+        flat = np.concatenate(by_part, axis=1)
+        if flat.shape[1] != np.prod(sizes, dtype=float):  # else it could be read in two ways
+            return flat
+    check_integer("its masks' combinations", int(np.prod(counts, dtype=float)), 1, MAX_COMBINATIONS)
+    chosen = np.indices(counts).reshape(len(counts), -1).T + first[:-1]
+    open_to = allowed[:, chosen].all(axis=2)
+    if allowed.shape[1] > first[-1]:
+        open_to &= allowed[:, first[-1] :]
+    actions = np.ravel_multi_index(tuple(settings_of(auctions, chosen)[:, : len(sizes)].T), sizes)
+    return open_to[:, np.argsort(actions)].reshape(len(allowed), *sizes, -1).any(axis=-1)
