@@ -13,7 +13,6 @@ from ga.support.rng import Rng, normal
 from lcs.arrays import Flags, Floats, Ints, Levels, Words
 from lcs.classic.parameters import AuctionParameters
 from lcs.classic.store import Store
-from lcs.message_list import is_allowed
 from lcs.population.store import SIZE, Population, list_slots, match
 
 ENVIRONMENT = -1  # the poster of a message that no living rule posted
@@ -30,7 +29,7 @@ class AuctionTerms(NamedTuple):
     bid_tax: float
     life_tax: float
     list_size: int
-    memory: int  # the low bits of an offer, which do not address the effectors
+    internal_messages: int  # so many neighbouring offers make the same action
 
 
 class Board(NamedTuple):
@@ -50,7 +49,9 @@ def auction_terms(parameters: AuctionParameters, population: Population, memory:
     least = parameters.bid_ratio * (parameters.base_weight if parameters.bid == "specific" else 1)
     bits = max(1.0, np.log2(population.fields[:, SIZE]).sum())
     per_bit = (parameters.bid_ratio - least) / bits
-    return parameters.terms(AuctionTerms, least_ratio=least, ratio_per_bit=per_bit, memory=memory)
+    return parameters.terms(
+        AuctionTerms, least_ratio=least, ratio_per_bit=per_bit, internal_messages=1 << memory
+    )
 
 
 def bid_ratio(terms: AuctionTerms, specificity: Any) -> Any:
@@ -85,7 +86,7 @@ def hold_auction(
     bidders = 0
     for slot in store.slots[: list_slots(store.matched, 0, 1, store.slots)]:
         offer = store.population.offers[slot]
-        if offer == NO_ACTION or is_allowed(forbidden, offer, terms.memory):
+        if offer == NO_ACTION or not forbidden[offer]:
             board.bids[slot] = strengths[slot] * _bid_ratio(terms, store.specificity[slot])
             board.effective_bids[slot] = board.bids[slot] + terms.bid_noise * normal(rng)
             store.slots[bidders] = slot
@@ -103,8 +104,11 @@ def _match_list(store: Store, board: Board) -> None:
         store.matched[word] = population.alive[word]
     for condition in range(len(board.required)):
         fields = population.fields[condition * width : (condition + 1) * width]
+        part = Population(
+            fields, population.conditions, population.offers, population.alive, population.refusing
+        )
         for place in range(board.counts[LISTED]):
-            match(fields, population.accepting, board.messages[place], board.met[place, condition])
+            match(part, board.messages[place], board.met[place, condition])
         for word in range(len(store.matched)):
             satisfied = ~board.required[condition, word]
             for place in range(board.counts[LISTED]):
@@ -123,12 +127,18 @@ def _choose_winners(store: Store, board: Board, terms: AuctionTerms) -> None:
     while winners < terms.list_size:
         best, highest = -1, -np.inf
         for position in range(len(bidders)):
-            named = store.population.offers[bidders[position]] >> terms.memory
-            if ranks[position] > highest and (named == action or NO_ACTION in (named, action)):
+            if ranks[position] > highest and (
+                action == NO_ACTION or _action_of(store, bidders[position], terms) in (action, NO_ACTION)
+            ):
                 best, highest = position, ranks[position]
         if best < 0:
             break
         board.winners[winners], ranks[best] = bidders[best], -np.inf
-        action = max(action, store.population.offers[bidders[best]] >> terms.memory)
+        action = max(action, _action_of(store, bidders[best], terms))
         winners += 1
     board.counts[WINNERS] = winners
+
+
+@inlined_kernel
+def _action_of(store: Store, slot: int, terms: AuctionTerms) -> int:
+    return int(store.population.offers[slot] // terms.internal_messages)

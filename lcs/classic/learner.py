@@ -1,27 +1,29 @@
 """What the learners of SCS, ZCS and XCS share: their start, their records, and the merging of copies."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ga.support.compiled import bind, kernel
+from ga.support.checks import check_number
+from ga.support.compiled import kernel
+from ga.support.held import Held, bind_held, contents_of
 from ga.support.rng import Rng
-from lcs.arrays import Floats, Ints
+from lcs.arrays import Floats, Genes, Ints
 from lcs.auction.decision import Pooling
-from lcs.classic.parameters import MAX_STRENGTH
+from lcs.auction.offers import whole_actions
 from lcs.classic.payoff import new_gauge
+from lcs.classic.seating import check_room, repeated, spelt_out
 from lcs.classic.store import Store, new_store
-from lcs.classic.variation import fill_at_random
+from lcs.classic.variation import fill_at_random, random_offer
 from lcs.detectors.calibration import FIRST_CALIBRATION
-from lcs.experience import COUNT, MEMORY, Experience, Senses, perceive
-from lcs.learner import Body, Learner, check_within
-from lcs.message_list import random_offer
+from lcs.experience import COUNT, Experience, Senses, commit, perceive
+from lcs.learner import Equipment, Learner, check_within
 from lcs.policy import Policy
-from lcs.population.store import ANY_OFFER, living
+from lcs.population.store import living
 
 _HALF_LIFE = 4_096  # cycles, of a rule's count of wins
 _CALIBRATION_ROWS = 1 << 15
@@ -29,14 +31,23 @@ _SPARE_SLOTS = 2  # XCS inserts two children before it deletes
 
 
 class ClassicLearner(Learner):
-    """A learner that does all its work in the step itself. A subclass supplies that as `cycle`."""
+    """A learner that does all its work in the step itself. A subclass supplies that as `cycle`.
+
+    Its menu lists every whole action in one auction, so a rule's offer is also its choice.
+    """
 
     summed: ClassVar[tuple[str, ...]]  # the statistics that add up over the copies of a rule
+    gauged: ClassVar[tuple[str, ...]]  # the names of the entries of `gauge`
+    gauge: Floats  # what it has seen of the rewards
     store: Store
 
-    def __init__(self, body: Body, seed: np.random.SeedSequence, size: int) -> None:
-        rows = _CALIBRATION_ROWS if body.detectors.measured else 4
-        super().__init__(body, seed, slots=size + _SPARE_SLOTS, rows=rows)
+    def __init__(self, equipment: Equipment, seed: np.random.SeedSequence, size: int) -> None:
+        body = equipment.body
+        if len(body.registers) > 1 or any(register.stays for register in body.registers):
+            raise ValueError("SCS, ZCS and XCS have one internal message, which every winner posts afresh")
+        offers = whole_actions([output.size for output in body.outputs])
+        rows = _CALIBRATION_ROWS if body.detectors.measured or body.detectors.bred else 4
+        super().__init__(equipment, seed, offers, slots=size + _SPARE_SLOTS, rows=rows)
         self.size, self._wins = size, np.zeros(len(self.population.offers))
 
     @abstractmethod
@@ -50,7 +61,14 @@ class ClassicLearner(Learner):
         self.store = new_store(self.population, self._wins)
         self.step = self.cycle()
         if self._is_blind():
-            self.step = bind(_wander, self.senses, self.experience, self.rng, rest=(0.0, 0))
+            self.step = self.bound(_wander)
+
+    def bound(self, cycle: Callable[..., int], *more: Any) -> Callable[[float, int], int]:
+        """Bind a kernel that takes the senses, experience, random state and `more`, held together."""
+        return bind_held(cycle, Held((self.senses, self.experience, self.rng, *more)), 0.0, 0)
+
+    def _auction_labels(self, offers: Genes, sizes: list[int]) -> list[int]:
+        return [0] * len(sizes)
 
     def _is_blind(self) -> bool:
         """Before the first calibration a feature has one level, so a rule made then would be all #."""
@@ -68,19 +86,39 @@ class ClassicLearner(Learner):
 
     def use(self, slots: Ints) -> Floats:
         """Return the share of recent cycles that these rules won."""
-        halvings, phase = divmod(max(0, int(self.experience.clock[COUNT]) - 1), _HALF_LIFE)
-        cycles = phase + 1 + _HALF_LIFE * (1 - 0.5**halvings)
-        return np.minimum(1.0, self._wins[slots] / cycles)
+        return np.minimum(1.0, self._wins[slots] / self._recent_cycles())
 
-    def first_slots(self, policy: Policy) -> Ints:
-        """Return the slots for the rules to start from, or refuse them."""
-        if len(policy) > self.size:
-            raise ValueError(f"these rules need a population_size of {len(policy)}")
-        if (policy.offers == ANY_OFFER).any():
-            raise ValueError("SCS, ZCS and XCS need every rule to name an action")
-        if (np.abs(policy.bids) > MAX_STRENGTH).any():
-            raise ValueError(f"a rule to start from may bid at most {MAX_STRENGTH:g}")
-        return np.arange(len(policy))
+    def _recent_cycles(self) -> float:
+        halvings, phase = divmod(max(0, int(self.experience.clock[COUNT]) - 1), _HALF_LIFE)
+        return phase + 1 + _HALF_LIFE * (1 - 0.5**halvings)
+
+    def adopt(self, policy: Policy) -> None:
+        rules = spelt_out(policy, self.auctions, self.offers, self.size)
+        if self.is_own(rules):
+            check_within("rules' copies", rules.statistics["copies"], 1, np.inf)
+            check_room(rules.statistics["copies"].sum(), self.size)
+            rules = self.unmerged(rules)
+        self._wins[: len(rules)] = rules.statistics["use"] * self._recent_cycles()
+        super().adopt(rules)
+        self.check_own_arrays()
+
+    def is_own(self, policy: Policy) -> bool:
+        """Say whether a learner of this kind froze these rules, so that their statistics can be taken up."""
+        return policy.pooling == self.pooling and set(self.summed) <= set(policy.statistics)
+
+    def unmerged(self, policy: Policy) -> Policy:
+        """Undo what `policy` does to the copies of a rule."""
+        return policy
+
+    def findings(self) -> dict[str, float]:
+        return super().findings() | dict(zip(self.gauged, self.gauge.tolist(), strict=True))
+
+    def take_findings(self, findings: Mapping[str, float]) -> None:
+        super().take_findings(findings)
+        for place, name in enumerate(self.gauged):
+            check_number(name, findings.get(name, 0))
+            self.gauge[place] = findings.get(name, 0)
+        self.check_own_arrays()
 
     def policy(self) -> Policy:
         """Freeze the rules, with the copies of each merged into one that bids as they do together."""
@@ -106,30 +144,41 @@ class ClassicLearner(Learner):
         return replace(whole, bids=bids, statistics=statistics, **rules)
 
     def own_arrays(self) -> dict[str, NDArray[Any]]:
-        return {"wins": self._wins}
+        return {"wins": self._wins, "gauge": self.gauge}
 
     def check_own_arrays(self) -> None:
         check_within("wins", self._wins, 0, np.inf)
-        check_within("rules' offers", self.population.offers, 0, self.offer_count)
 
 
 class StrengthLearner(ClassicLearner):
     """A learner whose rules have one number, a strength that is never negative. They fill the first slots."""
 
+    gauged = ("reward_lift", "largest_reward")
     wildcard_rate: float
 
-    def __init__(self, body: Body, seed: np.random.SeedSequence, size: int, initial_strength: float) -> None:
-        super().__init__(body, seed, size)
+    def __init__(
+        self, equipment: Equipment, seed: np.random.SeedSequence, size: int, initial_strength: float
+    ) -> None:
+        super().__init__(equipment, seed, size)
         self.strengths, self.gauge = np.zeros(len(self.population.offers)), new_gauge()
         self.initial_strength = initial_strength
 
     def populate(self) -> None:
         scratch = np.zeros(len(self.population.fields), np.uint16)
-        fill_at_random(self.store, self.size, self.offer_count, scratch, self.wildcard_rate, self.rng)
+        fill_at_random(self.store, self.size, len(self.offers), scratch, self.wildcard_rate, self.rng)
         self.strengths[: self.size] = self.initial_strength
 
+    def chosen_parameters(self) -> dict[str, Any]:
+        return {"wildcard_rate": self.wildcard_rate}
+
+    def unmerged(self, policy: Policy) -> Policy:
+        copies = policy.statistics["copies"].astype(np.int64)
+        shares = {name: policy.statistics[name] / copies for name in self.summed}
+        shared = replace(policy, statistics={**policy.statistics, **shares})
+        return repeated(shared, np.repeat(np.arange(len(policy)), copies))
+
     def own_arrays(self) -> dict[str, NDArray[Any]]:
-        return super().own_arrays() | {"strengths": self.strengths, "gauge": self.gauge}
+        return super().own_arrays() | {"strengths": self.strengths}
 
     def check_own_arrays(self) -> None:
         super().check_own_arrays()
@@ -144,10 +193,11 @@ def positive(bids: Floats) -> Floats:
 
 
 @kernel
-def _wander(senses: Senses, experience: Experience, rng: Rng, reward: float, status: int) -> int:
+def _wander(held: Held[tuple[Senses, Experience, Rng]], reward: float, status: int) -> int:
     """Act at random, so that the detectors get readings to calibrate on."""
+    senses, experience, rng = contents_of(held)
     row = perceive(senses, experience, reward, status)
     if row < 0:
         return row
-    offer = experience.offers[row] = random_offer(senses.forbidden, experience.clock[MEMORY], rng)
-    return offer
+    experience.chosen[row, 0] = random_offer(senses.forbidden, rng)
+    return commit(senses, experience, row)

@@ -21,7 +21,6 @@ class Terms(NamedTuple):
     """`XCSParameters`, as kernels see them."""
 
     population_size: int
-    memory: int
     offers: int
     learning_rate: float
     discount: float

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ga.support.compiled import bind, inlined_kernel, kernel
+from ga.support.compiled import inlined_kernel, kernel
+from ga.support.held import Held, contents_of
 from ga.support.rng import Rng
 from lcs.arrays import Floats, Ints, Levels
 from lcs.auction.decision import Pooling
@@ -31,10 +32,20 @@ from lcs.classic.parameters import SCSParameters, usual_wildcard_rate
 from lcs.classic.payoff import payoff
 from lcs.classic.start import STATED
 from lcs.classic.store import Store
-from lcs.classic.variation import cover
-from lcs.experience import COUNT, ENDED, FIRST, TERMINATED, TRUNCATED, Experience, Senses, perceive, row_of
-from lcs.learner import Body
-from lcs.message_list import internal_message, random_offer
+from lcs.classic.variation import cover, random_offer
+from lcs.experience import (
+    COUNT,
+    ENDED,
+    FIRST,
+    TERMINATED,
+    TRUNCATED,
+    Experience,
+    Senses,
+    commit,
+    perceive,
+    row_of,
+)
+from lcs.learner import Equipment
 from lcs.policy import Policy
 from lcs.population.store import information_of
 
@@ -47,13 +58,13 @@ class _System(NamedTuple):
     auction: AuctionTerms
     breeding: Breeding
     discount: float  # not a parameter: what the taxes leave of a payoff as it passes one rule back
+    register: int  # the field of the internal message, if there is one
 
 
 @kernel
-def _cycle(
-    senses: Senses, experience: Experience, system: _System, rng: Rng, reward: float, status: int
-) -> int:
-    store, strengths, board, gauge, terms, breeding, discount = system
+def _cycle(held: Held[tuple[Senses, Experience, Rng, _System]], reward: float, status: int) -> int:
+    senses, experience, rng, system = contents_of(held)
+    store, strengths, board, gauge, terms, breeding, discount, _ = system
     row = perceive(senses, experience, reward, status)
     if row < ENDED:
         return row
@@ -73,28 +84,28 @@ def _cycle(
     while True:
         run_cycle(store, strengths, board, senses.forbidden, terms, rng, None)
         if board.counts[WINNERS]:
-            experience.offers[row] = store.population.offers[board.winners[0]]
-            return int(experience.offers[row])
-        _cover(system, random_offer(senses.forbidden, terms.memory, rng), rng)
+            experience.chosen[row, 0] = store.population.offers[board.winners[0]]
+            return commit(senses, experience, row)
+        _cover(system, random_offer(senses.forbidden, rng), rng)
 
 
 @inlined_kernel
 def _post(system: _System, message: Levels, is_first: bool) -> None:
-    board, memory = system.board, system.auction.memory
+    board, internal = system.board, system.auction.internal_messages
     if is_first or not board.counts[LISTED]:
         board.counts[LISTED], board.posters[0] = 1, ENVIRONMENT
     for place in range(board.counts[LISTED]):
         for field in range(len(message)):
             board.messages[place, field] = message[field]
-        if memory and place:  # the highest bidder's internal message is there already
-            board.messages[place, -1] = internal_message(
-                system.store.population.offers[board.posters[place]], memory
+        if internal > 1 and place:  # the highest bidder's internal message is there already
+            board.messages[place, system.register] = (
+                system.store.population.offers[board.posters[place]] % internal
             )
 
 
 @inlined_kernel
 def _cover(system: _System, offer: int, rng: Rng) -> None:
-    store, strengths, board, _, _, breeding, _ = system
+    store, strengths, board, _, _, breeding, _, _ = system
     cover(store.population.fields, store.children[0], board.messages[0], breeding.wildcard_rate, rng)
     slot = insert(store, strengths, board, store.children[0], offer, breeding, rng)
     strengths[slot] = breeding.initial_strength
@@ -104,29 +115,40 @@ class SCSLearner(StrengthLearner):
     pooling = Pooling.BEST
     summed = ("copies", "use")
 
-    def __init__(self, body: Body, seed: np.random.SeedSequence, parameters: SCSParameters) -> None:
-        super().__init__(body, seed, parameters.population_size, parameters.initial_strength)
+    def __init__(self, equipment: Equipment, seed: np.random.SeedSequence, parameters: SCSParameters) -> None:
+        super().__init__(equipment, seed, parameters.population_size, parameters.initial_strength)
         self._parameters, self._board = parameters, new_board(self.population, parameters.list_size)
         usual = usual_wildcard_rate(0.5, len(self.population.fields))
-        self._breeding = parameters.terms(Breeding, offers=self.offer_count, wildcard_rate=usual)
+        self._breeding = parameters.terms(Breeding, offers=len(self.offers), wildcard_rate=usual)
         self.wildcard_rate = self._breeding.wildcard_rate
         self.wire()
 
     def cycle(self) -> Callable[[float, int], int]:
         given = self._parameters
-        self._terms = terms = auction_terms(given, self.population, self.memory)
+        self._terms = terms = auction_terms(given, self.population, self.body.memory)
         discount = min(0.99, given.bid_ratio / (given.bid_ratio + given.bid_tax + given.life_tax))
-        system = _System(self.store, self.strengths, self._board, self.gauge, terms, self._breeding, discount)
-        return bind(_cycle, self.senses, self.experience, system, self.rng, rest=(0.0, 0))
+        system = _System(
+            self.store,
+            self.strengths,
+            self._board,
+            self.gauge,
+            terms,
+            self._breeding,
+            discount,
+            len(self.detectors.features),
+        )
+        return self.bound(_cycle, system)
 
     def rule_numbers(self, slots: Ints) -> dict[str, Floats]:
         strengths = self.strengths[slots]
         bids = strengths * bid_ratio(self._terms, self.store.specificity[slots])
         return {"bid": bids, "strength": strengths, "use": self.use(slots), "copies": np.ones(len(slots))}
 
-    def seat(self, policy: Policy) -> Ints:
-        slots = self.first_slots(policy)
-        if STATED in policy.statistics:
+    def seat(self, policy: Policy, offers: Ints) -> Ints:
+        slots = np.arange(len(policy))
+        if self.is_own(policy):
+            self.strengths[slots] = policy.statistics["strength"]
+        elif STATED in policy.statistics:
             stated = policy.statistics[STATED]
             self.strengths[slots] = np.where(stated, policy.statistics["strength"], self.initial_strength)
         else:

@@ -68,7 +68,7 @@ def vacancy(store: Store) -> int:
 @kernel
 def match_set(store: Store, message: Levels) -> int:
     """List the rules that match the message in `store.slots`, and return how many."""
-    match(store.population.fields, store.population.accepting, message, store.matched)
+    match(store.population, message, store.matched)
     return list_slots(store.matched, 0, 1, store.slots)
 
 

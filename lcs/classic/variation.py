@@ -5,7 +5,7 @@ import numpy as np
 from ga.kernels.mutation import next_site
 from ga.support.compiled import inlined_kernel, kernel
 from ga.support.rng import Rng, below, uniform
-from lcs.arrays import Genes, Ints, Levels
+from lcs.arrays import Flags, Genes, Ints, Levels
 from lcs.classic.store import Store, admit
 from lcs.discovery.variation import clear, is_wild
 from lcs.population.store import ORDERED, SIZE, gene_ends, make_gene
@@ -40,6 +40,15 @@ def fill_at_random(
             message[field] = below(rng, fields[field, SIZE])
         cover(fields, store.children[0], message, wildcard_rate, rng)
         admit(store, slot, store.children[0], below(rng, offers))
+
+
+@inlined_kernel
+def random_offer(forbidden: Flags, rng: Rng) -> int:
+    """Draw one of the offers that are allowed."""
+    while True:
+        offer = below(rng, len(forbidden))
+        if not forbidden[offer]:
+            return offer
 
 
 @inlined_kernel

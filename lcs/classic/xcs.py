@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ga.support.compiled import bind, inlined_kernel, kernel
+from ga.support.compiled import inlined_kernel, kernel
+from ga.support.held import Held, contents_of
 from ga.support.rng import Rng, uniform
 from lcs.arrays import Flags, Floats, Ints, Levels
-from lcs.auction.decision import Pooling, best_offer, pool_bids
+from lcs.auction.choices import best_choice
+from lcs.auction.decision import Pooling
 from lcs.classic.learner import ClassicLearner
 from lcs.classic.macroclassifiers import (
     HIGHEST,
@@ -30,10 +32,9 @@ from lcs.classic.macroclassifiers import (
 from lcs.classic.niche_ga import run_ga, subsume_in_set
 from lcs.classic.parameters import XCSParameters, usual_wildcard_rate
 from lcs.classic.store import action_set, match_set
-from lcs.classic.variation import confine, cover
-from lcs.experience import COUNT, ENDED, FIRST, TERMINATED, Experience, Senses, perceive, row_of
-from lcs.learner import Body, check_within, precedence
-from lcs.message_list import is_allowed, list_fields, random_offer
+from lcs.classic.variation import confine, cover, random_offer
+from lcs.experience import COUNT, ENDED, FIRST, TERMINATED, Experience, Senses, commit, perceive, row_of
+from lcs.learner import Equipment, check_within, precedence
 from lcs.policy import Policy
 from lcs.population.store import living
 
@@ -42,29 +43,26 @@ _LEAST_SPREAD = 0.25  # on up to four real features; on more, it widens to keep 
 
 
 @kernel
-def _cycle(
-    senses: Senses, experience: Experience, system: System, rng: Rng, reward: float, status: int
-) -> int:
+def _cycle(held: Held[tuple[Senses, Experience, Rng, System]], reward: float, status: int) -> int:
+    senses, experience, rng, system = contents_of(held)
     terms, last = system.terms, row_of(experience, experience.clock[COUNT] - 1)
     row = perceive(senses, experience, reward, status)
     if row < ENDED:
         return row
-    time, offer, payoff = experience.clock[COUNT], ENDED, reward
+    time, payoff = experience.clock[COUNT], reward
     if status != TERMINATED:
         if status != FIRST:
             system.payoffs[SEEN_CHAIN] = True
         _predict(system, experience.messages[row_of(experience, time - 1)], senses.forbidden, time, rng)
-        best = best_offer(system.totals[0], senses.forbidden, terms.memory)
+        best = best_choice(system.totals[0], senses.forbidden, 0, terms.offers)
         payoff += terms.discount * system.totals[0, best]
         if row != ENDED:
             explores = uniform(rng) < terms.exploration
-            offer = experience.offers[row] = (
-                random_offer(senses.forbidden, terms.memory, rng) if explores else best
-            )
+            experience.chosen[row, 0] = random_offer(senses.forbidden, rng) if explores else best
     if status != FIRST:
         _note_payoff(system.payoffs, payoff)
-        _reinforce(system, experience.messages[last], experience.offers[last], payoff, time, rng)
-    return offer
+        _reinforce(system, experience.messages[last], experience.chosen[last, 0], payoff, time, rng)
+    return ENDED if row == ENDED else commit(senses, experience, row)
 
 
 @inlined_kernel
@@ -73,7 +71,7 @@ def _predict(system: System, message: Levels, forbidden: Flags, time: int, rng: 
     store, terms, missing = system.store, system.terms, 0
     _pool(system, message)
     for offer in range(terms.offers):
-        if system.totals[1, offer] == 0.0 and is_allowed(forbidden, offer, terms.memory):
+        if system.totals[1, offer] == 0.0 and not forbidden[offer]:
             system.entrants[missing] = offer
             missing += 1
     if missing:
@@ -87,9 +85,14 @@ def _predict(system: System, message: Levels, forbidden: Flags, time: int, rng: 
 
 @kernel
 def _pool(system: System, message: Levels) -> None:
-    store, rules = system.store, system.rules
-    matched = store.slots[: match_set(store, message)]
-    pool_bids(Pooling.MEAN, matched, store.population.offers, rules.prediction, rules.fitness, system.totals)
+    store, rules, totals = system.store, system.rules, system.totals
+    for offer in range(totals.shape[1]):
+        totals[0, offer] = totals[1, offer] = 0.0
+    for slot in store.slots[: match_set(store, message)]:
+        totals[0, store.population.offers[slot]] += rules.prediction[slot] * rules.fitness[slot]
+        totals[1, store.population.offers[slot]] += rules.fitness[slot]
+    for offer in range(totals.shape[1]):
+        totals[0, offer] = totals[0, offer] / totals[1, offer] if totals[1, offer] > 0 else -np.inf
 
 
 @inlined_kernel
@@ -149,19 +152,19 @@ def _update_fitness(system: System, members: int) -> None:
 class XCSLearner(ClassicLearner):
     pooling = Pooling.MEAN
     summed = ("copies", "fitness")
+    gauged = ("lowest_payoff", "highest_payoff", "was_paid", "is_chained")
 
-    def __init__(self, body: Body, seed: np.random.SeedSequence, parameters: XCSParameters) -> None:
-        super().__init__(body, seed, parameters.population_size)
-        if self.size < 2 * self.offer_count:
+    def __init__(self, equipment: Equipment, seed: np.random.SeedSequence, parameters: XCSParameters) -> None:
+        super().__init__(equipment, seed, parameters.population_size)
+        if self.size < 2 * len(self.offers):
             raise ValueError(
-                f"XCS keeps a rule for each of {self.offer_count} offers, so population_size must be at "
-                f"least {2 * self.offer_count}, not {self.size}"
+                f"XCS keeps a rule for each of {len(self.offers)} offers, so population_size must be at "
+                f"least {2 * len(self.offers)}, not {self.size}"
             )
-        fields = list_fields(self.detectors, self.memory)
+        fields = self.body.fields
         self._terms = parameters.terms(
             Terms,
-            memory=self.memory,
-            offers=self.offer_count,
+            offers=len(self.offers),
             crosses_uniformly=parameters.crossover == "uniform",
             mutation_rate=min(0.04, _MUTATIONS / len(fields)),
             wildcard_rate=usual_wildcard_rate(0.33, len(fields)),
@@ -171,17 +174,23 @@ class XCSLearner(ClassicLearner):
             parameters.terms(Tuning, error_threshold=0.01, gradient=False, spread=1.0),
             parameters.terms(Tuning, error_threshold=0.001, gradient=True, spread=spread),
         )
-        self._rules, self._payoffs = new_estimates(len(self.population.alive)), np.zeros(4)
+        self._rules, self.gauge = new_estimates(len(self.population.alive)), np.zeros(4)
         self.wire()
 
     def cycle(self) -> Callable[[float, int], int]:
-        system = new_system(self.store, self._rules, self._payoffs, self._terms, self._tunings)
-        return bind(_cycle, self.senses, self.experience, system, self.rng, rest=(0.0, 0))
+        system = new_system(self.store, self._rules, self.gauge, self._terms, self._tunings)
+        return self.bound(_cycle, system)
 
     def populate(self) -> None:
         """Covering makes the rules. It needs to know what the steps before calibration showed."""
         ends = self.experience.terminal[: self.experience.clock[COUNT]]
-        self._payoffs[SEEN_CHAIN] = not ends[:-1].all()
+        self.gauge[SEEN_CHAIN] = not ends[:-1].all()
+
+    def chosen_parameters(self) -> dict[str, Any]:
+        chosen = {name: getattr(self._terms, name) for name in ("mutation_rate", "wildcard_rate")}
+        return chosen | (
+            self._tunings[bool(self.gauge[SEEN_CHAIN])]._asdict() if self.gauge[SEEN_ANY] else {}
+        )
 
     def rule_numbers(self, slots: Ints) -> dict[str, Floats]:
         prediction, error, fitness, niche_size, copies, experience, _ = (a[slots] for a in self._rules)
@@ -190,16 +199,20 @@ class XCSLearner(ClassicLearner):
         numbers |= {"experience": experience, "niche_size": niche_size}
         return numbers
 
-    def seat(self, policy: Policy) -> Ints:
-        slots, rules = self.first_slots(policy), self._rules
+    def seat(self, policy: Policy, offers: Ints) -> Ints:
+        slots, rules = np.arange(len(policy)), self._rules
         rules.prediction[slots], rules.niche_size[slots], rules.numerosity[slots] = policy.bids, 1, 1
         weights = precedence(policy) if policy.pooling == Pooling.BEST else policy.weights
         rules.fitness[slots] = weights.clip(LEAST_FITNESS, 1)
+        if self.is_own(policy):
+            rules.numerosity[slots] = policy.statistics["copies"]
+            for name in {"error", "experience", "niche_size"} & set(policy.statistics):
+                getattr(rules, name)[slots] = policy.statistics[name]
         return slots
 
     def own_arrays(self) -> dict[str, NDArray[Any]]:
         estimates = {f"estimates.{name}": array for name, array in self._rules._asdict().items()}
-        return super().own_arrays() | {"payoffs": self._payoffs} | estimates
+        return super().own_arrays() | estimates
 
     def check_own_arrays(self) -> None:
         super().check_own_arrays()
@@ -212,6 +225,6 @@ class XCSLearner(ClassicLearner):
         )
         check_within("niche sizes", rules.niche_size, 0.5 * (copies > 0), 2 * self.size)
         check_within("errors and experiences", np.append(rules.error, rules.experience), 0, 1e100)
-        check_within("predictions", np.append(rules.prediction, self._payoffs), -1e100, 1e100)
+        check_within("predictions", np.append(rules.prediction, self.gauge), -1e100, 1e100)
         check_within("time stamps", rules.time_stamp, 0, self.experience.clock[COUNT] + 1)
-        check_within("payoffs", self._payoffs[HIGHEST], self._payoffs[LOWEST], np.inf)
+        check_within("payoffs", self.gauge[HIGHEST], self.gauge[LOWEST], np.inf)

@@ -7,7 +7,8 @@ import numpy as np
 
 from ga.kernels.crossover import one_point
 from ga.kernels.selection import roulette
-from ga.support.compiled import bind, inlined_kernel, kernel
+from ga.support.compiled import inlined_kernel, kernel
+from ga.support.held import Held, contents_of
 from ga.support.rng import Rng, uniform
 from lcs.arrays import Flags, Floats, Genes, Ints, Levels, Words
 from lcs.auction.decision import Pooling
@@ -15,11 +16,21 @@ from lcs.classic.learner import StrengthLearner, positive
 from lcs.classic.parameters import ZCSParameters, usual_wildcard_rate
 from lcs.classic.payoff import payoff
 from lcs.classic.store import Store, action_set, admit, match_set, vacancy
-from lcs.classic.variation import cover, mutate_freely, mutate_offer
+from lcs.classic.variation import cover, mutate_freely, mutate_offer, random_offer
 from lcs.discovery.variation import copy_condition
-from lcs.experience import COUNT, ENDED, FIRST, TERMINATED, TRUNCATED, Experience, Senses, perceive, row_of
-from lcs.learner import Body, precedence
-from lcs.message_list import is_allowed, random_offer
+from lcs.experience import (
+    COUNT,
+    ENDED,
+    FIRST,
+    TERMINATED,
+    TRUNCATED,
+    Experience,
+    Senses,
+    commit,
+    perceive,
+    row_of,
+)
+from lcs.learner import Equipment, precedence
 from lcs.policy import Policy
 from lcs.population.bitsets import bit
 from lcs.population.store import list_slots, toggle
@@ -31,7 +42,6 @@ _LEAST_STRENGTH = 1e-100  # keeps the inverse of a strength finite
 class _Terms(NamedTuple):
     population_size: int
     offers: int
-    memory: int
     learning_rate: float
     discount: float
     tax: float
@@ -52,9 +62,8 @@ class _System(NamedTuple):
 
 
 @kernel
-def _cycle(
-    senses: Senses, experience: Experience, system: _System, rng: Rng, reward: float, status: int
-) -> int:
+def _cycle(held: Held[tuple[Senses, Experience, Rng, _System]], reward: float, status: int) -> int:
+    senses, experience, rng, system = contents_of(held)
     store, strengths, active, _, gauge, terms = system
     row = perceive(senses, experience, reward, status)
     if row < ENDED:
@@ -85,8 +94,8 @@ def _cycle(
         active[word] = 0
     for slot in store.slots[:winners]:
         active[slot >> 6] |= bit(slot)
-    experience.offers[row] = offer
-    return offer
+    experience.chosen[row, 0] = offer
+    return commit(senses, experience, row)
 
 
 @kernel
@@ -106,7 +115,7 @@ def _match_or_cover(system: _System, message: Levels, forbidden: Flags, rng: Rng
     if matches and store.weights[:matches].sum() >= terms.covering_threshold * mean:
         return matches
     cover(store.population.fields, store.children[0], message, terms.wildcard_rate, rng)
-    _insert(system, store.children[0], random_offer(forbidden, terms.memory, rng), mean, rng)
+    _insert(system, store.children[0], random_offer(forbidden, rng), mean, rng)
     return _allowed_matches(system, message, forbidden)
 
 
@@ -115,7 +124,7 @@ def _allowed_matches(system: _System, message: Levels, forbidden: Flags) -> int:
     """List the matched rules whose action is allowed, with their strengths in `store.weights`."""
     store, count = system.store, 0
     for slot in store.slots[: match_set(store, message)]:
-        if is_allowed(forbidden, store.population.offers[slot], system.terms.memory):
+        if not forbidden[store.population.offers[slot]]:
             store.slots[count], store.weights[count] = slot, system.strengths[slot]
             count += 1
     return count
@@ -162,19 +171,17 @@ class ZCSLearner(StrengthLearner):
     pooling = Pooling.SUM
     summed = ("copies", "strength")
 
-    def __init__(self, body: Body, seed: np.random.SeedSequence, parameters: ZCSParameters) -> None:
-        super().__init__(body, seed, parameters.population_size, parameters.initial_strength)
+    def __init__(self, equipment: Equipment, seed: np.random.SeedSequence, parameters: ZCSParameters) -> None:
+        super().__init__(equipment, seed, parameters.population_size, parameters.initial_strength)
         usual = usual_wildcard_rate(0.33, len(self.population.fields))
-        self._terms = parameters.terms(
-            _Terms, offers=self.offer_count, memory=self.memory, wildcard_rate=usual
-        )
+        self._terms = parameters.terms(_Terms, offers=len(self.offers), wildcard_rate=usual)
         self.wildcard_rate, self._active = self._terms.wildcard_rate, np.zeros_like(self.population.alive)
         self.wire()
 
     def cycle(self) -> Callable[[float, int], int]:
         payees = np.zeros_like(self.store.slots)
         system = _System(self.store, self.strengths, self._active, payees, self.gauge, self._terms)
-        return bind(_cycle, self.senses, self.experience, system, self.rng, rest=(0.0, 0))
+        return self.bound(_cycle, system)
 
     def rule_numbers(self, slots: Ints) -> dict[str, Floats]:
         strengths = self.strengths[slots]
@@ -185,8 +192,11 @@ class ZCSLearner(StrengthLearner):
             "copies": np.ones(len(slots)),
         }
 
-    def seat(self, policy: Policy) -> Ints:
-        slots = self.first_slots(policy)
-        alone = policy.pooling == Pooling.BEST
-        self.strengths[slots] = _FOOD * precedence(policy) if alone else positive(policy.bids)
+    def seat(self, policy: Policy, offers: Ints) -> Ints:
+        slots = np.arange(len(policy))
+        if self.is_own(policy):
+            self.strengths[slots] = policy.statistics["strength"]
+        else:
+            alone = policy.pooling == Pooling.BEST
+            self.strengths[slots] = _FOOD * precedence(policy) if alone else positive(policy.bids)
         return slots
