@@ -51,7 +51,8 @@ class Rooms(DecisionTask):
 
     def dead_bands(self) -> Floats:
         """Return the temperatures between which each heater is best left off, ``(rooms, 2)``."""
-        return np.array([_dead_band(drift) for drift in self.drifts], np.float64) + self.ideals[:, None]
+        bands: Floats = self.ideals[:, None] + [_dead_band(drift) for drift in self.drifts]
+        return bands
 
     def best_policy(self) -> Rule:
         """Return the policy that heats each room below its dead band and cools it above."""
