@@ -12,6 +12,8 @@ from .formats.export import export_python as export_python
 from .formats.rule_file import write_rules as write_rules
 from .sweep import SweepResult as SweepResult
 from .sweep import run_sweep as run_sweep
+from .training.comparison import Comparison as Comparison
+from .training.comparison import compare as compare
 from .training.evaluation import Evaluation as Evaluation
 from .training.evaluation import evaluate as evaluate
 from .training.history import Episode as Episode

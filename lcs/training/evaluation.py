@@ -45,6 +45,12 @@ class Evaluation:
         """The figure to compare where episodes do not end, since a return then depends on the cap."""
         return float(self.returns.sum() / self.lengths.sum())
 
+    def brief(self) -> str:
+        """Give the means alone."""
+        return (
+            f"return {self.mean:.5g}, mean length {self.lengths.mean():.4g} ({len(self.returns):,} episodes)"
+        )
+
     def __str__(self) -> str:
         text = (
             f"return {self.mean:.5g} ± {self.std:.3g} (standard deviation) "

@@ -11,25 +11,29 @@ import sys
 from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
+from types import ModuleType
 
 import platformdirs
 
 OURS = "envs"
 
 
-def import_module(module: str) -> None:
+def import_module(module: str) -> ModuleType:
     """Import a module by its name, looking in the current folder last, or by the path of its file."""
     if not module.endswith(".py"):
         if _installed(module) is None and (here := str(Path.cwd())) not in sys.path:
             sys.path.append(here)
-        importlib.import_module(module)
-        return
+        return importlib.import_module(module)
     if not (file := Path(module).resolve()).is_file():
         raise ImportError(f"there is no file {module!r}")
     if str(file.parent) not in sys.path[:1]:
         sys.path.insert(0, str(file.parent))  # as Python does for a script
-    if Path(getattr(importlib.import_module(file.stem), "__file__", None) or "").resolve() != file:
+    if (
+        Path(getattr(imported := importlib.import_module(file.stem), "__file__", None) or "").resolve()
+        != file
+    ):
         raise ImportError(f"another module is already named {file.stem!r}, so rename the file")
+    return imported
 
 
 def is_trusted(module: str) -> bool:

@@ -1,6 +1,7 @@
 import gymnasium
 import numpy as np
 import pytest
+from scipy.stats import ttest_rel
 
 import lcs
 
@@ -78,3 +79,32 @@ def test_random_play_follows_the_seed():
 def test_mistakes_are_named(policy, env, complaint):
     with pytest.raises(ValueError, match=complaint):
         lcs.evaluate(policy, env)
+
+
+class Luck(gymnasium.Env):
+    """One step, which earns a wide draw and the action. Action 1 also uses up a further draw."""
+
+    observation_space = action_space = gymnasium.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return int(self.np_random.integers(2)), {}
+
+    def step(self, action):
+        return 0, 100 * self.np_random.random(1 + action)[0] + action, True, False, {}
+
+
+def test_the_luck_of_an_episode_cancels_out_of_a_comparison():
+    both = lcs.compare(lambda _: 1, lambda _: 0, Luck(), episodes=20, seed=0)
+    assert both.first.std > 10
+    assert both.difference == pytest.approx((1, 1, 1))
+    assert str(both).endswith("the first is better.")
+
+
+def test_the_interval_is_students_on_the_paired_returns():
+    both = lcs.compare(lambda _: 0, lambda seen: seen, Luck(), episodes=30, seed=0)
+    expected = ttest_rel(both.first.returns, both.second.returns).confidence_interval()
+    assert both.difference[1:] == pytest.approx(tuple(expected))
+    assert "the second is better" in str(both)
+    assert "every return is the same" in str(lcs.compare(abs, abs, Luck(), 5))
+    assert "One episode cannot tell" in str(lcs.compare(abs, abs, Luck(), 1))

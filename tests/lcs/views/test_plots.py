@@ -10,9 +10,12 @@ from lcs.views.policy_map import policy_map
 
 
 def test_the_curve_shows_length_only_where_it_is_not_the_return(cartpole, woods):
-    (chart,) = learning_curve(cartpole).charts
+    (chart,) = learning_curve(cartpole, training=True).charts
     assert cartpole.history.returns.min() <= min(chart.series[0].y) <= max(chart.series[0].y) <= 500
-    assert [chart.y_label for chart in learning_curve(woods).charts] == ["return", "episode length"]
+    assert [chart.y_label for chart in learning_curve(woods, training=True).charts] == [
+        "return",
+        "episode length",
+    ]
 
 
 def test_each_cell_of_a_slice_holds_the_action_predicted_there(cartpole):

@@ -1,0 +1,34 @@
+import json
+from pathlib import Path
+
+import pytest
+
+
+def test_the_score_stands_beside_random_plays(run, walker):
+    score = json.loads(run("eval", walker(), "--json"))
+    assert score["mean_length"] == 3 < score["random"]["mean_length"]
+    assert run("eval", walker()).splitlines()[1].startswith("Random play: return ")
+    assert "Random" not in run("eval", walker(), "--no-baseline")
+
+
+def test_random_play_takes_few_of_its_long_episodes(run, walker):
+    chance = json.loads(run("eval", walker(length=200), "--json", "--max-steps", "4000"))["random"]
+    assert chance["episodes"] == 3
+
+
+def test_an_agent_is_compared_with_a_file_or_a_function(run, walker):
+    walker(more=[({}, 0, 99.0)]).save("lazy.lcs")
+    Path("by_hand.py").write_text("def right(position):\n    return 1\n")
+    assert run("eval", walker(), "lazy.lcs", "--max-steps", "9").splitlines()[-1] == (
+        "Difference: +1000 (95% interval +1000 to +1000); agent.lcs is better."
+    )
+    assert json.loads(run("eval", walker(), "by_hand.py:right", "--json"))["difference"]["high"] == 0
+    assert json.loads(run("eval", walker(), "random", "--json", "--max-steps", "3"))["difference"]["low"] > 0
+    with pytest.raises(SystemExit, match="has no 'left'"):
+        run("eval", walker(), "by_hand.py:left")
+
+
+def test_an_agent_for_another_task_is_refused(run, walker, balancer):
+    balancer().save("other.lcs")
+    with pytest.raises(SystemExit, match="not made for"):
+        run("eval", walker(), "other.lcs")
