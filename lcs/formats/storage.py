@@ -20,7 +20,7 @@ from lcs.formats.saved.version1 import migrate
 from lcs.policy import Policy
 from lcs.training.arguments import as_json, as_literal
 from lcs.training.environment import Recipe
-from lcs.training.history import History
+from lcs.training.history import History, Trial
 from lcs.training.state import Kind, Training
 
 FORMAT, VERSION = "holland-lcs agent", 2
@@ -52,6 +52,7 @@ def write_saved(saved: Saved, file: BinaryIO, *, checkpoint: bool = False) -> No
     header = {
         "recipe": _write_recipe(saved.recipe and saved.recipe.for_file()),
         "history": {count: getattr(saved.history, count) for count in _COUNTS},
+        "trials": saved.history.trials,
         "policies": policies,
         "learning": training and write_learning(training, name),
         "checkpoint": write_checkpoint(training, arrays) if checkpoint and training else None,
@@ -75,7 +76,10 @@ def _read_history(archive: Archive) -> History:
     counts = {name: archive.header["history"][name] for name in _COUNTS}
     for name, count in counts.items():
         check_integer(name, count, name == "stride")
-    return History(np.asarray_chkfinite(archive.array("history", np.float64, (None, 3))), **counts)
+    history = History(np.asarray_chkfinite(archive.array("history", np.float64, (None, 3))), **counts)
+    trials = np.asarray_chkfinite(archive.header.get("trials", []), np.float64).tolist()
+    history.trials = [Trial(int(step), float(mean), float(length)) for step, mean, length in trials]
+    return history
 
 
 def _write_recipe(recipe: Recipe | None) -> dict[str, Any] | None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from lcs.arrays import Floats
 
-MAX_EPISODES = 500_000
+MAX_EPISODES, MAX_TRIALS = 500_000, 2_000
 HORIZON = 1_000  # steps, over which a task that never ends is scored
 
 
@@ -34,7 +34,7 @@ class History(Sequence[Episode]):
     Attributes
     ----------
     trials
-        One `Trial` for each time that rules were tried.
+        One `Trial` for each time that rules were tried. Past `MAX_TRIALS`, every other one is dropped.
     episodes
         How many episodes there have been.
     longest
@@ -74,6 +74,8 @@ class History(Sequence[Episode]):
         """Record the episodes of the rules that won a trial."""
         if len(returns):
             self.trials.append(Trial(step, sum(returns) / len(returns), sum(lengths) / len(lengths)))
+        if len(self.trials) > MAX_TRIALS:
+            del self.trials[1::2]
 
     def _append(self, step: int, total_reward: float, length: int) -> None:
         if self.episodes % self.stride == 0:

@@ -65,7 +65,7 @@ def test_a_map_over_a_bred_detector_is_counted_from_play(keeper):
     total = dataclasses.replace(STOCK, name="total stock", formula=(Term(Kind.TOTAL, 0),))
     grid = policy_map(keeper(bred=[total]), "total stock", env=Shop())
     centres = grid.x.edges[:-1] / 2 + grid.x.edges[1:] / 2
-    assert centres[grid.actions[0] == 1].max() < 83 < centres[grid.actions[0] == 0].min()
+    assert centres[grid.actions.max(axis=0) == 1].max() < 83 < centres[grid.actions.max(axis=0) == 0].min()
     assert "most often" in str(grid)
     with pytest.raises(ValueError, match="needs the environment"):
         policy_map(keeper(bred=[total]), "total stock")
