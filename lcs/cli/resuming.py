@@ -1,6 +1,6 @@
 """Reopening a saved run for `lcs train --resume`, which refuses any setting that the run did not have."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from lcs.agents.learning_agent import LearningAgent, file_digest
 from lcs.agents.loading import load
 from lcs.cli.options import agent_kind
 from lcs.detectors.spaces import DetectorSettings, unmet_settings
+from lcs.effectors.spaces import EffectorSettings, build_effectors
 from lcs.training.environment import Recipe
 
 
@@ -35,6 +36,7 @@ def reopen(
         options.get("rules") is not None or bool(agent.training.first_rules),
     )
     _refuse(file, list(unmet_settings(settings, agent.learner.detectors, space, may_gain))[:3])
+    _refuse(file, list(_other_effectors(agent, from_options(EffectorSettings, options))))
     return agent
 
 
@@ -58,14 +60,17 @@ def _other_task(saved: Recipe, task: Recipe) -> Iterator[str]:
 
 def _other_options(agent: LearningAgent, options: dict[str, Any]) -> Iterator[str]:
     learner = agent.learner
-    saved = asdict(agent.parameters) | {
-        "seed": agent.seed,
-        "memory": learner.memory,
-        "keep_best": agent.keep_best,
-        "levels": learner.levels,
-        "feature_names": [feature.name for feature in learner.detectors.features],
-        "action_names": list(learner.effectors.names),
-    }
+    saved = (
+        asdict(agent.parameters)
+        | learner.chosen_parameters()
+        | {
+            "seed": agent.seed,
+            "memory": "auto" if learner.may_remember else learner.body.memory,
+            "keep_best": agent.keep_best,
+            "levels": learner.levels,
+            "feature_names": [feature.name for feature in learner.detectors.features],
+        }
+    )
     for name, value in options.items():
         if name in saved and saved[name] not in (value, list(value) if isinstance(value, tuple) else value):
             yield f"{name}={saved[name]!r:.80}"
@@ -73,3 +78,23 @@ def _other_options(agent: LearningAgent, options: dict[str, Any]) -> Iterator[st
         first = agent.training.first_rules
         if first not in (file_digest(options["rules"]), None):
             yield "another --rules file" if first else "no --rules file"
+
+
+def _other_effectors(agent: LearningAgent, given: EffectorSettings) -> Iterator[str]:
+    """Build the effectors with the given settings and else the saved ones, and compare what was given."""
+    saved = agent.learner.effectors
+    names, grids = [part.name for part in saved.parts], given.settings
+    if given.effector_names is not None and list(given.effector_names) != names:
+        yield f"effector_names={names!r:.80}"
+        return
+    kept = {part.name: part.values for part in saved.parts}
+    if grids is None or isinstance(grids, Mapping):
+        given = replace(given, settings={**kept, **(grids or {})})
+    wanted = build_effectors(agent.env.action_space, replace(given, effector_names=names), EffectorSettings())
+    for part, asked in zip(saved.parts, wanted.parts, strict=True):
+        if asked.values != part.values:
+            yield f"other settings for {part.name!r}"
+        elif asked.names not in ((), part.names):
+            yield f"action_names={list(part.names) or None!r:.80}"
+    if wanted.combination_names not in ((), saved.combination_names):
+        yield f"action_names={list(saved.combination_names) or None!r:.80}"

@@ -74,7 +74,7 @@ def run_leg(run: Run, checkpoint: bytes | None, seconds: float, episodes: int) -
         if score is not None:
             with task.open() as env:
                 witness = record(env, run.seed, agent)
-        return Leg(agent.to_bytes(), agent.steps, score, witness=witness)
+        return Leg(agent.to_bytes(checkpoint=score is None), agent.steps, score, witness=witness)
     except (Exception, SystemExit) as error:
         return Leg.failed(error)
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import itertools
+import os
 import re
 import shlex
 import textwrap
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,7 +16,7 @@ import typer
 from ga.cli.options import Force, Seed, check_output
 from ga.support.files import is_stream
 from ga.support.terminal import progress, results
-from lcs.cli.options import AllowImport, EnvArguments, agent_kind, parse_pairs, recipe
+from lcs.cli.options import AllowImport, EnvArguments, agent_kind, parse_pairs, parse_value, recipe
 
 if TYPE_CHECKING:
     from lcs.agents.learning_agent import LearningAgent
@@ -30,7 +32,10 @@ def command(
     ] = None,
     seed: Seed = None,
     agent: Annotated[str | None, typer.Option(metavar="NAME", help="default, scs, zcs or xcs.")] = None,
-    memory: Annotated[int | None, typer.Option(min=0, help="Bits of internal message.")] = None,
+    memory: Annotated[
+        str | None,
+        typer.Option(metavar="BITS|auto", help="Bits of internal message, or auto to find what to remember."),
+    ] = None,
     set_: Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A parameter.")] = None,
     env_arg: EnvArguments = None,
     rules: Annotated[Path | None, typer.Option(help="Start from this file of rules.")] = None,
@@ -42,7 +47,7 @@ def command(
     force: Force = False,
 ) -> None:
     """Train an agent, and save it as it learns."""
-    named: dict[str, Any] = {"seed": seed, "memory": memory, "rules": rules}
+    named: dict[str, Any] = {"seed": seed, "memory": memory and parse_value(memory.lower()), "rules": rules}
     options = parse_pairs("--set", set_) | {key: value for key, value in named.items() if value is not None}
     out = out or _default_file(env, resume)
     check_output(out, force or resume)
@@ -62,7 +67,7 @@ def command(
     elif out.exists() and not goes_on:
         _train_beside(trainee, out)
     else:
-        _train(trainee, out, f"Add --resume to go on from {out}.")
+        _train_in_place(trainee, out)
     _report(trainee, out)
 
 
@@ -87,6 +92,16 @@ def _plan(agent: LearningAgent, steps: int | None, target: float | None, stop: b
     budget, target = steps or schedule.goal or DEFAULT_STEPS, target if stop else None
     if (budget, target) != (schedule.goal, schedule.target):
         agent.plan(max(0, budget - agent.steps), target)
+
+
+def _train_in_place(agent: LearningAgent, out: Path) -> None:
+    """Keep a private checkpoint in `out`, and end with a saved agent that has the usual permissions."""
+    os.umask(umask := os.umask(0o077))
+    mode = out.stat().st_mode if out.exists() else 0o666 & ~umask
+    _train(agent, out, f"Add --resume to go on from {out}.")
+    agent.save(out)
+    with suppress(OSError):  # its file system may have no permissions
+        out.chmod(mode)
 
 
 def _train_beside(agent: LearningAgent, out: Path) -> None:

@@ -41,10 +41,10 @@ class Loop(gymnasium.Env):
     ("env", "memory", "first"),
     [("CartPole-v1", 0, 30), ("CartPole-v1", 1, 700), ("envs:lcs/Woods101-v0", 2, 4_096)],
 )
-def test_a_loaded_agent_goes_on_exactly(kind, env, memory, first, tmp_path):
+def test_a_checkpoint_goes_on_exactly(kind, env, memory, first, tmp_path):
     options = {"list_size": 3, "ga_period": 100} if kind == "SCS" else {}
     agent = make(kind, env, memory=memory, **options).learn(first)
-    agent.save(tmp_path / "agent.lcs")
+    agent.save(tmp_path / "agent.lcs", checkpoint=True)
     loaded = lcs.load(tmp_path / "agent.lcs")
     assert type(loaded) is type(agent) and list(loaded.rules) == list(agent.rules)
     assert same_state(agent.learn(1_500), loaded.learn(1_500))
@@ -67,9 +67,9 @@ def test_no_rule_is_made_before_the_features_have_levels(kind):
 
 def test_the_index_follows_calibration(kind):
     learner = make(kind, "MountainCar-v0").learn(3_000).learner
-    index, keys = learner.population.accepting.copy(), learner.store.keys.copy()
-    learner._reindex()
-    assert np.array_equal(index, learner.population.accepting)
+    index, keys = learner.population.refusing.copy(), learner.store.keys.copy()
+    learner._reindex(learner.population.conditions)
+    assert np.array_equal(index, learner.population.refusing)
     slots = living(learner.population)
     assert np.array_equal(keys[slots], learner.store.keys[slots])
 
@@ -111,7 +111,17 @@ def test_starting_from_rules_in_words(kind, write):
     assert again.policy.bids == pytest.approx(first.policy.bids, rel=1e-4)
 
 
-def test_damaged_arrays_are_refused(kind, tmp_path):
+def test_a_range_or_a_not_in_a_first_rule_becomes_a_rule_for_each_case(kind, write):
+    spaces = {"observation_space": gymnasium.spaces.Discrete(4), "action_space": gymnasium.spaces.Discrete(5)}
+    options = spaces | {"rules": write("if obs != 1 then action 2 to 3\notherwise action 4")}
+    agent = make(kind, None, **options)
+    assert (len(agent.rules), agent.predict(np.arange(4))[0].tolist()) == (7, [2, 4, 2, 2])
+    if kind != "XCS":
+        with pytest.raises(ValueError, match="population_size of 7"):
+            make(kind, None, **options, population_size=6)
+
+
+def test_damaged_arrays_are_set_aside(kind, tmp_path):
     damages = [("population.offers", -1), ("wins", -1)]
     if kind == "XCS":
         damages += [("estimates.numerosity", n) for n in (0, 0.5, 301)] + [("estimates.fitness", 0)]
@@ -121,9 +131,9 @@ def test_damaged_arrays_are_refused(kind, tmp_path):
         agent = make(kind, MULTIPLEXER).learn(50)
         assert agent.rules
         agent.learner.arrays()[name][0] = value
-        agent.save(tmp_path / "agent.lcs")
-        with pytest.raises(ValueError, match="cannot load"):
-            lcs.load(tmp_path / "agent.lcs")
+        agent.save(tmp_path / "agent.lcs", checkpoint=True)
+        with pytest.warns(UserWarning, match="not bit for bit"):
+            assert lcs.load(tmp_path / "agent.lcs").learn(50).steps == 100
 
 
 def test_bad_parameters(kind):

@@ -7,6 +7,7 @@ import sys
 import warnings
 from pathlib import Path
 
+import numpy as np
 import pytest
 from gymnasium.envs.classic_control import CartPoleEnv
 
@@ -64,7 +65,7 @@ def test_envs_lists_the_catalogue(run):
 KILLED_IN_A_SAVE = """
 import os, signal, numpy, lcs.training.run, lcs.cli
 lcs.training.run.CHECKPOINT_SECONDS = lcs.training.run._SAVES_APART = 0
-write, count = numpy.lib.format.write_array, iter(range(80))
+write, count = numpy.lib.format.write_array, iter(range(150))
 def dying(*arguments, **options):
     if next(count, None) is None:
         os.kill(os.getpid(), signal.SIGKILL)
@@ -75,14 +76,31 @@ lcs.cli.main()
 
 
 @pytest.mark.slow
-def test_a_run_killed_in_the_middle_of_a_save_resumes_exactly(run, fingerprint):
+def test_a_run_killed_in_the_middle_of_a_save_resumes_exactly(run):
     line = "train CartPole-v1 --seed 0 --steps 9000 --out"
     run(f"{line} whole.lcs")
     command = [sys.executable, "-c", KILLED_IN_A_SAVE, *line.split(), "killed.lcs"]
     assert subprocess.run(command, env=os.environ | {"PYTHONPATH": str(ROOT)}, check=False).returncode == -9
     assert 0 < lcs.load("killed.lcs").steps < 9_000
     run(f"{line} killed.lcs --resume")
-    assert fingerprint(lcs.load("killed.lcs")) == fingerprint(lcs.load("whole.lcs"))
+    assert Path("killed.lcs").read_bytes() == Path("whole.lcs").read_bytes()
+
+
+def test_a_finished_run_leaves_no_experience_and_the_usual_permissions(run):
+    run("train CartPole-v1 --steps 200 --memory auto --out a.lcs")
+    Path("other").touch()
+    assert Path("a.lcs").stat().st_mode == Path("other").stat().st_mode
+    assert not [name for name in np.load("a.lcs") if name.startswith(("steps", "learner"))]
+    assert "memory='auto'" in run("train CartPole-v1 --memory 1 --out a.lcs --resume")
+    assert "300 steps" in run("train CartPole-v1 --steps 300 --memory auto --out a.lcs --resume")
+    assert 'or "auto"' in run("train CartPole-v1 --memory some")
+
+
+def test_resuming_compares_an_effectors_settings(run):
+    line = "train Pendulum-v1 --out a.lcs --resume"
+    run(f"{line} --steps 200 --set settings=[-2,0.3,2]")
+    assert "other settings for" in run(f"{line} --set settings=5")
+    assert "300 steps" in run(f"{line} --steps 300 --set settings=[-2,0.3,2]")
 
 
 def test_train_claims_no_more_of_a_target_than_it_saw(run):
@@ -99,6 +117,8 @@ def test_train_claims_no_more_of_a_target_than_it_saw(run):
         ("--set thresholds={'position':[0.1]}", "another detector for 'position'"),
         ("--set categorical=['velocity']", "another detector for 'velocity'"),
         ("--set action_names=['a','b','c']", "action_names="),
+        ("--set effector_names=['pedal']", "effector_names="),
+        ("--memory auto", "memory=0"),
         ("--rules absent.txt", "absent.txt"),
         ("--rules other.txt", "another --rules file"),
         ("", "Trained for 300 steps"),

@@ -15,6 +15,7 @@ def test_a_run_in_legs_is_a_plain_unbroken_run(sweep):
     (run,) = sweep(envs="CartPole-v1", seeds=[7], settings={"learning_rate": 0.2}).runs
     agent = lcs.ClassifierSystem("CartPole-v1", seed=7, learning_rate=0.2).learn(3_000)
     saved = lcs.load(run.file)
+    assert not [name for name in np.load(run.file) if name.startswith(("steps", "learner"))]
     assert list(saved.history) == list(agent.history)
     assert np.array_equal(saved.policy.bids, agent.policy.bids)
     for player in (agent, saved):
@@ -118,7 +119,7 @@ def test_an_interrupted_run_goes_on_from_its_checkpoint(sweep, trap, tmp_path, s
     partial = lcs.load(file)
     assert 0 < partial.steps < 3_000
     partial.history.longest = 12_345  # a mark that a run from the start would not have
-    partial.save(file)
+    partial.save(file, checkpoint=True)
     (folder / "fault").unlink()
     assert scores(sweep(env_args={"trap": folder})) == scores(sweep("unbroken"))
     assert lcs.load(file).history.longest == 12_345
