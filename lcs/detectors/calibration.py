@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -60,14 +61,17 @@ def carry_over(conditions: Genes, old: Sequence[Feature], new: Sequence[Feature]
         nearest = np.searchsorted(cuts[:-1] / 2 + cuts[1:] / 2, before.thresholds or ()) + 1
         edges = np.concatenate([[0], np.minimum(nearest, after.size - 1), [after.size]])
         genes, rules = np.unique(conditions[:, place], return_inverse=True)
+        homes = edges[:-1].copy()  # the level that takes the place of each old one
+        for level, value in enumerate(before.values):
+            if bisect_left(before.thresholds or (), value) == level:  # and not a gap between codes
+                homes[level] = bisect_left(after.thresholds or (), value)
         low, high = unpack(genes)
-        low, high = edges[low], np.maximum(edges[low], edges[high + 1] - 1)
+        moved = pack(edges[low], np.maximum(edges[low], edges[high + 1] - 1))
         if not after.ordered:
-            high = np.where(high - low == after.size - 1, high, low)
-        moved = pack(low, high)
-        for gene in range(0 if after.ordered else len(genes)):
+            moved = np.where(genes == before.size - 1, moved, pack(homes[low], homes[low]))
+        for gene in np.flatnonzero((low > high) | (not after.ordered)).tolist():
             if (left_out := before.left_out(*unpack(int(genes[gene])))) is not None:
-                moved[gene] = all_but(edges[left_out], after.size)
+                moved[gene] = all_but(homes[left_out], after.size)
         conditions[:, place] = moved[rules]
 
 
