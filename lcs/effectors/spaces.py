@@ -61,6 +61,10 @@ def build_effectors(
     names, grids = _part_names(layout, given, found), given.settings
     if isinstance(grids, Mapping):
         check_names("effector", grids, names)
+    fixed = [name for name, (leaf, _) in zip(names, numbers, strict=True) if not isinstance(leaf, spaces.Box)]
+    for name in fixed if grids is not None else ():
+        if name in grids if isinstance(grids, Mapping) else len(fixed) == len(names):
+            raise ValueError(f"settings= is for the parts of a Box, which {name!r} is not")
     few = 5 if len(names) == 1 else 3
     listed = given.action_names if isinstance(given.action_names, Sequence | np.ndarray) else ()
     usual = few if coarse or len(listed) == few ** len(names) else None
@@ -78,7 +82,9 @@ def check_fit(effectors: Effectors, space: spaces.Space[Any]) -> None:
     for part, (leaf, place) in zip(effectors.parts, numbers, strict=True) if fits else ():
         low, high = _ends(leaf, place)
         if isinstance(leaf, spaces.Box):
-            least, most = np.array([part.values[0], part.values[-1]]).astype(leaf.dtype)
+            least, most = part.values[0], part.values[-1]
+            if leaf.dtype.kind == "f":  # rounded as the bounds were
+                least, most = np.array([least, most]).astype(leaf.dtype)
             fits &= bool(low <= least and most <= high) and (leaf.dtype.kind == "f" or not part.continuous)
         else:
             fits &= part.size == high - low + 1 and part.values == tuple(range(low, high + 1))
