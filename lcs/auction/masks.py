@@ -39,11 +39,15 @@ class Masks:
         fits = [shape for shape in ((count,), (sum(sizes),), sizes) if flags.shape in (shape, batch + shape)]
         if self._is_plain and fits:
             return _check_any(flags == 0).view(np.uint8)
+        if not fits and self._is_for_bits(flags, batch):
+            pairs = np.stack([flags != 1, flags != 0], axis=-1)
+            return self._by_part(pairs.reshape(*flags.shape[: -len(self._effectors.layout.shape)], -1))
         if not fits:
             ways = f"{count:,} actions" if len(sizes) == 1 else f"{sum(sizes)} settings, part after part,"
             more = "" if len(sizes) == 1 else f" or be an array of shape {sizes} over the combinations"
             raise ValueError(f"action_mask must hold one flag for each of {ways}{more}: {mask!r:.80}")
-        if len(sizes) > 1 and count == sum(sizes) and fits[0] == (count,):
+        two_pairs = sizes == flags.shape == (2, 2) and isinstance(mask, list)
+        if two_pairs or (len(sizes) > 1 and count == sum(sizes) and fits[0] == (count,)):
             raise ValueError(
                 f"an action_mask of {count} flags could be one for each combination, or each part's in turn: "
                 f"give a tuple with a mask for each part, or an array of shape {sizes} over the combinations"
@@ -53,11 +57,20 @@ class Masks:
         return self._by_combination(flags.reshape(*flags.shape[: flags.ndim - len(fits[0])], count))
 
     def _is_nested(self, mask: Any) -> bool:
-        """Tuples and mappings hold a mask for each part. So does a list of masks of unlike lengths."""
+        """Tuples and mappings hold a mask for each part. So does a list that cannot be a table."""
         if isinstance(mask, tuple | list) and len(mask) and not np.isscalar(mask[0]):
-            ragged = len({len(row) if hasattr(row, "__len__") else -1 for row in mask}) > 1
-            return ragged or (isinstance(mask, tuple) and (len(self._sizes) > 1 or len(mask) == 1))
+            lengths = tuple(len(row) if hasattr(row, "__len__") else -1 for row in mask)
+            by_part = lengths == self._sizes != (2, 2) and np.ndim(mask[0][0]) == 0
+            if len(set(lengths)) > 1 or by_part:
+                return True
+            return isinstance(mask, tuple) and (len(self._sizes) > 1 or len(mask) == 1)
         return isinstance(mask, Mapping)
+
+    def _is_for_bits(self, flags: Any, batch: tuple[int, ...]) -> bool:
+        """Gymnasium's mask for a MultiBinary is an int8 for each bit: 0, 1, or 2 for either."""
+        shape = self._effectors.layout.shape
+        is_binary = self._effectors.dtypes == ("int8",) and set(self._sizes) == {2} and bool(shape)
+        return is_binary and flags.dtype == np.int8 and flags.shape in (shape, batch + shape)
 
     def _by_part(self, flags: Any) -> Flags:
         barred, starts = flags == 0, np.cumsum(self._sizes) - self._sizes
