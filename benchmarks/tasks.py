@@ -50,9 +50,9 @@ def popgym(name, steps, goal=None):
     return standard(f"popgym:popgym-{name}-v0", steps, goal, 200, options=AUTO, baseline=RANDOM)
 
 
-def minigrid(name, steps, goal=None):
+def minigrid(name, steps, goal=None, version=0):
     options = {"keys": ["image", "direction"]}
-    return standard(f"minigrid:MiniGrid-{name}-v0", steps, goal, options=options)
+    return standard(f"minigrid:MiniGrid-{name}-v{version}", steps, goal, options=options)
 
 
 def minatar(name, goal):
@@ -202,7 +202,8 @@ def grids(folder):
         *(minatar(name, goal) for name, goal in games.items()),
         minigrid("LavaCrossingS9N1", 500_000, 0.9),
         minigrid("DoorKey-8x8", 500_000, 0.9),
-        minigrid("MultiRoom-N4-S5", 1_000_000, 0.5),
+        minigrid("MultiRoom-N4-S5", 1_000_000, 0.5),  # it has six rooms, despite its name
+        minigrid("MultiRoom-N4-S5", 1_000_000, 0.5, version=1),
         *(lake(size, number) for size in (7, 12, 16) for number in (1, 2, 3)),
         *everyday(folder, "DeepSea", 300_000, goal=0.98, episodes=1, published="optimum 0.99"),
         Task("Corridor-1000", corridor, 1_000_000, 999, 1, published="optimum 999", counts_steps=True),
