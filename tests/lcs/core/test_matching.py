@@ -1,17 +1,37 @@
 """The compiled parts against naive references."""
 
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ga.support.rng import seeded
-from lcs.auction.bidding import gather_bids, new_accounts, new_bidding, pay_winners
+from lcs.auction.choices import (
+    arrange,
+    choices_of,
+    find_winners,
+    joined_by,
+    list_choices,
+    settings_of,
+    write_settings,
+)
 from lcs.auction.decision import Pooling, pool_bids
-from lcs.bucket_brigade import ledger as ledgers
 from lcs.detectors.features import Feature
+from lcs.discovery.screening import index_entries, look_up, new_evidence
 from lcs.discovery.variation import mutate
-from lcs.population.store import enter, information_of, match, new_population, pack, toggle, unpack
+from lcs.population.store import (
+    accepts,
+    all_but,
+    enter,
+    information_of,
+    match,
+    new_population,
+    pack,
+    toggle,
+    unpack,
+)
 
 shapes = st.lists(st.tuples(st.integers(1, 9), st.booleans()), min_size=1, max_size=7)
 seeds = st.integers(0, 2**32)
@@ -23,6 +43,8 @@ def random_population(shape, rng, slots=192):
     for field, (size, ordered) in enumerate(shape):
         low, high = np.sort(rng.integers(size, size=(2, slots)), axis=0)
         genes = pack(low, high if ordered else low)
+        if not ordered:
+            genes = np.where(rng.random(slots) < 0.4, all_but(low, size), genes)
         population.conditions[:, field] = np.where(rng.random(slots) < 0.6, size - 1, genes)
     alive = rng.random(slots) < 0.8
     enter(population, np.flatnonzero(alive))
@@ -33,9 +55,17 @@ def random_messages(shape, rng, count):
     return rng.integers([size for size, _ in shape], size=(count, len(shape))).astype(np.uint16)
 
 
-def accepts(conditions, message):
-    low, high = unpack(conditions)
-    return ((low <= message) & (message <= high)).all(axis=-1)
+def fits(pattern, bits):
+    """Match a field's bits against its ternary string, which "~" negates."""
+    if pattern.startswith("~"):
+        return pattern[1:] != bits
+    return all(symbol in ("#", bit) for symbol, bit in zip(pattern, bits, strict=True))
+
+
+def random_offers(sizes, rng, count):
+    """Offers that name few outputs, so that some auctions are joined and some are not."""
+    low, high = np.sort(rng.integers(sizes, size=(2, count, len(sizes))), axis=0)
+    return np.where(rng.random(low.shape) < 0.3, pack(low, high), np.array(sizes) - 1).astype(np.uint32)
 
 
 @given(shapes, seeds)
@@ -46,47 +76,49 @@ def test_indexed_matching_equals_matching_the_ternary_strings(shape, seed):
         toggle(population, slot)
         alive[slot] ^= True
     [message], matched = random_messages(shape, rng, 1), np.zeros(3, np.uint64)
-    match(population.fields, population.accepting, message, matched)
-    bits = "".join(f.ternary(level, level) for f, level in zip(features, message.tolist(), strict=True))
+    match(population, message, matched)
+    bits = [f.ternary(level, level) for f, level in zip(features, message.tolist(), strict=True)]
     for slot, found in enumerate(np.unpackbits(matched.view(np.uint8), bitorder="little")):
         genes = population.conditions[slot].tolist()
-        text = "".join(f.ternary(*unpack(gene)) for f, gene in zip(features, genes, strict=True))
-        assert found == (alive[slot] and all(c in ("#", b) for c, b in zip(text, bits, strict=True)))
+        text = [f.ternary(*unpack(gene)) for f, gene in zip(features, genes, strict=True)]
+        assert found == (alive[slot] and all(map(fits, text, bits)))
+        assert found == (alive[slot] and accepts(population.conditions[slot], message).all())
 
 
-@given(shapes, seeds)
-def test_winners_share_a_payment_by_specificity_and_none_is_lost(shape, seed):
+@given(st.lists(st.integers(1, 4), min_size=1, max_size=4), seeds)
+def test_separate_auctions_choose_the_action_with_the_highest_sum_of_bids(sizes, seed):
     rng = np.random.default_rng(seed)
-    _, population, alive = random_population(shape, rng, slots=384)
-    bidding, accounts = new_bidding(6, offers=2), new_accounts(6)
-    bidding.extent[0], bidding.bids[:], accounts.shares[:] = 6, rng.normal(size=384), rng.uniform(1, 9, 384)
-    [message], before, group = random_messages(shape, rng, 1), bidding.bids.copy(), np.arange(384) // 64 % 3
-    gather_bids(population, bidding, message)
-    winners = [alive & accepts(population.conditions, message) & (group != other) for other in (1, 0)]
-    assert bidding.totals == pytest.approx([before[chosen].sum() for chosen in winners], abs=1e-4)
-    pay_winners(bidding, accounts, 1, 7.0)
-    shares = accounts.shares * winners[1]
-    assert bidding.bids - before == pytest.approx(7 * shares / max(shares.sum(), 1), abs=1e-5)
-    assert (accounts.wins == winners[1]).all()
+    offers, bids = random_offers(sizes, rng, 6), rng.integers(-5, 6, 6).astype(float)
+    auctions = arrange(sizes, joined_by(offers, sizes))
+    totals, chosen = np.zeros((2, auctions.first[-1])), np.zeros(len(auctions.first) - 1, np.int64)
+    pool_bids(
+        int(Pooling.SUM), np.arange(6), np.arange(6), list_choices(auctions, offers), bids, bids, totals
+    )
+    find_winners(auctions, totals[0], np.zeros(totals.shape[1], np.uint8), chosen)
+    write_settings(auctions, chosen, settings := np.zeros(len(sizes), np.uint16))
+    actions = itertools.product(*map(range, sizes))
+    assert tuple(settings) == max(
+        actions, key=lambda action: bids @ accepts(offers, np.array(action)).all(axis=1)
+    )
+    assert (settings_of(auctions, chosen) == settings).all()
+    assert (choices_of(auctions, settings) == chosen).all()
 
 
 @given(shapes, seeds)
-def test_the_ledger_finds_what_a_rule_would_have_collected(shape, seed):
+def test_screening_finds_the_entries_on_which_a_condition_holds(shape, seed):
     rng = np.random.default_rng(seed)
     _, population, _ = random_population(shape, rng)
-    messages, offers, balances = (
+    messages, rows, among = (
         random_messages(shape, rng, 150),
-        rng.integers(2, size=150),
-        rng.normal(size=150),
+        rng.integers(150, size=128),
+        rng.random(128) < 0.7,
     )
-    ledger, index = ledgers.new_ledger(), ledgers.new_ledger_index(len(population.accepting), 2)
-    for row in range(150):
-        ledgers.record(ledger, row, offers[row], balances[row], 0.0)
-    ledgers.index_ledger(ledger, population.fields, messages, index)
-    for condition, group in zip(population.conditions, [0, 1, 2] * 4, strict=False):
-        won = accepts(condition, messages) & ((offers == group) | (group == 2))
-        found = ledgers.look_up(index, ledger.balances, population.fields, condition, group)
-        assert found == pytest.approx((balances[won].sum(), won.sum()), abs=1e-4)
+    evidence = new_evidence(population.fields, 128)
+    index_entries(evidence, messages, rows, np.arange(len(shape)))
+    for condition in population.conditions[:12]:
+        look_up(evidence, condition, np.packbits(among, bitorder="little").view(np.uint64))
+        found = np.unpackbits(evidence.found.view(np.uint8), bitorder="little")
+        assert (found == among & accepts(condition, messages[rows]).all(axis=1)).all()
 
 
 @given(shapes, seeds)
@@ -97,7 +129,7 @@ def test_a_mutated_condition_still_matches_its_message(shape, seed):
     condition = (sizes - 1).astype(np.uint32)
     for _ in range(20):
         mutate(population.fields, condition, message, 0.5, draws)
-        assert accepts(condition, message)
+        assert accepts(condition, message).all()
         assert (unpack(condition)[1] < sizes).all()
 
 
@@ -112,7 +144,10 @@ def test_specificity_counts_the_symbols_other_than_the_wildcard():
     [(Pooling.SUM, [8, -1, 0]), (Pooling.MEAN, [5, -1, -np.inf]), (Pooling.BEST, [6, -1, -np.inf])],
 )
 def test_pooling(pooling, expected):
-    offers, totals = np.array([0, 0, 1, -1, 2]), np.zeros((2, 3))
+    offers, totals = np.array([0, 0, 1, 3, 2]), np.zeros((2, 3))
     bids, weights = np.array([[2.0, 6, -1, 50, 99], [1, 3, 1, 1, 1]])
-    pool_bids(int(pooling), np.arange(4), offers, bids, weights, totals)
+    menu = list_choices(
+        arrange([3], [0]), np.uint32([[pack(0, 0)], [pack(1, 1)], [pack(2, 2)], [pack(0, 2)]])
+    )
+    pool_bids(int(pooling), np.arange(4), offers, menu, bids, weights, totals)
     assert totals[0].tolist() == expected

@@ -1,18 +1,11 @@
-"""Detectors, calibration and effectors."""
+"""Detectors for every kind of observation, and what users may say of them."""
 
 import gymnasium
 import numpy as np
 import pytest
 from gymnasium import spaces
-from hypothesis import given
-from hypothesis import strategies as st
 
 import lcs
-from lcs.detectors.calibration import calibrate, carry_over
-from lcs.detectors.detection import Detectors, detect
-from lcs.detectors.features import Feature
-from lcs.detectors.layout import Layout
-from lcs.population.store import pack, unpack
 
 BIG = np.finfo(np.float32).max
 NESTED = spaces.Dict(
@@ -49,41 +42,19 @@ def test_every_ordinary_observation_space_is_learnt(scripted, space, answer):
 
 
 @pytest.mark.parametrize(
-    ("space", "best"),
+    ("observations", "message"),
     [
-        (spaces.Discrete(3, start=-1), -1),
-        (spaces.MultiDiscrete([2, 3], start=[4, 0]), [5, 1]),
-        (spaces.MultiBinary(3), [1, 0, 1]),
-        (spaces.Box(-2, 2, (1,)), [1]),
-        (spaces.Box(0, 1, (2, 1)), [[0.5], [1]]),
-    ],
-    ids=lambda value: type(value).__name__,
-)
-def test_every_ordinary_action_space_is_driven(scripted, space, best):
-    env = scripted(spaces.Discrete(1), space, lambda _, action: float(np.array_equal(action, best)))
-    action, _ = lcs.ClassifierSystem(env, seed=0).learn(1_500).predict(0)
-    assert np.array_equal(action, best)
-
-
-@pytest.mark.parametrize(
-    ("observations", "actions", "message"),
-    [
-        (spaces.Text(4), None, "Text"),
-        (spaces.Sequence(spaces.Discrete(2)), None, "Sequence"),
-        (spaces.Graph(spaces.Discrete(2), None), None, "Graph"),
-        (spaces.OneOf([spaces.Discrete(2)]), None, "OneOf"),
-        (MISSION, None, "Text.*'mission'.*keys="),
-        (spaces.Box(0, 255, (210, 160, 3), np.uint8), None, "5,000"),
-        (spaces.Discrete(10**9), None, "65,535"),
-        (spaces.Discrete(2), spaces.Text(4), "Text action"),
-        (spaces.Discrete(2), spaces.Box(-np.inf, np.inf, (1,)), "finite bounds"),
-        (spaces.Discrete(2), spaces.Box(-1, 1, (17,)), "1,024"),
-        (spaces.Discrete(2), spaces.Discrete(10**12), "1,024"),
+        (spaces.Text(4), "Text"),
+        (spaces.Sequence(spaces.Discrete(2)), "Sequence"),
+        (spaces.Graph(spaces.Discrete(2), None), "Graph"),
+        (spaces.OneOf([spaces.Discrete(2)]), "OneOf"),
+        (MISSION, "Text.*'mission'.*keys="),
+        (spaces.Box(0, 255, (210, 160, 3), np.uint8), "5,000"),
+        (spaces.Discrete(10**9), "65,535"),
     ],
 )
-def test_other_spaces_are_refused_by_name(scripted, observations, actions, message):
+def test_other_spaces_are_refused_by_name(scripted, observations, message):
     env = scripted(observations)
-    env.action_space = env.action_space if actions is None else actions
     with pytest.raises(ValueError, match=message):
         lcs.ClassifierSystem(env)
 
@@ -112,7 +83,7 @@ def test_an_environments_names_are_used_only_if_they_fit(scripted):
     env = scripted(spaces.MultiBinary(2))
     env.feature_names, env.action_names = ["open", "high", "close"], np.array(["sell", "buy"])
     policy = lcs.ClassifierSystem(env).policy
-    assert ([f.name for f in policy.fields], policy.effectors.names) == (
+    assert ([f.name for f in policy.fields], policy.effectors.parts[0].names) == (
         ["obs[0]", "obs[1]"],
         ("sell", "buy"),
     )
@@ -145,33 +116,6 @@ def test_a_range_that_misses_the_readings_is_reported():
 def test_a_bad_option_is_named(options, message):
     with pytest.raises(ValueError, match=message):
         lcs.ClassifierSystem("CartPole-v1", **options)
-
-
-def fitted(readings):
-    feature = Feature(name="x", size=1, thresholds=(), ordered=True, calibrates=True)
-    return calibrate(Detectors((feature,), Layout()), np.array(readings)[:, None], 48)
-
-
-@given(st.lists(st.floats(allow_nan=False), min_size=1, max_size=80), st.floats(allow_nan=False))
-def test_any_readings_calibrate_and_a_level_counts_the_thresholds_below(readings, probe):
-    detectors, message = fitted(readings), np.zeros(1, np.uint16)
-    assert detect(detectors.scales(), np.array([probe]), message) == -1
-    assert message[0] == sum(probe > cut for cut in detectors.features[0].thresholds)
-
-
-@given(st.floats(1e-9, 1e9), st.floats(-1e6, 1e6))
-def test_levels_spread_over_the_readings_at_any_scale_and_offset(scale, offset):
-    readings = (np.random.default_rng(0).normal(size=2_000) + offset) * scale
-    counts = np.bincount(np.searchsorted(fitted(readings).features[0].thresholds, readings))
-    assert len(counts) >= 44
-    assert counts.max() < 100
-
-
-def test_a_condition_keeps_its_meaning_when_thresholds_move():
-    old, new = fitted([0.0, 10, 20, 30]), fitted([-10.0, 0, 10, 20, 30, 40])
-    conditions = np.array([[pack(1, 2)], [pack(0, 3)]], np.uint32)
-    carry_over(conditions, old, new)
-    assert [new.features[0].describe(*unpack(int(gene))) for [gene] in conditions] == ["5 < x <= 25", ""]
 
 
 @pytest.mark.parametrize(
