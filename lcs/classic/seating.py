@@ -26,7 +26,7 @@ def spelt_out(policy: Policy, auction: Auctions, menu: Genes, room: int) -> Poli
             "these rules settle the parts of an action one by one, but SCS, ZCS and XCS choose whole "
             "actions: name every part in each rule"
         )
-    covered, rows = list_choices(auction, policy.offers), []
+    covered, rows = list_choices(auction, policy.offers), list[tuple[int, int, Genes]]()
     for rule, condition in enumerate(policy.conditions):
         low, high = unpack(condition)
         crossed = np.flatnonzero(low > high).tolist()

@@ -178,8 +178,8 @@ class XCSLearner(ClassicLearner):
         self.wire()
 
     def cycle(self) -> Callable[[float, int], int]:
-        system = new_system(self.store, self._rules, self.gauge, self._terms, self._tunings)
-        return self.bound(_cycle, system)
+        self.system = new_system(self.store, self._rules, self.gauge, self._terms, self._tunings)
+        return self.bound(_cycle, self.system)
 
     def populate(self) -> None:
         """Covering makes the rules. It needs to know what the steps before calibration showed."""

@@ -93,7 +93,7 @@ def read_training(archive: Archive, kind: Kind, policy: Callable[[str], Policy])
         pairs = list(zip(best["returns"], best["lengths"], strict=True))
         returns, lengths = [float(total) for total, _ in pairs], [int(length) for _, length in pairs]
         training.champion = Champion(policy(best["rules"]), returns, lengths)
-    return training  # type: ignore[no-any-return]
+    return training
 
 
 def _restored(archive: Archive, kind: Kind, rules: Policy) -> Training | None:

@@ -145,7 +145,7 @@ def test_xcs_learns_on_real_values():
 
 def test_xcs_deletes_in_proportion_to_butz_and_wilsons_votes():
     learner = lcs.XCS(MULTIPLEXER, seed=0, population_size=200).learn(3_000).learner
-    system, rng = learner.step.args[2], seeded(0)
+    system, rng = learner.system, seeded(0)
     _, _, fitness, niche_size, copies, experience, _ = system.rules
     copies *= 1_000
     system.copies[0] = copies.sum()

@@ -63,14 +63,13 @@ def test_envs_lists_the_catalogue(run):
 
 
 KILLED_IN_A_SAVE = """
-import os, signal, numpy, lcs.training.run, lcs.cli
+import os, signal, lcs.training.run, lcs.cli
 lcs.training.run.CHECKPOINT_SECONDS = lcs.training.run._SAVES_APART = 0
-write, count = numpy.lib.format.write_array, iter(range(150))
-def dying(*arguments, **options):
-    if next(count, None) is None:
+saves = iter(range(2))
+def dying(descriptor):
+    if next(saves, None) is None:
         os.kill(os.getpid(), signal.SIGKILL)
-    write(*arguments, **options)
-numpy.lib.format.write_array = dying
+os.fsync = dying
 lcs.cli.main()
 """
 

@@ -81,7 +81,9 @@ def test_only_its_owner_can_read_a_checkpoint(tmp_path):
 @pytest.mark.parametrize("options", [{}, {"categorical": ["obs[0]"]}])
 def test_a_saved_agent_holds_no_values_that_its_rules_do_not_name(scripted, options):
     rng = np.random.default_rng(0)
-    staff = np.column_stack([rng.integers(30_000, 90_000, (30, 2)), rng.integers(0, 2, 30)]) + [0.25, 0.25, 0]
+    staff = np.column_stack([rng.integers(30_000, 90_000, (30, 2)), rng.integers(0, 2, 30)]) + np.array(
+        [0.25, 0.25, 0]
+    )
     env = scripted(spaces.Box(0, 1e5, (3,), float), payoff=lambda seen, action: action == (seen[0] > 6e4))
     env.draw = lambda: staff[env.np_random.integers(30)]
     live = lcs.ClassifierSystem(env, seed=0, **options).learn(3_000)
