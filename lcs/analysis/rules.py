@@ -107,14 +107,15 @@ class RuleSet(Sequence[Rule]):
     def ranked(self) -> Self:
         """Put first the rules that do most to win their action.
 
-        That is by bid where the best bid stands alone, and otherwise by bid × √use. Averaged bids
-        are counted from the lowest, and weighted. A rule that is often overruled falls far back.
+        That is by bid where the best bid stands alone, and otherwise by bid × use², since rules for
+        rare states bid the most. Averaged bids are counted from the lowest, and weighted. A rule that
+        is often overruled falls far back.
         """
         policy, influence = self.policy, self.column("bid")
         if policy.pooling == Pooling.MEAN:
             influence = (influence - policy.bids.min(initial=0)) * policy.weights[self.ids]
         if policy.pooling != Pooling.BEST:
-            influence = influence * np.sqrt(self.column("use"))
+            influence = influence * self.column("use") ** 2
         if "agreement" in policy.statistics:
             influence = influence * self.column("agreement") ** 6
         keys = -self.column("bid"), -influence, policy.bids_for_any[self.ids]

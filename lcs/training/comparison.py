@@ -33,18 +33,18 @@ class Comparison:
         """The first's mean lead in return, with its 95% confidence interval."""
         return mean_interval((self.first.returns - self.second.returns).tolist())
 
-    def verdict(self, first: str = "the first", second: str = "the second") -> str:
-        """Say in a sentence which is better, if the episodes can tell."""
+    def verdict(self, first: str = "The first", second: str = "The second") -> tuple[str, str]:
+        """Give the difference in one sentence, and in another what it shows."""
         mean, low, high = self.difference
         if math.isnan(low):
-            return f"Difference: {mean:+.4g}. One episode cannot tell which is better."
-        finding = f"{first if low > 0 else second} is better"
+            return f"Difference: {mean:+.4g}.", "One episode cannot tell which is better."
+        finding = f"{first if low > 0 else second} is better."
         if low <= 0 <= high:
-            finding = "every return is the same" if low == high else "neither is clearly better"
-        return f"Difference: {mean:+.4g} ({CONFIDENCE:.0%} interval {low:+.4g} to {high:+.4g}); {finding}."
+            finding = "Every return is the same." if low == high else "Neither is clearly better."
+        return f"Difference: {mean:+.4g} ({CONFIDENCE:.0%} interval {low:+.4g} to {high:+.4g}).", finding
 
     def __str__(self) -> str:
-        return f"First: {self.first}\nSecond: {self.second}\n{self.verdict()}"
+        return "\n".join((f"First: {self.first.brief()}", f"Second: {self.second.brief()}", *self.verdict()))
 
 
 def compare(

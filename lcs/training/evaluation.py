@@ -47,9 +47,9 @@ class Evaluation:
 
     def brief(self) -> str:
         """Give the means alone."""
-        return (
-            f"return {self.mean:.5g}, mean length {self.lengths.mean():.4g} ({len(self.returns):,} episodes)"
-        )
+        cut = f", {self.capped:,} cut off" if self.capped else ""
+        length = f"mean length {self.lengths.mean():.4g}"
+        return f"return {self.mean:.5g} over {len(self.returns):,} episodes, {length}{cut}"
 
     def __str__(self) -> str:
         text = (

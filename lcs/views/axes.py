@@ -9,6 +9,7 @@ from lcs.detectors.features import Feature
 from lcs.views.text import printable
 
 _MOST_LEVELS = 256  # on an axis; a discrete feature with more is sampled
+_FEW_VALUES = 14  # up to here, each value has its label
 _OUTLYING, _MARGIN = 0.005, 0.1  # the share of visits left out at each end, and the room added there
 
 
@@ -29,21 +30,24 @@ class Axis(NamedTuple):
         return cells, [f"{point:z.{digits}g}" for point in points]
 
 
-def axis_of(feature: Feature, seen: Floats | None, cells: int = 1) -> tuple[Axis, Floats]:
-    """Return an axis with a reading in each cell. A measured one spans the values `seen`, if they vary.
+def axis_of(feature: Feature, seen: Floats | None, cells: int = 1, cut: bool = True) -> tuple[Axis, Floats]:
+    """Return an axis that spans the values `seen`, if they vary, with a reading in each cell.
 
-    Its cells end at each threshold, and also at `cells` even steps.
+    A measured feature's cells end at `cells` even steps and, if `cut`, at each threshold.
     """
-    if feature.thresholds is None or feature.values:
-        levels = np.linspace(0, feature.size - 1, min(feature.size, _MOST_LEVELS)).round().astype(int)
+    if feature.thresholds is None or 0 < len(feature.values) <= _FEW_VALUES:
+        readings, first, last = readings_of(feature), 0, feature.size - 1
+        if seen is not None and feature.size > _FEW_VALUES and np.ptp(seen):
+            first, last = np.searchsorted(readings, [seen.min(), seen.max()]).clip(first, last)
+        levels = np.linspace(first, last, min(last - first + 1, _MOST_LEVELS)).round().astype(int)
         labels = tuple(map(feature.label, levels.tolist()))
-        return Axis(feature.name, np.arange(len(levels) + 1.0), labels), readings_of(feature)[levels]
+        return Axis(feature.name, np.arange(len(levels) + 1.0), labels), readings[levels]
     low, high = _edges(feature)[[0, -1]]
     if seen is not None and len(finite := seen[np.isfinite(seen)]):
         least, most = np.quantile(finite, [_OUTLYING, 1 - _OUTLYING])
         if least < most:
             low, high = least - _MARGIN * (most - least), most + _MARGIN * (most - least)
-    edges = np.union1d(np.linspace(low, high, cells + 1), np.clip(feature.thresholds, low, high))
+    edges = np.union1d(np.linspace(low, high, cells + 1), np.clip(feature.thresholds if cut else (), low, high))
     return Axis(feature.name, edges), edges[:-1] / 2 + edges[1:] / 2
 
 

@@ -1,5 +1,6 @@
 """Drawing one cycle: the message list, the auctions and the rules behind the result."""
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,10 +13,11 @@ from lcs.analysis.contest import Contest
 from lcs.analysis.explanation import DETECTORS, Decision, origins
 from lcs.analysis.rules import RuleSet
 from lcs.auction.decision import Pooling
+from lcs.detectors.features import Feature
 from lcs.population.store import accepts, unpack
 from lcs.views.summary import AUCTIONS, feature_weights
 from lcs.views.table import RuleTable
-from lcs.views.text import ACCENT, count, listing, plain, printable
+from lcs.views.text import ACCENT, count, fitting, listing, plain, printable
 
 _SHORT_FIELD = 12  # bits; a longer thermometer code is shown as its level
 _SHORT_MESSAGE = 70  # characters
@@ -45,11 +47,9 @@ def report(
 
 def screenful(explanation: Decision, console: Console, raw: bool = False) -> RenderableType:
     """Return as much of the account as fits the screen. If none does, repeat the verdict at its end."""
-    for rows, top in _SIZES:
-        account = Group(*report(explanation, rows, top, raw))
-        if len(console.render_lines(account)) < console.height - 1:
-            return account
-    return Group(account, verdict(explanation))
+    accounts = (Group(*report(explanation, rows, top, raw)) for rows, top in _SIZES)
+    last = Group(*report(explanation, *_SIZES[-1], raw), verdict(explanation))
+    return fitting(console, itertools.chain(accounts, [last]), spare=2)
 
 
 def verdict(explanation: Decision, whole: bool = False) -> Text:
@@ -90,13 +90,21 @@ def message_list(explanation: Decision, rows: int | None, ranges: bool = False) 
         feature, level = fields[place], int(explanation.levels[place])
         code = feature.ternary(level, level)
         if ranges and feature.thresholds is not None:
-            code = feature.describe(level, level).replace(feature.name, "x", 1) or "any"
+            code = _range(feature, level)
         elif feature.ordered and len(code) > _SHORT_FIELD:
             code = f"{level} of {len(code)}"
         table.add_row(*map(plain, (feature.name, *[sources[place]] * mixed, words[place], code)))
     if len(places) < len(fields):
         table.add_row(plain(f"… {len(fields) - len(places):,} more", "dim"))
     return table
+
+
+def _range(feature: Feature, level: int) -> str:
+    """Say which readings a measured feature's level stands for."""
+    if feature.values:
+        return feature.label(level)
+    low, high = ["", *(f"{cut:.7g}" for cut in feature.thresholds or ()), ""][level : level + 2]
+    return f"{low} to {high}" if low and high else f"above {low}" if low else f"up to {high}" if high else "any"
 
 
 def _telling(explanation: Decision, rows: int) -> list[int]:

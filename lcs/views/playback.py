@@ -7,10 +7,11 @@ import math
 import sys
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from gymnasium.error import DependencyNotInstalled
 from rich.columns import Columns
-from rich.console import Group, RenderableType
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.live import Live
 from rich.text import Text
 
@@ -24,6 +25,7 @@ from lcs.views.text import count, plain, printable
 
 _FRAME = 0.05  # seconds between redrawings, at least
 _ROWS = 9  # of the message list and the auctions
+_GAP = 3  # columns between them
 
 
 def play(
@@ -90,7 +92,7 @@ def _animate(steps: Iterator[Step]) -> Step:
 def frame(step: Step) -> RenderableType:
     """Draw a step with its leading rules."""
     rules = leading_matches(step.explanation, 2)
-    return Group(outcome(step), verdict(step.explanation), "", scene(step, _ROWS), "", rules)
+    return Group(outcome(step), verdict(step.explanation), "", Scene(step, _ROWS), "", rules)
 
 
 def outcome(step: Step) -> Text:
@@ -100,10 +102,25 @@ def outcome(step: Step) -> Text:
     )
 
 
-def scene(step: Step, rows: int) -> RenderableType:
-    """Set the picture, the message list and the auctions side by side."""
-    picture = [Text.from_ansi(step.picture, no_wrap=True)] if step.picture else []
-    return Columns([*picture, message_list(step.explanation, rows), auctions(step.explanation, rows)], (0, 4))
+@dataclass(frozen=True)
+class Scene:
+    """The picture, the message list and the auctions, side by side in about this many rows."""
+
+    step: Step
+    rows: int
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        cycle, drawn = self.step.explanation, self.step.picture
+        picture = [Text.from_ansi(drawn, no_wrap=True)] if drawn else []
+        for rows, brief in ((self.rows, False), (self.rows, True), (max(3, self.rows // 2), True)):
+            messages, bids = message_list(cycle, rows), auctions(cycle, rows)
+            if brief:
+                del messages.columns[-1]  # the bits
+                del bids.columns[-2]  # the number of rules, or the runner-up
+            parts: list[RenderableType] = [*picture, messages, bids]
+            if sum(console.measure(part).maximum + _GAP for part in parts) - _GAP <= options.max_width:
+                break
+        yield Columns(parts, (0, _GAP))
 
 
 def _log(steps: Iterator[Step], episode: int, as_json: bool) -> Step:

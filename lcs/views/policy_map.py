@@ -27,7 +27,7 @@ from lcs.views.observations import reading
 from lcs.views.summary import feature_weights
 
 _SHORTLIST, _PROBES = 12, 200  # features, and messages on which each is tried
-_FINE, _COARSE = 64, 16  # cells on an axis: where bred detectors cut across it, and where steps are counted
+_FINE, _COARSE = 64, 14  # cells on an axis: where bred detectors cut across it, and where steps are counted
 _MOST_HELD = 8
 
 
@@ -167,13 +167,7 @@ class _Survey:
             steps &= visits.levels[:, place] == level
         axes, cells = [_FLAT, _FLAT], np.zeros((2, steps.sum()), np.int64)
         for side, place in enumerate(places):
-            feature = fields[place]
-            even = (
-                feature
-                if feature.values or not feature.thresholds
-                else replace(feature, thresholds=(), size=1)
-            )
-            axes[side], readings = axis_of(even, visits.numbers[:, place], _COARSE)
+            axes[side], readings = axis_of(fields[place], visits.numbers[:, place], _COARSE, cut=False)
             cells[side] = np.searchsorted(readings[:-1] / 2 + readings[1:] / 2, visits.numbers[steps, place])
         counts = np.zeros((len(axes[1].edges) - 1, len(axes[0].edges) - 1, self._policy.sizes[self._part]))
         np.add.at(counts, (cells[1], cells[0], visits.settings[steps, self._part]), 1)

@@ -21,10 +21,12 @@ from lcs.arrays import Floats, Ints
 from lcs.views.text import ACCENT, View, count, plain, printable
 
 USUAL = ("strength", "specificity", "bid", "use")
+_FEWEST = ("bid", "use")
 _HEADINGS = {"specificity": "spec"}
 _FORMATS = {"specificity": ".1f", "use": ".1%"}
 _GAP = "  "
 _LEAST_ROOM = 24  # for conditions beside the numbers; with less, they go underneath
+_AMPLE_ROOM = 32  # for conditions; with less, statistics are left out
 _WIDE = 120  # columns, from which on every statistic is shown
 _BATCH = 200  # rows printed at once
 
@@ -37,7 +39,7 @@ class RuleTable(View):
     raw
         Whether conditions are written over {0, 1, #}.
     columns
-        A number for each rule, by heading. Default: the usual four, and all statistics if there is room.
+        A number for each rule, by heading. Default: the usual four; all statistics or only two, by the room.
     out_of
         How many rules these are the first of.
 
@@ -63,11 +65,16 @@ class RuleTable(View):
         self.rules, self.raw, self.columns, self.out_of = rules, raw, columns, out_of
 
     def layout(self, width: float) -> "Layout":
-        names = [name for name in numbers(self.rules.policy) if width >= _WIDE or name in USUAL + self.also]
-        columns = dict(self.columns or {name: self.rules.column(name) for name in names})
-        if self.alike is not None and self.alike.any():
-            columns["alike"] = self.alike.astype(np.float64)
-        return Layout(self.rules, columns, self.raw)
+        """Lay out as many statistics as leave room for the conditions."""
+        every = numbers(self.rules.policy)
+        for wanted in (every if width >= _WIDE else USUAL, _FEWEST):
+            names = [name for name in every if name in (*wanted, *self.also)]
+            columns = dict(self.columns or {name: self.rules.column(name) for name in names})
+            if self.alike is not None and self.alike.any():
+                columns["alike"] = self.alike.astype(np.float64)
+            if (layout := Layout(self.rules, columns, self.raw, width)).indent + _AMPLE_ROOM <= width:
+                break
+        return layout
 
     @property
     def caption(self) -> str:
@@ -106,9 +113,12 @@ class RuleTable(View):
 
 
 class Layout:
-    """The formats and widths of a table's columns. `widths` has them by name, without the gaps."""
+    """The formats and widths of a table's columns. `widths` has them by name, without the gaps.
 
-    def __init__(self, rules: RuleSet, columns: Mapping[str, Floats], raw: bool) -> None:
+    An action that would take over a third of the `width` runs on past its column.
+    """
+
+    def __init__(self, rules: RuleSet, columns: Mapping[str, Floats], raw: bool, width: float) -> None:
         self._rules, self.columns, self._raw = rules, columns, raw
         self._formats = {name: _FORMATS.get(name) or _format(column) for name, column in columns.items()}
         self.widths = {"id": max(2, len(str(rules.ids.max(initial=0))))}
@@ -120,7 +130,7 @@ class Layout:
         menu, places = rules.policy.menu
         offers = menu[np.unique(places[rules.ids])]
         names = [printable(describe_offer(rules.policy.body, offer)) for offer in offers]
-        self.widths["action"] = max(map(cell_len, ["action", *names]))
+        self.widths["action"] = max([len("action"), *(n for n in map(cell_len, names) if 3 * n <= width)])
         self.indent = sum(width + len(_GAP) for width in self.widths.values())
 
     def column_at(self, x: int) -> str | None:
@@ -144,8 +154,9 @@ class Layout:
 
     def wrapped(self, row: int, width: int) -> Iterator[Segment]:
         """Yield a row, with its condition broken between clauses."""
-        rule, beside = self._rules[row], width - self.indent >= _LEAST_ROOM
-        indent = self.indent if beside else self.widths["id"] + len(_GAP)
+        rule, has_room = self._rules[row], width - self.indent >= _LEAST_ROOM
+        beside = has_room and cell_len(printable(rule.offer)) <= self.widths["action"]
+        indent = self.indent if has_room else self.widths["id"] + len(_GAP)
         yield from self._start(row, rule)
         for number, line in enumerate(_filled(self._clauses(rule), max(2, width - indent))):
             yield from (
@@ -165,7 +176,8 @@ class Layout:
         )
 
     def _action(self, name: str) -> str:
-        return set_cell_size(printable(name), self.widths["action"]) + _GAP
+        text = printable(name)
+        return set_cell_size(text, max(cell_len(text), self.widths["action"])) + _GAP
 
     def _clauses(self, rule: Rule) -> list[str]:
         if self._raw:

@@ -2,8 +2,10 @@
 
 import io
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import TypeVar
 
-from rich.console import Console, ConsoleOptions, RenderResult
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.table import Column, Table
 from rich.text import Text
 
@@ -11,6 +13,8 @@ from ga.support.terminal import results
 
 ACCENT = "cyan"
 _TEXT_WIDTH = 100
+
+Drawn = TypeVar("Drawn", bound=RenderableType)
 
 
 class View(ABC):
@@ -27,6 +31,14 @@ class View(ABC):
         file = io.StringIO()
         Console(file=file, width=_TEXT_WIDTH, color_system=None, force_jupyter=False).print(self)
         return "\n".join(line.rstrip() for line in file.getvalue().splitlines())
+
+
+def fitting(console: Console, candidates: Iterable[Drawn], spare: int) -> Drawn:
+    """Return the first candidate that leaves some lines of the screen spare, or else the last."""
+    for candidate in candidates:
+        if len(console.render_lines(candidate)) + spare <= console.height:
+            break
+    return candidate
 
 
 def printable(text: str) -> str:

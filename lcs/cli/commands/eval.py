@@ -44,7 +44,8 @@ def command(
         both = compare(agent, _other(other, env, env_arg, allow_import), None, episodes, seed, max_steps)
         lead = {name: None if math.isnan(end) else end for name, end in both.difference._asdict().items()}
         summary = _summary(both.first) | {"other": _summary(both.second), "difference": lead}
-        lines = [f"{file}: {both.first}", f"{other}: {both.second}", both.verdict(str(file), other)]
+        lines = [f"{file}: {both.first.brief()}", f"{other}: {both.second.brief()}"]
+        lines += both.verdict(str(file), other)
     if baseline and other is None:
         chance = random_play(agent, None, episodes, seed, max_steps)
         summary["random"] = _summary(chance)

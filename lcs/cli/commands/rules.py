@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ga.cli.options import Json
-from ga.support.terminal import progress
+from ga.support.terminal import progress, results
 from lcs.cli.options import AgentFile, AllowImport, open_agent
 
 if TYPE_CHECKING:
     from lcs.views.printed import Rules
+    from lcs.views.table import RuleTable
 
-_SCREENFUL = 15  # rules
+_SCREENFULS = (15, 12, 10, 8, 6, 5, 4, 3)  # rules
 
 
 def command(
@@ -32,7 +33,7 @@ def command(
     action: Annotated[
         str | None, typer.Option(metavar="NAME", help="Only the rules for this action or effector.")
     ] = None,
-    top: Annotated[int | None, typer.Option(min=1, help="Only the first N. A terminal shows 15.")] = None,
+    top: Annotated[int | None, typer.Option(min=1, help="Only the first N. Default: a screenful.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="Show every rule in a terminal too.")] = False,
     raw: Annotated[bool, typer.Option("--raw", help="Write conditions over 0, 1 and #.")] = False,
     summary: Annotated[bool, typer.Option("--summary", help="Describe the rules as a whole.")] = False,
@@ -59,16 +60,21 @@ def command(
     elif as_json or as_csv:
         (records.write_json if as_json else records.write_csv)(selection.first(rules, top), sys.stdout)
     else:
-        is_brief = sys.stdout.isatty() and not (top or everything)
-        _show(rules, _SCREENFUL if is_brief else top, raw, sort, folded=is_brief and sort == "influence")
+        _show(rules, top, raw, sort, is_brief=sys.stdout.isatty() and not (top or everything))
 
 
-def _show(rules: "Rules", top: int | None, raw: bool, sort: str, folded: bool) -> None:
+def _show(rules: "Rules", top: int | None, raw: bool, sort: str, is_brief: bool) -> None:
+    """Print the table. A brief one has as many rules as fit the screen, without near-duplicates."""
     from lcs.views.summary import AUCTIONS, headline
+    from lcs.views.text import fitting
+
+    def table(rows: int | None) -> "RuleTable":
+        made = rules.table(rows, raw, folded=is_brief and sort == "influence")
+        made.also = (sort,)
+        return made
 
     print(headline(rules), AUCTIONS[rules.policy.pooling], "", sep="\n")
-    table = rules.table(top, raw, folded)
-    table.also = (sort,)
-    table.show()
-    if len(table.rules) < len(rules) and sys.stdout.isatty():
+    shown = fitting(results(), map(table, _SCREENFULS), spare=6) if is_brief else table(top)
+    shown.show()
+    if len(shown.rules) < len(rules) and sys.stdout.isatty():
         progress().print("See more with --top N or --all, and an overview with --summary.", style="dim")

@@ -24,7 +24,7 @@ from lcs.training.subject import Subject
 from lcs.views.browser.rule_list import RuleList
 from lcs.views.browser.rule_screen import payment_screen
 from lcs.views.cycle import verdict
-from lcs.views.playback import outcome, scene
+from lcs.views.playback import Scene, outcome
 from lcs.views.table import RuleTable
 from lcs.views.text import plain
 
@@ -88,7 +88,7 @@ class EpisodePane(Vertical):
     def _show(self, recording: Recording, number: int, rule: int | None) -> None:
         step, self.number = recording.step(number), number
         assert step is not None
-        picture = scene(step, rows=max(4, min(12, self.size.height // 2 - 1)))
+        picture = Scene(step, rows=max(4, min(12, self.size.height // 2 - 1)))
         self.query_one("#scene", Static).update(Group(outcome(step), verdict(step.explanation), picture))
         table = _accounts(step, recording.step(number + 1))
         self.list.show(table, int(np.argmax(table.rules.ids == rule)) if table.rules else 0)

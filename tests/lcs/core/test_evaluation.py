@@ -98,13 +98,13 @@ def test_the_luck_of_an_episode_cancels_out_of_a_comparison():
     both = lcs.compare(lambda _: 1, lambda _: 0, Luck(), episodes=20, seed=0)
     assert both.first.std > 10
     assert both.difference == pytest.approx((1, 1, 1))
-    assert str(both).endswith("the first is better.")
+    assert str(both).endswith("The first is better.")
 
 
 def test_the_interval_is_students_on_the_paired_returns():
     both = lcs.compare(lambda _: 0, lambda seen: seen, Luck(), episodes=30, seed=0)
     expected = ttest_rel(both.first.returns, both.second.returns).confidence_interval()
     assert both.difference[1:] == pytest.approx(tuple(expected))
-    assert "the second is better" in str(both)
-    assert "every return is the same" in str(lcs.compare(abs, abs, Luck(), 5))
+    assert "The second is better" in str(both)
+    assert "Every return is the same" in str(lcs.compare(abs, abs, Luck(), 5))
     assert "One episode cannot tell" in str(lcs.compare(abs, abs, Luck(), 1))
