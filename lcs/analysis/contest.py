@@ -74,7 +74,7 @@ class Contest:
     @property
     def masked(self) -> list[str]:
         """The actions that are not allowed."""
-        names = (self.body.describe_offer(self.offer(c))[0] for c in np.flatnonzero(~self.allowed))
+        names = (self.body.describe_offer(self.offer(int(c)))[0] for c in np.flatnonzero(~self.allowed))
         return list(dict.fromkeys(filter(None, names)))
 
     def total(self, choice: int) -> float | None:

@@ -147,8 +147,8 @@ class Decision:
     @cached_property
     def winner_ids(self) -> Ints:
         """The rules that pay for the winning choices. Where the best bid stands alone, one an auction."""
-        policy, ids = self.policy, self.matched
-        ids = ids[accepts(policy.offers[ids], self.settings).all(axis=1)]
+        policy = self.policy
+        ids: Ints = self.matched[accepts(policy.offers[self.matched], self.settings).all(axis=1)]
         if policy.pooling != Pooling.SUM:
             ids = ids[~policy.bids_for_any[ids]]
         if policy.pooling == Pooling.BEST:

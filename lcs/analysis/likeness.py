@@ -17,7 +17,8 @@ def fold(policy: Policy, ids: Ints, count: int) -> tuple[Ints, Ints]:
     """
     if policy.pooling == Pooling.BEST:
         return ids[:count], np.zeros(len(ids[:count]), np.int64)
-    kept, alike = [], []
+    kept: list[int] = []
+    alike: list[int] = []
     while len(ids) and len(kept) < count:
         rule, others = ids[0], ids[1:]
         same = likeness(policy, rule, others) >= ALIKE
@@ -34,13 +35,13 @@ def likeness(policy: Policy, rule: int, others: Ints) -> Floats:
     """
     shares = (np.sign(policy.bids[others]) == np.sign(policy.bids[rule])).astype(np.float64)
     own = shares.copy()  # `shares` is what both cover over what the other does, and `own` over what this does
-    for genes, fields in ((policy.offers, policy.body.outputs), (policy.conditions, policy.fields)):
-        for place, field in enumerate(fields):
+    for genes, sizes in ((policy.offers, policy.sizes), (policy.conditions, [f.size for f in policy.fields])):
+        for place, size in enumerate(sizes):
             left = np.flatnonzero(np.minimum(shares, own) >= ALIKE)
             gene, theirs = genes[rule, place], genes[others[left], place]
-            both = _shared(gene, theirs, field.size)
-            shares[left] *= both / _shared(theirs, theirs, field.size)
-            own[left] *= both / _shared(gene, gene, field.size)
+            both = _shared(gene, theirs, size)
+            shares[left] *= both / _shared(theirs, theirs, size)
+            own[left] *= both / _shared(gene, gene, size)
     whole = shares + own - shares * own
     return np.asarray(np.divide(shares * own, whole, out=np.zeros(len(others)), where=whole > 0))
 

@@ -19,6 +19,7 @@ from lcs.population.store import pack, unpack
 
 WORDS = ("condition", "ternary", "action", "message")  # the attributes of a rule that are text
 ANY_ACTION = "any action"
+_LEAST_LIFT = 0.01
 _CANDIDATES = 4  # for each leading rule
 
 
@@ -108,8 +109,8 @@ class RuleSet(Sequence[Rule]):
         """Put first the rules that do most to win their action.
 
         That is by bid where the best bid stands alone, and otherwise by bid × use², since rules for
-        rare states bid the most. Averaged bids are counted from the lowest, and weighted. A rule that
-        is often overruled falls far back.
+        rare states bid the most. Averaged bids are counted from the lowest, and weighted. A rule falls
+        far back unless its offer wins more often where it matches than elsewhere.
         """
         policy, influence = self.policy, self.column("bid")
         if policy.pooling == Pooling.MEAN:
@@ -117,19 +118,27 @@ class RuleSet(Sequence[Rule]):
         if policy.pooling != Pooling.BEST:
             influence = influence * self.column("use") ** 2
         if "agreement" in policy.statistics:
-            influence = influence * self.column("agreement") ** 6
+            influence = influence * _lift(policy)[self.ids] ** 4
         keys = -self.column("bid"), -influence, policy.bids_for_any[self.ids]
         return self.take(self.ids[np.lexsort(keys)])
 
     def leading(self, count: int) -> list[Rule]:
-        """Return a few of the first in `ranked`, without near-duplicates, and with a turn for each action."""
+        """Return a few of the first in `ranked`; see `foremost`."""
+        return self.take(self.ranked().foremost(count)[0])[:]
+
+    def foremost(self, count: int) -> tuple[Ints, Ints]:
+        """Pick the ids of a few of the first rules, and count the near-duplicates that each stands for.
+
+        No action takes more than its share of them, while another has a rule to show.
+        """
         policy, sizes = self.policy, self.policy.effectors.sizes
-        ids, _ = fold(policy, self.ranked().ids, _CANDIDATES * count)
+        ids, alike = fold(policy, self.ids, _CANDIDATES * count)
         actions = np.unique(policy.offers[ids, : len(sizes)], axis=0, return_inverse=True)[1]
         surplus, room = policy.bids_for_any[ids], -(-count // sum(sizes))
         for action in np.unique(actions):
             surplus[np.flatnonzero(actions == action)[room:]] = True
-        return self.take(ids[np.argsort(surplus, kind="stable")[:count]])[:]
+        picked = np.sort(np.argsort(surplus, kind="stable")[:count])
+        return ids[picked], alike[picked]
 
     @overload
     def __getitem__(self, index: int) -> Rule: ...
@@ -165,6 +174,18 @@ class RuleSet(Sequence[Rule]):
         feature, ends = self.policy.fields[field], unpack(gene)
         self._wordings[field, gene] = feature.describe(*ends), feature.ternary(*ends)
         return self._wordings[field, gene]
+
+
+def _lift(policy: Policy) -> Floats:
+    """Place each rule's agreement between how often its offer wins anyway, at 0, and always, at 1.
+
+    An offer wins at least as often as the most used of its rules.
+    """
+    (menu, places), statistics = policy.menu, policy.statistics
+    anyway = np.zeros(len(menu))
+    np.maximum.at(anyway, places, statistics["use"])
+    gain = (statistics["agreement"] - anyway[places]) / np.maximum(1 - anyway[places], _LEAST_LIFT)
+    return np.asarray(gain.clip(_LEAST_LIFT, 1))
 
 
 def record(rule: Rule) -> dict[str, Any]:

@@ -47,7 +47,9 @@ def axis_of(feature: Feature, seen: Floats | None, cells: int = 1, cut: bool = T
         least, most = np.quantile(finite, [_OUTLYING, 1 - _OUTLYING])
         if least < most:
             low, high = least - _MARGIN * (most - least), most + _MARGIN * (most - least)
-    edges = np.union1d(np.linspace(low, high, cells + 1), np.clip(feature.thresholds if cut else (), low, high))
+    edges = np.union1d(
+        np.linspace(low, high, cells + 1), np.clip(feature.thresholds if cut else (), low, high)
+    )
     return Axis(feature.name, edges), edges[:-1] / 2 + edges[1:] / 2
 
 

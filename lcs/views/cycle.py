@@ -104,7 +104,9 @@ def _range(feature: Feature, level: int) -> str:
     if feature.values:
         return feature.label(level)
     low, high = ["", *(f"{cut:.7g}" for cut in feature.thresholds or ()), ""][level : level + 2]
-    return f"{low} to {high}" if low and high else f"above {low}" if low else f"up to {high}" if high else "any"
+    return (
+        f"{low} to {high}" if low and high else f"above {low}" if low else f"up to {high}" if high else "any"
+    )
 
 
 def _telling(explanation: Decision, rows: int) -> list[int]:

@@ -7,10 +7,10 @@ from typing import Self
 from rich.console import Console, ConsoleOptions, RenderResult
 
 from lcs.analysis.explanation import Decision
-from lcs.analysis.likeness import fold
 from lcs.analysis.rules import RuleSet
 from lcs.analysis.selection import first, order, search
 from lcs.analysis.visits import visit
+from lcs.auction.decision import Pooling
 from lcs.training.environment import Env, Recipe
 from lcs.training.subject import Subject
 from lcs.views.cycle import report
@@ -50,12 +50,12 @@ class Rules(RuleSet):
     def table(self, top: int | None = None, raw: bool = False, folded: bool = False) -> RuleTable:
         """Lay out the first `top` rules: in ternary if `raw`, and `ranked` unless they were selected.
 
-        If `folded`, and there is no room for all, each row also stands for its near-duplicates.
+        If `folded`, pooled bids that do not all fit are cut down to the `foremost`.
         """
         rules = self if self._chosen else self.ranked()
         table = RuleTable(first(rules, top), raw=raw, out_of=len(self))
-        if folded and top is not None and top < len(self):
-            ids, table.alike = fold(self.policy, rules.ids, top)
+        if folded and top is not None and top < len(self) and self.policy.pooling != Pooling.BEST:
+            ids, table.alike = rules.foremost(top)
             table.rules = self.take(ids)
         return table
 

@@ -14,6 +14,8 @@ from textual.strip import Strip
 from lcs.analysis.rules import Rule
 from lcs.views.table import RuleTable
 
+_USUAL_WIDTH = 80  # until the list is given its size
+
 
 class RuleList(ScrollView, can_focus=True):
     """A `RuleTable` under a fixed header, with a cursor."""
@@ -50,7 +52,7 @@ class RuleList(ScrollView, can_focus=True):
 
     def __init__(self, table: RuleTable, id: str) -> None:
         super().__init__(id=id)
-        self.table, self._columns, self.cursor = table, table.layout(0), 0
+        self.table, self._columns, self.cursor = table, table.layout(_USUAL_WIDTH), 0
 
     @property
     def rule(self) -> Rule | None:

@@ -19,7 +19,10 @@ def test_random_play_takes_few_of_its_long_episodes(run, walker):
 def test_an_agent_is_compared_with_a_file_or_a_function(run, walker):
     walker(more=[({}, 0, 99.0)]).save("lazy.lcs")
     Path("by_hand.py").write_text("def right(position):\n    return 1\n")
-    assert run("eval", walker(), "lazy.lcs", "--max-steps", "9").splitlines()[-2:] == ["Difference: +1000 (95% interval +1000 to +1000).", "agent.lcs is better."]
+    assert run("eval", walker(), "lazy.lcs", "--max-steps", "9").splitlines()[-2:] == [
+        "Difference: +1000 (95% interval +1000 to +1000).",
+        "agent.lcs is better.",
+    ]
     assert json.loads(run("eval", walker(), "by_hand.py:right", "--json"))["difference"]["high"] == 0
     assert json.loads(run("eval", walker(), "random", "--json", "--max-steps", "3"))["difference"]["low"] > 0
     with pytest.raises(SystemExit, match="has no 'left'"):
