@@ -8,6 +8,7 @@ from lcs.policy import Policy
 from lcs.population.store import accepts, unpack
 
 ALIKE = 0.5  # of what either of two rules covers, the least that both do
+_BLOCK = 1 << 12  # genes compared at once; the first few fields rule out most
 
 
 def fold(policy: Policy, ids: Ints, count: int) -> tuple[Ints, Ints]:
@@ -31,22 +32,24 @@ def fold(policy: Policy, ids: Ints, count: int) -> tuple[Ints, Ints]:
 def likeness(policy: Policy, rule: int, others: Ints) -> Floats:
     """Return the share of the cases that either rule covers which both do; 0 if their bids differ in sign.
 
-    A case is a message list with a setting of each output, and all cases count alike.
+    A case is a message list with a setting of each output, and all cases count alike. A share below
+    `ALIKE` is only known to be so.
     """
-    shares = (np.sign(policy.bids[others]) == np.sign(policy.bids[rule])).astype(np.float64)
-    own = shares.copy()  # `shares` is what both cover over what the other does, and `own` over what this does
+    of_theirs = (np.sign(policy.bids[others]) == np.sign(policy.bids[rule])).astype(np.float64)
+    of_own = of_theirs.copy()
     for genes, sizes in ((policy.offers, policy.sizes), (policy.conditions, [f.size for f in policy.fields])):
-        for place, size in enumerate(sizes):
-            left = np.flatnonzero(np.minimum(shares, own) >= ALIKE)
-            gene, theirs = genes[rule, place], genes[others[left], place]
-            both = _shared(gene, theirs, size)
-            shares[left] *= both / _shared(theirs, theirs, size)
-            own[left] *= both / _shared(gene, gene, size)
-    whole = shares + own - shares * own
-    return np.asarray(np.divide(shares * own, whole, out=np.zeros(len(others)), where=whole > 0))
+        start = 0
+        while start < len(sizes) and len(left := np.flatnonzero(np.minimum(of_theirs, of_own) >= ALIKE)):
+            block = slice(start, start := start + max(1, _BLOCK // len(left)))
+            own, theirs, size = genes[rule, block], genes[others[left], block], np.array(sizes[block])
+            both = _shared(own, theirs, size)
+            of_theirs[left] *= (both / _shared(theirs, theirs, size)).prod(axis=1)
+            of_own[left] *= (both / _shared(own, own, size)).prod(axis=1)
+    whole = of_theirs + of_own - of_theirs * of_own
+    return np.asarray(np.divide(of_theirs * of_own, whole, out=np.zeros(len(others)), where=whole > 0))
 
 
-def _shared(one: Genes, other: Genes, size: int) -> Ints:
+def _shared(one: Genes, other: Genes, size: Ints) -> Ints:
     """Count the levels that both genes accept."""
     (low, high), (floor, ceiling) = unpack(one.astype(np.int64)), unpack(other.astype(np.int64))
     gapped, other_gapped = low > high, floor > ceiling
