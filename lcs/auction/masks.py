@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lcs.arrays import Flags, Ints
 from lcs.auction.choices import AUCTION, Auctions, settings_of
@@ -151,7 +152,7 @@ def _numbers(mask: Any) -> Any:
     return flags
 
 
-def _check_any(barred: Any) -> Any:
+def _check_any(barred: NDArray[np.bool_]) -> NDArray[np.bool_]:
     if barred.all(axis=-1).any():
         raise ValueError("action_mask allows no action")
     return barred

@@ -17,6 +17,7 @@ SAMPLE = 8_192  # readings suffice to place the thresholds
 _EVEN_SHARE = 0.3  # of the thresholds are spread evenly over the range, so that the tails get some
 _OUTLIERS = 0.002  # of the readings, at each end, lie outside that range
 _ENOUGH_TO_WARN = 2_000
+_LARGEST = 1e300  # so that a threshold beyond every reading is still finite
 _DIGITS = 12  # readings that agree to this many differ by rounding alone
 
 
@@ -30,7 +31,7 @@ def calibrate(feature: Feature, readings: Floats, levels: int, typical: Floats |
 
     If it takes many values, the thresholds follow the `typical` readings, by default all of them.
     """
-    finite = readings[np.isfinite(readings)]
+    finite = readings[np.isfinite(readings)].clip(-_LARGEST, _LARGEST)
     if not feature.calibrates:
         _warn_if_blind(feature, finite)
         return feature
@@ -38,7 +39,7 @@ def calibrate(feature: Feature, readings: Floats, levels: int, typical: Floats |
     if not len(finite) and not (below and above):
         return feature
     finite = finite if len(finite) else np.zeros(1)
-    typical = finite if typical is None else typical[np.isfinite(typical)]
+    typical = finite if typical is None else typical[np.isfinite(typical)].clip(-_LARGEST, _LARGEST)
     cuts, values = _fit(feature, finite, typical if len(typical) else finite, max(1, levels - below - above))
     if not feature.ordered and not (below or above):
         return _coded(feature, values)
@@ -97,7 +98,7 @@ def _fit(
 def _coded(feature: Feature, codes: tuple[float, ...]) -> Feature:
     """Give each code a level, and so too each gap between them, where a code not yet seen would fall."""
     gap = min(np.diff(codes).tolist(), default=1.0)
-    margin = 0.5 if all(code.is_integer() for code in codes) else gap / 1_000
+    margin = 0.5 if all(code.is_integer() for code in codes) else min(gap, 1.0) / 1_000
     cuts = sorted({_readable(code + side, margin) for code in codes for side in (-margin, margin)})
     owners = np.searchsorted(codes, [-np.inf, *cuts]).clip(max=len(codes) - 1)
     names = [f"under {codes[0]:.7g}"]
@@ -127,7 +128,8 @@ def _distinct(readings: Floats) -> Floats:
     size = np.maximum(
         np.abs(values[1:]), 1e-3 * np.abs(values[len(values) // 4 : 1 + 3 * len(values) // 4]).max()
     )
-    return values[np.append(True, values[1:] / 2 - values[:-1] / 2 > size * 10.0**-_DIGITS)]
+    apart: Floats = values[np.append(True, values[1:] / 2 - values[:-1] / 2 > size * 10.0**-_DIGITS)]
+    return apart
 
 
 def _readable(cut: float, room: float) -> float:

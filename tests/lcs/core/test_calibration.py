@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from gymnasium import spaces
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import lcs
@@ -36,6 +36,7 @@ def moved(gene, old, new):
 
 
 @given(st.lists(st.floats(), min_size=1, max_size=80), st.floats(allow_nan=False))
+@example([1.7e308, np.inf], 0.0)
 def test_any_readings_calibrate_and_a_level_counts_the_thresholds_below(readings, probe):
     feature = fitted(readings)
     assert level(feature, probe) == sum(probe > cut for cut in feature.thresholds)
@@ -86,6 +87,7 @@ def test_an_agent_reads_a_float32_as_it_prints(scripted):
 
 
 @given(codes, codes)
+@example({0.1, 1e6}, {0})
 def test_a_code_not_yet_seen_is_not_taken_for_another(seen, others):
     if all(code == int(code) for code in seen):  # whole codes are taken to have no fractions between them
         others = set(map(int, others))

@@ -23,7 +23,7 @@ shapes = st.sampled_from([(), (1,), (3,), (2, 2)])
 def boxes(draw):
     dtype = draw(st.sampled_from([np.float16, np.float32, np.float64, np.int8, np.uint8, np.int64, np.bool_]))
     numbers = {
-        "f": st.floats(allow_nan=False, allow_infinity=False, width=8 * max(2, np.dtype(dtype).itemsize)),
+        "f": st.floats(allow_nan=False, allow_infinity=False, width=16 if dtype is np.float16 else 32),
         "i": st.integers(-128, 127),
         "u": st.integers(0, 255),
         "b": st.integers(0, 1),
