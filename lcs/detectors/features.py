@@ -65,14 +65,17 @@ class Feature:
 
     @property
     def cuts(self) -> tuple[float, ...]:
-        """The numbers that readings are compared with. A float32 that prints as a threshold is not above it."""
+        """What readings are compared with. A float32 counts as equal to the number that it prints as."""
         if not self.single:
             return self.thresholds or ()
+        cuts = np.array(self.thresholds or (), np.float64)
         with np.errstate(over="ignore"):
-            nearest = np.array(self.thresholds or (), np.float32)
-        return tuple(
-            np.maximum(self.thresholds or (), np.where(np.isinf(nearest), -np.inf, nearest)).tolist()
-        )
+            nearest = cuts.astype(np.float32)
+            printed, exact = nearest.astype(str).astype(np.float64), nearest.astype(np.float64)
+            at_most, under = printed == cuts, np.nextafter(printed, -np.inf) == cuts
+            cuts[at_most] = np.maximum(cuts, exact)[at_most]
+            cuts[under] = np.minimum(cuts, np.nextafter(exact, -np.inf))[under]
+        return tuple(np.maximum.accumulate(cuts).tolist())
 
     def label(self, level: int) -> str:
         """Name the value of a level, for a feature that is discrete or has `values`."""
@@ -83,17 +86,17 @@ class Feature:
     def describe(self, low: int, high: int) -> str:
         """Say which values a gene's ends stand for; "" if they stand for all."""
         if (left_out := self.left_out(low, high)) is not None:
-            return f"{self.name} != {self.label(left_out)}"
+            if self.thresholds is None or self.values:
+                return f"{self.name} != {self.label(left_out)}"
+            return f"not {self.describe(left_out, left_out)}"
         has_floor, has_ceiling = low > 0, high < self.size - 1
         if not (has_floor or has_ceiling):
             return ""
         if low == high and (self.thresholds is None or self.values):
             return f"{self.name} = {self.label(low)}"
-        cuts = self.thresholds or [self.start + level for level in range(self.size)]
-        if not has_ceiling:
-            return f"{self.name} > {_number(cuts[low - 1])}"
-        floor = f"{_number(cuts[low - 1])} < " if has_floor else ""
-        return f"{floor}{self.name} <= {_number(cuts[high])}"
+        cuts = self.thresholds or range(self.start, self.start + self.size)
+        above, top = cuts[low - 1] if has_floor else -math.inf, cuts[high] if has_ceiling else math.inf
+        return describe_range(self.name, above, top)
 
     def left_out(self, low: int, high: int) -> int | None:
         """Return the one level that a gene refuses, if it says "not this value"."""
@@ -115,6 +118,23 @@ class Feature:
         return f"{low:0{width}b}" if low == high and width else "#" * width
 
 
-def _number(value: float) -> str:
-    """Print a threshold exactly."""
-    return repr(value).removesuffix(".0")
+def describe_range(name: str, above: float, top: float) -> str:
+    """Say exactly, and in the fewest digits, that `above` < a number <= `top`."""
+    (floor, floor_is_next), (ceiling, ceiling_is_next) = _shorter(above), _shorter(top)
+    if math.nextafter(above, math.inf) == top and math.isfinite(above) and math.isfinite(top):
+        return f"{name} = {exactly(top)}"
+    if top == math.inf:
+        return f"{name} {'>=' if floor_is_next else '>'} {floor}"
+    start = "" if above == -math.inf else f"{floor} {'<=' if floor_is_next else '<'} "
+    return f"{start}{name} {'<' if ceiling_is_next else '<='} {ceiling}"
+
+
+def exactly(value: float) -> str:
+    """Print a number so that it reads back the same."""
+    return repr(float(value) + 0.0).removesuffix(".0")
+
+
+def _shorter(threshold: float) -> tuple[str, bool]:
+    """Print a threshold, or the next number up if that is much shorter, and say whether it is the next."""
+    own, following = exactly(threshold), exactly(math.nextafter(threshold, math.inf))
+    return (following, True) if len(following) + 2 < len(own) and following != "inf" else (own, False)

@@ -4,6 +4,7 @@ import ast
 import math
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,11 +15,13 @@ import lcs
 from lcs.auction.decision import Pooling
 from lcs.detectors.detection import Detectors
 from lcs.detectors.features import Feature
+from lcs.detectors.formulas import Kind, Term
 from lcs.detectors.layout import Layout
-from lcs.effectors.parts import Effectors
-from lcs.message_list import list_fields
+from lcs.detectors.naming import bred_feature
+from lcs.effectors.parts import Effector, Effectors
+from lcs.message_list import Body, Register
 from lcs.policy import Policy
-from lcs.population.store import information_of, new_population, pack
+from lcs.population.store import all_but, information_of, new_population, pack
 
 AWKWARD = [
     *('say "hi"', "two\nlines", "[bold]", "a and b", "if", "x > 1", "# no", "any action", "", " ", "x", "X"),
@@ -44,58 +47,131 @@ LAYOUTS = [
     Layout(parts=((0, Layout(())), (1, Layout((2,)))), is_tuple=True),
     Layout(parts=(('a "key"', Layout((1,))), (7, Layout(parts=((0, Layout(())),), is_tuple=True)))),
 ]
-TABLES = [
-    np.array([-1, 0, 1]),
-    np.array([[-0.1], [0.3]], np.float32),
-    np.array([[0, 1], [1, 0], [1, 1]], np.int8),
+GRIDS = [Layout((3, 3)), Layout((3, 3, 2))]
+ACTIONS = [  # a layout, its types, and each part's values
+    (Layout(()), ("int64",), [(-1, 0, 1)]),
+    (Layout((1,)), ("float32",), [(-0.1, 0.0, 0.123456789e-3, 0.3)]),
+    (Layout((2,)), ("int8",), [(0, 1), (2, 3, 7)]),
+    (Layout((3,)), ("bool",), [(0, 1)] * 3),
+    (
+        Layout(parts=(("a", Layout(())), ("*/", Layout((1, 1))))),
+        ("int64", "float64"),
+        [(0, 1, 2), (0.5, 1.5)],
+    ),
+    (Layout(parts=((0, Layout(())), (1, Layout(()))), is_tuple=True), ("int64",) * 2, [(4,), (0, 1, 2)]),
 ]
+ACTIONS[1] = (*ACTIONS[1][:2], [tuple(float(str(np.float32(value))) for value in ACTIONS[1][2][0])])
+REGISTERS = [(), (), (Register(1),), (Register(2),), (Register(1, True),), (Register(1, True), Register(2))]
+NUMBERS = [-2.0, -1.0, 0.0, 0.3, 0.5, 0.7, math.nextafter(0.7, 0), 1.0, 1.5, 2.0, 3.0, 99.0]
 
 
-@st.composite
-def features(draw, name):
-    if draw(st.booleans()):
-        cuts = sorted(draw(st.sets(st.floats(allow_nan=False, allow_infinity=False), max_size=3)))
-        values = tuple(range(len(cuts) + 1)) if draw(st.booleans()) else ()
-        return Feature(name=name, size=len(cuts) + 1, thresholds=tuple(cuts), ordered=True, values=values)
-    size = draw(st.integers(1, 4))
-    value_names = draw(st.just([]) | st.lists(names, min_size=size, max_size=size, unique=True))
-    return Feature(name=name, size=size, start=draw(st.integers(-2, 2)), value_names=tuple(value_names))
+def different(draw, count):
+    return tuple(draw(st.lists(names, min_size=count, max_size=count, unique=True)))
+
+
+def measured(name, rng, numbers=NUMBERS, **more):
+    cuts = tuple(sorted({float(cut) for cut in rng.choice(numbers, rng.integers(5))}))
+    return Feature(name=name, size=len(cuts) + 1, thresholds=cuts, ordered=rng.random() < 0.7, **more)
+
+
+def draw_feature(draw, name, rng):
+    if rng.random() < 0.5:
+        numbers = [*NUMBERS, *draw(st.lists(st.floats(allow_nan=False, allow_infinity=False), max_size=9))]
+        feature = measured(name, rng, numbers, single=rng.random() < 0.5)
+        return replace(feature, values=tuple(map(float, range(feature.size))) if rng.random() < 0.5 else ())
+    size = int(rng.integers(1, 6))
+    value_names = different(draw, size) if rng.random() < 0.5 else ()
+    return Feature(name=name, size=size, start=int(rng.integers(-2, 3)), value_names=value_names)
+
+
+def draw_effectors(draw, rng):
+    layout, dtypes, values = ACTIONS[rng.integers(len(ACTIONS))]
+    part_names = ("action",) if len(values) == 1 and rng.random() < 0.7 else different(draw, len(values))
+    parts = tuple(
+        Effector(
+            name=name,
+            values=its,
+            names=different(draw, len(its)) if rng.random() < 0.5 else (),
+            continuous=isinstance(its[0], float),
+        )
+        for name, its in zip(part_names, values, strict=True)
+    )
+    wholes = different(draw, math.prod(map(len, values))) if len(parts) > 1 and rng.random() < 0.3 else ()
+    return Effectors(parts, layout, dtypes, wholes)
+
+
+def random_term(body, rng):
+    corners = body.detectors.grid.corners()
+    kind = Kind(rng.integers(len(Kind) if corners else Kind.COUNT))
+    a = {Kind.EARLIER: (1, 4), Kind.MEAN: (2, 9), Kind.PLACE: (0, 2), Kind.CELL: (-2, 3)}
+    a |= {Kind.NEAREST: (0, 3), Kind.RAY: (0, 4)}
+    b = {Kind.EARLIER: (0, 2), Kind.CELL: (-2, 3), Kind.RAY: (-1, 2)}
+    source = int(rng.choice(corners) if kind.looks else rng.integers(len(body.sources)))
+    return Term(
+        kind,
+        source,
+        float(body.sources[source].start + rng.integers(min(2, body.sources[source].size))),
+        *(int(rng.integers(*ends.get(kind, (0, 1)))) for ends in (a, b)),
+        anchor=int(rng.choice(corners or [0])),
+        anchor_value=float(rng.integers(3)),
+        weight=float(rng.choice([1, 1, 1, -1, 0.1, -1 / 3])),
+    )
+
+
+def random_bred(body, rng):
+    formula = tuple(random_term(body, rng) for _ in range(rng.choice([1, 1, 1, 2, 7])))
+    feature = bred_feature(formula, body.sources, body.detectors.grid)
+    if rng.random() < 0.2:
+        return Feature(name=feature.name, size=3, start=-1, formula=formula)
+    return feature if feature.thresholds is None else measured(feature.name, rng, formula=formula)
+
+
+def random_genes(sizes, count, share, rng):
+    tops = np.array(sizes) - 1
+    low, high = np.sort(rng.integers(0, tops + 1, (2, count, len(tops))), axis=0)
+    return np.where(rng.random(low.shape) < share, pack(low, high), tops).astype(np.uint32)
+
+
+def draw_body(draw, rng):
+    layout = draw(st.sampled_from(LAYOUTS + GRIDS))
+    if layout in GRIDS:
+        features = tuple(Feature(name=f"cell {place}", size=3) for place in range(layout.size))
+    else:
+        features = tuple(draw_feature(draw, name, rng) for name in different(draw, layout.size))
+    body = Body(
+        Detectors(features, layout), draw_effectors(draw, rng), REGISTERS[rng.integers(len(REGISTERS))]
+    )
+    bred = tuple(random_bred(body, rng) for _ in range(rng.choice([0, 4]) if layout in LAYOUTS else 6))
+    return body.with_detectors(replace(body.detectors, bred=bred))
 
 
 @st.composite
 def agents(draw):
-    layout, table = draw(st.sampled_from(LAYOUTS)), draw(st.sampled_from(TABLES))
-    feature_names, action_names = (
-        draw(st.lists(names, min_size=count, max_size=count, unique=True))
-        for count in (layout.size, len(table))
-    )
-    detectors = Detectors(tuple(draw(features(name)) for name in feature_names), layout)
-    memory, count, rng = (
-        draw(st.integers(0, 2)),
-        draw(st.integers(0, 12)),
-        np.random.default_rng(draw(st.integers(0, 99))),
-    )
-    fields = list_fields(detectors, memory)
-    tops = np.array([feature.size - 1 for feature in fields])
-    low, high = np.sort(rng.integers(0, tops + 1, (2, count, len(tops))), axis=0)
-    conditions = np.where(rng.random(low.shape) < 0.5, pack(low, high), tops).astype(np.uint32)
-    pooling, bids = (
-        draw(st.sampled_from(Pooling)),
-        rng.choice([-1, 0, 0.1, 0.2, 0.3, 1e-17], count),
-    )  # many ties
-    if pooling == Pooling.BEST and draw(st.booleans()):
-        bids, conditions[-1:] = np.arange(count, 0.0, -1), tops
-    specificity = information_of(new_population(fields, 0).fields, conditions)
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    body, count = draw_body(draw, rng), int(rng.integers(14))
+    sizes = np.array([field.size for field in body.fields])
+    shares = np.where([bool(field.formula) for field in body.fields], 0.3, 1 / len(sizes))
+    conditions = random_genes(sizes, count, shares, rng)
+    holes = (rng.random(conditions.shape) < shares / 3) & (sizes > 1)
+    conditions[holes] = all_but(rng.integers(0, sizes, conditions.shape), sizes)[holes]
+    settings = [output.size for output in body.outputs]
+    offers = random_genes(settings, count, rng.choice([0.3, 0.9]), rng)
+    pooling, bids = Pooling(rng.integers(3)), rng.choice([-1, 0, 0.1, 0.2, 0.3, 1e-17], count)  # many ties
+    if pooling == Pooling.BEST and rng.random() < 0.7:  # a hierarchy, with a default for each output
+        defaults = np.where(np.eye(len(settings)), 0, np.array(settings) - 1).astype(np.uint32)
+        offers = np.vstack([offers, defaults])
+        conditions = np.vstack([conditions, np.tile(sizes - 1, (len(settings), 1))]).astype(np.uint32)
+        kept = (offers != np.array(settings) - 1).any(axis=1)
+        conditions, offers, bids = conditions[kept], offers[kept], np.arange(kept.sum(), 0.0, -1)
+    specificity = information_of(new_population(body.fields, 0).fields, conditions)
     policy = Policy(
-        detectors=detectors,
-        effectors=Effectors(table, tuple(action_names)),
-        memory=memory,
+        body=body,
         pooling=pooling,
         conditions=conditions,
-        offers=rng.integers(-1, len(table) << memory, count),
+        offers=offers,
         bids=bids,
-        weights=rng.choice([0, 0.1, 3], count),
-        statistics={"strength": bids, "specificity": specificity, "use": np.zeros(count)},
+        weights=rng.choice([0, 0.1, 3], len(bids)),
+        statistics={"strength": bids, "specificity": specificity, "use": np.zeros(len(bids))},
     )
     return lcs.Agent(policy)
 
@@ -103,8 +179,9 @@ def agents(draw):
 def reading(feature, rng):
     if feature.thresholds is None:
         return feature.start + int(rng.integers(feature.size))
-    edges = [math.nextafter(cut, side) for cut in feature.thresholds for side in (-math.inf, cut, math.inf)]
-    return float(rng.choice([*edges, -math.inf, 0.0, math.inf]))
+    cuts = [*feature.thresholds, *feature.cuts]
+    edges = [math.nextafter(cut, side) for cut in cuts for side in (-math.inf, cut, math.inf)]
+    return float(rng.choice([*edges, -math.inf, 0.0, 1.0, math.inf]))
 
 
 def observation(layout, numbers):
@@ -114,13 +191,28 @@ def observation(layout, numbers):
     return tuple(parts.values()) if layout.is_tuple else parts
 
 
-def situations(policy, count=25):
+def random_mask(sizes, rng):
+    """Return no mask, one part after part, or one over the combinations."""
+    by_part = [rng.permutation(size) < rng.integers(1, size + 1) for size in sizes]
+    whole = rng.permutation(math.prod(sizes)).reshape(sizes) <= rng.integers(math.prod(sizes))
+    is_unclear = len(sizes) > 1 and math.prod(sizes) == sum(sizes)
+    return [None, whole if is_unclear else np.concatenate(by_part), whole][rng.integers(3)]
+
+
+def episode(policy, count=25):
     rng = np.random.default_rng(0)
     for _ in range(count):
         numbers = (reading(feature, rng) for feature in policy.detectors.features)
-        mask = rng.random(len(policy.effectors)) < 0.6
-        internal = int(rng.integers(1 << policy.memory)) if policy.memory else None
-        yield observation(policy.detectors.layout, numbers), internal, mask if mask.any() else None
+        yield observation(policy.detectors.layout, numbers), random_mask(policy.effectors.sizes, rng)
+
+
+def play(agent):
+    """Return the numbers of each action in an episode."""
+    state, actions = None, []
+    for seen, mask in episode(agent.policy):
+        action, state = agent.predict(seen, state, action_mask=mask)
+        actions.append(agent.policy.effectors.layout.flatten(action).tolist())
+    return actions
 
 
 def exported(agent):
@@ -142,11 +234,14 @@ def assert_function_agrees(agent):
 def assert_file_agrees(agent, path):
     lcs.write_rules(agent, path)
     again = lcs.read_rules(path)
-    assert again.policy.effectors.names == agent.policy.effectors.names
-    assert again.policy.effectors.table.dtype == agent.policy.effectors.table.dtype
-    assert [f.name for f in again.policy.fields] == [f.name for f in agent.policy.fields]
-    for seen, internal, mask in situations(agent.policy):
-        np.testing.assert_equal(*(one.predict(seen, internal, action_mask=mask) for one in (agent, again)))
+    assert again.policy.effectors == agent.policy.effectors
+    assert [f.name for f in again.policy.detectors.features] == [
+        f.name for f in agent.policy.detectors.features
+    ]
+    state = None
+    for (seen, mask), action in zip(episode(agent.policy), play(agent), strict=True):
+        own, state = again.predict(seen, state, action_mask=mask)
+        assert agent.policy.effectors.layout.flatten(own).tolist() == action
 
 
 @settings(max_examples=150)

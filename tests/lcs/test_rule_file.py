@@ -1,8 +1,11 @@
 """Rule files as people write and save them. `test_export.py` checks those that the program writes."""
 
+import json
 import sys
 import warnings
+from pathlib import Path
 
+import gymnasium
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -81,6 +84,89 @@ def test_comparisons_on_discrete_features(read, test, holds):
     assert [card for card in range(11) if agent.predict((12, card, 0))[0]] == holds
 
 
+DECLARED = """
+observation: (2,)
+feature: stock = {0}
+feature: in transit = {0}
+effector: lab heater = 0 to 2 named off, cool, heat
+effector: fan = 0 to 1 named off, on
+"""
+
+
+@pytest.mark.parametrize("price", [0.3, 0.7])  # as float32, one lies above its digits and one below
+@pytest.mark.parametrize(
+    ("sign", "holds"), [("<", [0]), ("<=", [0, 1]), ("=", [1]), ("!=", [0, 2]), (">=", [1, 2]), (">", [2])]
+)
+def test_a_float32_is_equal_to_the_number_that_it_prints_as(read, price, sign, holds):
+    agent = read(f"if position {sign} {price} then coast\notherwise push left", "MountainCar-v0")
+    assert f"if position {sign} {price} then" in rules_text(agent).replace("not position =", "position !=")
+    near = np.nextafter(np.float32(price), np.float32([0, price, 1]))
+    for one in (agent, read(rules_text(agent))):
+        assert [place for place, value in enumerate(near) if one.predict(np.float32([value, 0]))[0]] == holds
+        assert one.predict([price, 0])[0] == (1 in holds)
+
+
+def test_each_part_follows_the_first_rule_that_names_it(read):
+    rules = "if stock + in transit <= 22 then lab heater = cool\notherwise lab heater = heat and fan = on"
+    agent = read(rules + DECLARED.format("number"))
+    assert agent.predict(np.array([[20, 2], [20, 3]]))[0].tolist() == [[1, 1], [2, 1]]
+    assert (
+        "if stock + in transit <= 22 then lab heater = cool\notherwise lab heater = heat\n\nalways fan = on\n"
+        in rules_text(agent)
+    )
+
+
+def test_a_value_in_the_middle_can_be_left_out(read):
+    rules = "if stock != 2 then fan = on\notherwise fan = off\nalways lab heater = cool to heat"
+    agent = read(rules + DECLARED.format("0 to 4"))
+    assert [agent.predict([stock, 0])[0][1] for stock in range(5)] == [1, 1, 0, 1, 1]
+    assert agent.predict([0, 0], action_mask=([1, 0, 1], [1, 1]))[0][0] == 2
+
+
+def test_a_rule_can_test_the_past_without_declaring_it(read):
+    agent = read(
+        "if last action = hit then stick\nif change in player sum > 0 then stick\nelse hit", "Blackjack-v1"
+    )
+    state, actions = None, []
+    for total in (12, 12, 12, 12, 13):
+        action, state = agent.predict((total, 5, 0), state)
+        actions.append(action)
+    assert actions == [1, 0, 1, 0, 0]
+
+
+def test_a_continuous_effector_sends_the_number_that_a_rule_names(read, tmp_path):
+    agent = read("if sin angle > 0 then action -0.3\notherwise action = 1.7", "Pendulum-v1")
+    learner = lcs.ClassifierSystem("Pendulum-v1", rules=tmp_path / "rules.txt", seed=0)
+    for one in (agent, learner):
+        assert (
+            one.predict(np.array([[0, 1, 0], [0, -1, 0]]))[0].tolist() == np.float32([[-0.3], [1.7]]).tolist()
+        )
+    with pytest.raises(ValueError, match="3 is not a setting of 'action', which has -2 to 2"):
+        read("always action 3", "Pendulum-v1")
+
+
+def test_rules_that_need_a_mask_say_so_and_refuse_to_act_without(read):
+    agent = read(rules_text(read("needs mask: yes\n" + CART)))
+    assert agent.predict([0, 0, 0, 1], action_mask=[1, 1])[0] == 1
+    with pytest.raises(ValueError, match="rely on an action mask"):
+        agent.predict([0, 0, 0, 1])
+
+
+RELEASED = Path(__file__).parents[1] / "fixtures" / "rules1"
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in RELEASED.glob("*.txt")))
+def test_files_of_the_first_release_act_as_they_did(name):
+    path, record = RELEASED / f"{name}.txt", json.loads((RELEASED / f"{name}.json").read_text())
+    spaces = {key: eval(record[key], vars(gymnasium.spaces)) for key in ("observation_space", "action_space")}
+    alone = lcs.read_rules(path)
+    learner = lcs.ClassifierSystem(record["env"], **({} if record["env"] else spaces), rules=path, seed=0)
+    for agent in (alone, learner):
+        for seen, state, action, after in record["cases"]:
+            chosen = agent.predict(np.array(seen, spaces["observation_space"].dtype), state)
+            assert (np.asarray(chosen[0]).tolist(), chosen[1]) == (action, after)
+
+
 def test_memory_value_names_and_bids(read):
     agent, food = read(MAZE), [2, 0, 0, 0, 0, 0, 0, 0]
     assert agent.predict(food) == (0, 1)
@@ -99,8 +185,10 @@ def test_memory_value_names_and_bids(read):
         ("> 0.5", "> 0,5", "line 3: '0,5' is not a finite number; write decimals with a point"),
         ("> 0.5", "> nan", "line 3: 'nan' is not a finite number"),
         ("> 0.5", "> 1e999", "line 3: '1e999' is not a finite number"),
-        ("> 0.5", "= 0.5", "line 3: .* use a range"),
-        ("> 0.5", "!= 1", "line 3: '!=' works only"),
+        ("> 0.5", "!= 1 and pole velocity > 0", "line 3: a rule can leave out one value"),
+        ("> 0.5", "> pole angle", "line 3: .* to compare two features"),
+        ("velocity > 0.5", "velocity + pole angel > 0", "line 3: unknown feature 'pole angel'"),
+        ("\n\n", "\ndetector: x = count of layer 1\n", "line 2: .* holds no grid"),
         ("-0.02 <", "0.3 <", "line 4: no value of 'pole angle'"),
         (" and ", " or ", "line 4: .* one rule for each case"),
         ("0.5 then", "0.5", "line 3: a rule must read"),
@@ -180,7 +268,7 @@ def test_training_starts_from_the_rules_in_the_agents_own_words(read, tmp_path):
 
 def test_the_file_sets_the_memory_unless_it_conflicts(read, tmp_path):
     env = read(MAZE).recipe
-    assert lcs.ClassifierSystem(env, rules=tmp_path / "rules.txt").policy.memory == 1
+    assert lcs.ClassifierSystem(env, rules=tmp_path / "rules.txt").policy.body.memory == 1
     with pytest.raises(ValueError, match="is for memory=1, not memory=2"):
         lcs.ClassifierSystem(env, memory=2, rules=tmp_path / "rules.txt")
 

@@ -1,4 +1,4 @@
-"""Rules as a text file in the environment's words, to edit and read back. See `docs/compaction.md`."""
+"""Rules as a text file in the environment's words, to edit and read back. See `docs/rule-files.md`."""
 
 from lcs.formats.rule_file.reading import read_fixed_rules, read_policy
 from lcs.formats.rule_file.writing import rules_text, write_rules

@@ -7,30 +7,28 @@ import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ga.support.checks import check_names
 from ga.support.files import PathLike
+from lcs.arrays import Floats
+from lcs.auction.choices import AUCTION
 from lcs.auction.decision import Pooling
 from lcs.detectors.detection import Detectors
 from lcs.effectors.parts import Effectors
+from lcs.formats.rule_file.actions import ANY_SPAN, Actions, Spans, offer_of, posts_by_default
 from lcs.formats.rule_file.conditions import Conditions
-from lcs.formats.rule_file.settings import Settings
-from lcs.formats.rule_file.words import ANY_ACTION, Line, Names, blaming, number, read_lines, unmasked
-from lcs.message_list import count_offers, list_fields
+from lcs.formats.rule_file.declarations import read_detector
+from lcs.formats.rule_file.fitting import in_file_words, in_own_words, spaces_of
+from lcs.formats.rule_file.formulas import Formulas
+from lcs.formats.rule_file.settings import Settings, write_registers
+from lcs.formats.rule_file.statements import NUMBERS, START, fill_numbers, read_action, split_rule
+from lcs.formats.rule_file.words import Line, blaming, read_lines, unmasked
+from lcs.message_list import Body
 from lcs.policy import Policy
-from lcs.population.store import ANY_OFFER, MAX_RULES, information_of, new_population
+from lcs.population.store import MAX_RULES, information_of, new_population
 from lcs.training.environment import Env, Recipe, open_environment
 
-if TYPE_CHECKING:
-    from lcs.learner import Body
-
-NUMBERS = ("bid", "weight", "strength", "use")
-_START = re.compile(r"(if|always|otherwise|else)(?:[ :,]+|$)", re.IGNORECASE)
-_THEN = re.compile(",? then ", re.IGNORECASE)
-_COMMA = re.compile(r",(?![\w,]{0,200}\])")  # not one inside obs[0,1]
 _SYNTAX = re.compile(r"[<>=≤≥]|\b(?:then|always|otherwise)\b|^[01#: ]+$", re.IGNORECASE)
 _FORMS = "'if CONDITION then ACTION', 'otherwise ACTION' or 'SETTING: VALUE'"
 
@@ -46,10 +44,9 @@ def read_fixed_rules(
     if spaces is None:
         opened, recipe = file.open_environment(recipe) if env is None else open_environment(env)
         with nullcontext() if opened is env else closing(opened):
-            spaces = _spaces_of(opened)
-    policy = file.policy(*spaces, file.settings.memory or 0, reorder=True)
-    if file.pooling == "first" and policy.statistics["specificity"].all():
-        first = policy.effectors.names[0]
+            spaces = spaces_of(opened)
+    policy = file.policy(Body(*spaces, file.settings.registers or ()), reorder=True)
+    if file.pooling == "first" and (first := _without_default(policy)):
         warnings.warn(
             f"{path} has no 'otherwise' rule: where none matches, the action is {first!r}", stacklevel=3
         )
@@ -57,25 +54,20 @@ def read_fixed_rules(
 
 
 def read_policy(path: PathLike, body: Body) -> Policy:
-    """Read a rule file for an agent with this body, whose detectors gain the file's thresholds."""
+    """Read a rule file for an agent with this body, which gains the file's thresholds and bred detectors."""
     file = RuleFile(path)
-    memory = body.memory if file.settings.memory is None else file.settings.memory
-    if body.memory not in (0, memory):
-        raise ValueError(f"{path} is for memory={memory}, not memory={body.memory}")
-    detectors, effectors = file.spaces() or (body.detectors, body.effectors)
-    if detectors.layout != body.detectors.layout or not np.array_equal(effectors.table, body.effectors.table):
-        raise ValueError(f"{path} is for other observations or actions than this environment's")
-    policy = file.policy(_renamed(body.detectors, detectors), effectors, memory, reorder=False)
-    return replace(policy, detectors=_renamed(policy.detectors, body.detectors), effectors=body.effectors)
-
-
-def _renamed(detectors: Detectors, words: Detectors) -> Detectors:
-    """Give detectors the names that others have, as a file's words may differ from an agent's."""
-    features = (
-        replace(feature, name=other.name, value_names=other.value_names if other.size == feature.size else ())
-        for feature, other in zip(detectors.features, words.features, strict=True)
-    )
-    return replace(detectors, features=tuple(features))
+    registers = body.registers if file.settings.registers is None else file.settings.registers
+    if body.registers not in ((), registers):
+        raise ValueError(
+            f"{path} is for memory={write_registers(registers)}, not memory={write_registers(body.registers)}"
+        )
+    body, spaces = replace(body, registers=registers), file.spaces()
+    if spaces is None:
+        return file.policy(body, reorder=False)
+    with file.blamed():
+        theirs = in_file_words(body, *spaces)
+    policy = file.policy(theirs, reorder=False)
+    return replace(policy, body=in_own_words(policy.body, body))
 
 
 class RuleFile:
@@ -112,38 +104,41 @@ class RuleFile:
         with blaming(self.settings.lines["environment"]):
             return recipe.make(), recipe
 
-    def policy(self, detectors: Detectors, effectors: Effectors, memory: int, *, reorder: bool) -> Policy:
+    def policy(self, body: Body, *, reorder: bool) -> Policy:
         with self.blamed():
-            count_offers(effectors, memory)
-            fields = list_fields(detectors, memory)
-            new_population(fields, len(self._lines))  # refuses too many before they are read
-        conditions, actions = Conditions(fields), Names("action", effectors.names)
-        offers, numbers = np.zeros(len(self._lines), np.int64), np.zeros((len(NUMBERS), len(self._lines)))
-        for place, line in enumerate(self._lines):
+            new_population(body.fields, len(self._lines))  # refuses too many before they are read
+        actions = Actions(body)
+        texts, spans, numbers = self._read_actions(actions, body)
+        with self.blamed():
+            body = actions.body()
+        conditions = Conditions(body := self._with_detectors(body))
+        for line, text in zip(self._lines, texts, strict=True):
             with blaming(line):
-                condition, action, details = self._split(place)
-                conditions.add(condition)
-                offers[place] = _offer(action, details.pop("post", None), actions, memory)
-                numbers[:, place] = self._numbers(details, priority=len(self._lines) - place)
-        features, genes = conditions.features(reorder=reorder), conditions.genes()
+                conditions.add(text)
+        rules = _by_part(spans, len(body.outputs)) if self.pooling == "first" else list(enumerate(spans))
+        lines, priorities = [line for line, _ in rules], np.arange(len(rules), 0.0, -1)
+        bids, weights, strength, use = np.where(np.isnan(numbers[:, lines]), priorities, numbers[:, lines])
         with self.blamed():
-            detectors = replace(detectors, features=features[: len(detectors.features)])
-        bids, weights, strength, use = numbers
-        specificity = information_of(new_population(features, 0).fields, genes)
-        return Policy(
-            detectors=detectors,
-            effectors=effectors,
-            memory=memory,
-            pooling=Pooling.BEST if self.pooling == "first" else Pooling[self.pooling.upper()],
-            conditions=genes,
-            offers=offers,
-            bids=bids,
-            weights=weights,
-            statistics={"strength": strength, "specificity": specificity, "use": use},
-        )
+            fields, own = conditions.features(reorder=reorder), len(body.detectors.features)
+            new_population(fields, len(rules))
+            bred, genes = fields[own + len(body.registers) :], conditions.genes()[lines]
+            specificity = information_of(new_population(fields, 0).fields, genes)
+            offers = np.array([offer_of(body.outputs, its) for _, its in rules], np.uint32)
+            policy = Policy(
+                body=body.with_detectors(replace(body.detectors, features=fields[:own], bred=bred)),
+                pooling=Pooling.BEST if self.pooling == "first" else Pooling[self.pooling.upper()],
+                conditions=genes,
+                offers=offers.reshape(-1, len(body.outputs)),
+                bids=bids,
+                weights=weights,
+                statistics={"strength": strength, "specificity": specificity, "use": use},
+                needs_mask=self.settings.needs_mask,
+            )
+            _ = policy.auctions  # refuses too many combinations
+        return policy
 
     def _sort(self, line: Line) -> None:
-        if _START.match(line.text):
+        if START.match(line.text):
             self._lines.append(line)
             if len(self._lines) > MAX_RULES:
                 raise ValueError(f"the file passes the limit of {MAX_RULES:,} rules")
@@ -152,52 +147,73 @@ class RuleFile:
             if not is_title:
                 raise ValueError(f"expected {_FORMS}, not {unmasked(line.text)!r:.60}")
 
-    def _split(self, place: int) -> tuple[str, str, dict[str, str]]:
-        """Return a rule's condition, its action, and the details that follow that after commas."""
-        text = re.sub("(?i)^else (?=if )", "", self._lines[place].text)
-        _, word, rest = _START.split(text, maxsplit=1)
-        condition = ""
-        if word.lower() == "if":
-            if len(halves := _THEN.split(rest)) != 2:
-                raise ValueError("a rule must read 'if CONDITION then ACTION', on one line")
-            condition, rest = halves
-        elif word.lower() != "always" and (self.pooling != "first" or place + 1 < len(self._lines)):
-            raise ValueError(
-                f"'{word}' must be the last rule, under 'pooling: first', since none below it could win"
-            )
-        action, *more = _COMMA.split(rest)
-        pairs = [re.split(" ?[ =:] ?", item.strip(), maxsplit=1) for item in more]
-        details = {pair[0].lower(): pair[-1] for pair in pairs}
-        if any(key.isdigit() for key in details):
-            raise ValueError("write decimals with a point, and no separators")
-        check_names("detail", (unmasked(key)[:40] for key in details), ("post", *NUMBERS))
-        if len(details) < len(pairs):
-            raise ValueError("the rule gives the same detail twice")
-        return condition, action, details
+    def _with_detectors(self, body: Body) -> Body:
+        formulas, bred = Formulas(body.sources, body.detectors.grid), list(body.detectors.bred)
+        taken = {field.name for field in body.fields}
+        for name, line in self.settings.detectors.items():
+            with blaming(line):
+                if name in taken:
+                    raise ValueError(f"a feature is already named {name!r:.60}")
+                bred.append(read_detector(name, line.text, formulas))
+        with self.blamed():
+            return body.with_detectors(replace(body.detectors, bred=tuple(bred)))
 
-    def _numbers(self, details: dict[str, str], priority: int) -> tuple[float, ...]:
-        given = {key: number(text) for key, text in details.items()}
-        if self.pooling == "first" and "bid" in given:
-            raise ValueError("a bid needs a line 'pooling: sum', 'pooling: mean' or 'pooling: best'")
-        if self.pooling != "first" and "bid" not in given:
-            raise ValueError(f"under 'pooling: {self.pooling}' each rule needs a bid: end it with ', bid 1'")
-        if "weight" in given and (self.pooling != "mean" or given["weight"] < 0):
-            raise ValueError("a weight needs 'pooling: mean', and cannot be negative")
-        bid = given.get("bid", priority)
-        return bid, given.get("weight", 1.0), given.get("strength", bid), given.get("use", 0.0)
-
-
-def _offer(action: str, message: str | None, actions: Names, memory: int) -> int:
-    if action.strip().lower() == ANY_ACTION:
-        return ANY_OFFER
-    if message is not None and not (memory and re.fullmatch(f"[01]{{{memory}}}", message)):
-        wanted = f"{memory} bits, such as {'1' * memory}" if memory else "a line such as 'memory: 1'"
-        raise ValueError(f"'post {unmasked(message):.20}' needs {wanted}")
-    return actions.find(action) << memory | int(message or "0", 2)
+    def _read_actions(self, actions: Actions, body: Body) -> tuple[list[str], list[Spans], Floats]:
+        """Return each rule's condition, which is yet to be read, its settings, and its `NUMBERS`."""
+        conditions, all_spans, numbers = [], [], np.zeros((len(NUMBERS), len(self._lines)))
+        defaults: dict[int, Line] = {}  # by output
+        for place, line in enumerate(self._lines):
+            with blaming(line):
+                statement = split_rule(line.text)
+                spans, given = read_action(statement.action, actions)
+            named = list(spans or range(len(body.outputs)))
+            if (statement.is_default and self.pooling != "first") or defaults.keys() >= set(named):
+                with blaming(defaults.get(named[0], line)):
+                    raise ValueError(
+                        "'otherwise' must be the last rule for what it sets, under 'pooling: first', "
+                        "since none below it could win"
+                    )
+            with blaming(line):
+                numbers[:, place] = fill_numbers(given, self.pooling)
+            all_spans.append(spans)
+            conditions.append(statement.condition)
+            defaults |= dict.fromkeys(named, line) if statement.is_default else {}
+        register = len(body.effectors.parts)
+        if posts_by_default(body) and all(spans.keys() != {register} for spans in all_spans):
+            all_spans = [spans and {register: (0.0, 0.0)} | spans for spans in all_spans]
+        return conditions, all_spans, numbers
 
 
-def _spaces_of(env: Env) -> tuple[Detectors, Effectors]:
-    from lcs.detectors.labels import find_labels  # imports Gymnasium, which most files do not need
-    from lcs.detectors.spaces import DetectorSettings, build_parts
+def _by_part(rules: list[Spans], outputs: int) -> list[tuple[int, Spans]]:
+    """Number the rules of a hierarchy, split so that each output follows the first rule that names it.
 
-    return build_parts(env.observation_space, env.action_space, DetectorSettings(), find_labels(env))
+    Outputs that are always named together stay together, so that a mask passes over the whole rule.
+    """
+    asked = [[output for output, span in spans.items() if span != ANY_SPAN] for spans in rules]
+    joined = np.arange(outputs)
+    for named in {tuple(its) for its in asked if its}:
+        joined[np.isin(joined, joined[list(named)])] = joined[named[0]]
+    rules = [
+        {output: span for output, span in spans.items() if its and joined[output] == joined[its[0]]}
+        for spans, its in zip(rules, asked, strict=True)
+    ]
+    kinds = {tuple(sorted(spans)) for spans in rules}
+    namers = [tuple(output in kind for kind in kinds) for output in range(outputs)]
+    labels = [namers.index(its) for its in namers]
+    return [
+        (place, {output: span for output, span in spans.items() if labels[output] == label})
+        for place, spans in enumerate(rules)
+        for label in sorted({labels[output] for output in spans}) or [0]
+    ]
+
+
+def _without_default(policy: Policy) -> str | None:
+    """Say what the effectors do that no rule without a condition sets."""
+    sizes, always = np.array(policy.sizes), policy.statistics["specificity"] == 0
+    auctions = policy.auctions.outputs[:, AUCTION]
+    settled = np.isin(auctions, auctions[(policy.offers[always] != sizes - 1).any(axis=0)])
+    return (
+        policy.body.describe_offer(np.where(settled, sizes - 1, 0))[0]
+        if (sizes[~settled] > 1).any()
+        else None
+    )

@@ -8,23 +8,35 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from ga.support.checks import check_integer, check_names
-from lcs.detectors.detection import MAX_FEATURES, Detectors
+from lcs.detectors.detection import MAX_BRED, MAX_FEATURES, Detectors
 from lcs.detectors.features import Feature
 from lcs.detectors.layout import Layout
-from lcs.effectors.parts import MAX_OFFERS, Effectors
+from lcs.effectors.parts import MAX_EFFECTORS, MAX_SETTINGS, Effector, Effectors
+from lcs.formats.rule_file.declarations import (
+    listed_effectors,
+    read_effector,
+    read_feature,
+    read_layout,
+    typed_effectors,
+)
 from lcs.formats.rule_file.words import Line, quoted, spelt, unmasked
-from lcs.message_list import MAX_MEMORY
+from lcs.message_list import MAX_MEMORY, Register
+from lcs.policy import Policy
 from lcs.training.arguments import UNPARSABLE, as_json
 from lcs.training.environment import Recipe
 
 POOLINGS = ("first", "sum", "mean", "best")
-_ONCE = ("environment", "pooling", "memory", "observation", "action type")
-_KEYS = (*_ONCE, "argument", "feature", "action")
+_ONCE = ("environment", "pooling", "memory", "needs mask", "observation", "action type", "action shape")
+_MOST = {
+    "argument": MAX_SETTINGS,
+    "feature": MAX_FEATURES,
+    "detector": MAX_BRED,
+    "effector": MAX_EFFECTORS,
+    "action": MAX_SETTINGS,
+}
+_KEYS = (*_ONCE, *_MOST)
 _SETTING = re.compile(r"([^\W\d][\w ]{0,30}?) ?: ?(.*)")
-_WHOLE = re.compile(r"(-?\d{1,16}) to (-?\d{1,16})(?: named (.*))?", re.IGNORECASE)
 _TYPES = re.compile(r"bool|u?int(8|16|32|64)|float(16|32|64)")
 
 
@@ -35,17 +47,23 @@ class Settings:
     environment: str | None = None
     arguments: dict[str, Any] = field(default_factory=dict)
     pooling: str | None = None
-    memory: int | None = None
+    registers: tuple[Register, ...] | None = None
+    needs_mask: bool = False
     layout: Layout | None = None
     features: dict[str, Feature] = field(default_factory=dict)
+    detectors: dict[str, Line] = field(default_factory=dict)  # each with its formula as the line's text
+    effectors: dict[str, Effector] = field(default_factory=dict)
     actions: dict[str, Any] = field(default_factory=dict)
-    action_type: str = "int64"
+    action_layout: Layout | None = None
+    action_types: tuple[str, ...] = ("int64",)
     lines: dict[str, Line] = field(default_factory=dict)  # the last with each key
 
     def read(self, line: Line) -> bool:
         """Take in a line, and say whether it was a setting."""
         found = _SETTING.fullmatch(line.text)
-        if not found or not difflib.get_close_matches(key := found[1].lower(), _KEYS, cutoff=0.8):
+        if not found or not difflib.get_close_matches(
+            key := found[1].lower().replace("_", " "), _KEYS, cutoff=0.8
+        ):
             return False
         check_names("setting", [key], _KEYS)
         if key in _ONCE and key in self.lines:
@@ -69,75 +87,81 @@ class Settings:
 
     def spaces(self) -> tuple[Detectors, Effectors] | None:
         """Return the detectors, without thresholds, and the effectors, if the file declares them."""
-        if not (self.layout or self.features or self.actions):
+        if not (self.layout or self.features or self.actions or self.effectors):
             return None
-        if not (self.layout and self.features and self.actions):
-            raise ValueError("it needs observation, feature and action lines together, or none of them")
-        values = list(self.actions.values())
-        try:
-            with np.errstate(over="raise"):
-                table = np.asarray_chkfinite(np.array(values, self.action_type))
-        except (*UNPARSABLE, FloatingPointError):
-            table = np.zeros(0)
-        if table.tolist() != values:
-            raise ValueError(f"its actions must all have the same shape, and hold {self.action_type} numbers")
-        return Detectors(tuple(self.features.values()), self.layout), Effectors(table, tuple(self.actions))
+        if not (self.layout and self.features and (self.actions or self.effectors)):
+            raise ValueError("it needs observation, feature and effector lines together, or none of them")
+        detectors, parts = Detectors(tuple(self.features.values()), self.layout), [*self.effectors.values()]
+        if parts:
+            layout = self.action_layout or Layout((len(parts),) * (len(parts) > 1))
+            return detectors, typed_effectors(parts, layout, self.action_types, self.actions)
+        effectors, is_complete = listed_effectors(self.actions, self.action_types[0])
+        if not is_complete and self.pooling not in (None, "first"):  # ties would go to another action
+            raise ValueError("its action lines must list every combination of their numbers, in rising order")
+        return detectors, effectors
 
     def _set(self, key: str, text: str) -> None:
+        word = unmasked(text).lower()
         if key == "environment":
             self.environment = unmasked(text)
         elif key == "pooling":
-            check_names("pooling", [unmasked(text).lower()[:40]], POOLINGS)
-            self.pooling = unmasked(text).lower()
+            check_names("pooling", [word[:40]], POOLINGS)
+            self.pooling = word
         elif key == "memory":
-            check_integer("memory", _value(text), 0, MAX_MEMORY)
-            self.memory = _value(text)
+            self.registers = _read_registers(text)
+        elif key == "needs mask":
+            check_names("answer", [word[:40]], ("yes", "no", "true", "false"))
+            self.needs_mask = word in ("yes", "true")
         elif key == "observation":
-            self.layout = _read_layout(text)
+            self.layout = read_layout(key, text)
+        elif key == "action shape":
+            self.action_layout = read_layout(key, text)
         elif key == "action type":
-            if not _TYPES.fullmatch(text.lower()):
+            self.action_types = tuple(name.strip() for name in word.split(","))
+            if not all(map(_TYPES.fullmatch, self.action_types)):
                 raise ValueError(f"the action type must be such as int64 or float32, not {text!r:.40}")
-            self.action_type = text.lower()
         else:
             self._add(key, text)
 
     def _add(self, key: str, text: str) -> None:
         left, equals, value = (part.strip() for part in text.partition("="))
         entries: dict[str, Any] = getattr(self, f"{key}s")
-        name, most = unmasked(left), MAX_FEATURES if key == "feature" else MAX_OFFERS
         if not (left and equals and value):
             raise ValueError(f"write it as '{key}: NAME = VALUE'")
-        if name in entries or len(entries) == most:
-            raise ValueError(f"the {key} {name!r:.60} is given twice, or passes the limit of {most:,}")
-        entries[name] = (
-            _read_feature(name, value)
-            if key == "feature"
-            else _argument(value)
-            if key == "argument"
-            else _value(value)
-        )
+        if (name := unmasked(left)) in entries or len(entries) == _MOST[key]:
+            raise ValueError(f"the {key} {name!r:.60} is given twice, or passes the limit of {_MOST[key]:,}")
+        if key == "detector":
+            entries[name] = self.lines[key]._replace(text=value)
+        elif key in ("feature", "effector"):
+            entries[name] = (read_feature if key == "feature" else read_effector)(name, value)
+        else:
+            entries[name] = (_argument if key == "argument" else _value)(value)
 
 
-def heading(recipe: Recipe | None, pooling: str, memory: int) -> Iterator[str]:
+def heading(recipe: Recipe | None, pooling: str, policy: Policy) -> Iterator[str]:
     if (recipe := recipe and recipe.for_file()) is not None:
         yield "environment: " + (recipe.id if re.fullmatch(r"[\w./:-]+", recipe.id) else quoted(recipe.id))
         for name, value in recipe.arguments.items():
             yield f"argument: {spelt(name)} = {as_json(value) or 'python ' + quoted(repr(value))}"
         yield from (f"argument: {spelt(name)} = <withheld>" for name in recipe.withheld)
     yield f"pooling: {pooling}"
-    if memory:
-        yield f"memory: {memory}"
+    if policy.body.registers:
+        yield f"memory: {write_registers(policy.body.registers)}"
+    if policy.needs_mask:
+        yield "needs mask: yes  # only an action mask keeps these rules from a forbidden action"
 
 
-def declarations(detectors: Detectors, effectors: Effectors) -> Iterator[str]:
-    """Yield the lines that let a file be read without its environment."""
-    yield f"observation: {_write_layout(detectors.layout)}"
-    for feature in detectors.features:
-        yield f"feature: {spelt(feature.name)} = {_write_feature(feature)}"
-    if effectors.table.dtype != np.int64:
-        yield f"action type: {effectors.table.dtype.name}"
-    for name, value in zip(effectors.names, effectors.table.tolist(), strict=True):
-        yield f"action: {spelt(name)} = {json.dumps(value)}"
+def write_registers(registers: tuple[Register, ...]) -> str:
+    return ", ".join(f"{register.bits}{' stays' * register.stays}" for register in registers) or "0"
+
+
+def _read_registers(text: str) -> tuple[Register, ...]:
+    items = [item.strip().lower() for item in text.split(",", MAX_MEMORY)]
+    registers = [Register(_value(item.removesuffix(" stays")), item.endswith(" stays")) for item in items]
+    for register in registers:
+        check_integer("memory", register.bits, 0, MAX_MEMORY)
+    check_integer("memory", sum(register.bits for register in registers), 0, MAX_MEMORY)
+    return tuple(register for register in registers if register.bits)
 
 
 def _argument(text: str) -> Any:
@@ -160,55 +184,3 @@ def _value(text: str) -> Any:
         except UNPARSABLE:
             pass
     return unmasked(text)
-
-
-def _write_feature(feature: Feature) -> str:
-    if feature.thresholds is not None:
-        return "number"
-    names = " named " + ", ".join(map(_list_item, feature.value_names)) if feature.value_names else ""
-    return f"{feature.start} to {feature.start + feature.size - 1}{names}"
-
-
-def _list_item(name: str) -> str:
-    return quoted(name) if "," in name else spelt(name)
-
-
-def _read_feature(name: str, text: str) -> Feature:
-    if text.lower() == "number":
-        return Feature(name=name, size=1, thresholds=(), ordered=True, calibrates=True)
-    if not (found := _WHOLE.fullmatch(text)):
-        raise ValueError(f"a feature is a 'number', or a range such as '0 to 3', not {unmasked(text)!r:.60}")
-    names = tuple(unmasked(item.strip()) for item in found[3].split(",")) if found[3] else ()
-    return Feature(name=name, size=int(found[2]) - int(found[1]) + 1, start=int(found[1]), value_names=names)
-
-
-def _write_layout(layout: Layout) -> str:
-    """Write an array as its shape, a tuple as a list, and a dictionary as itself."""
-    if not layout.parts:
-        return repr(tuple(layout.shape))
-    if layout.is_tuple:
-        return "[" + ", ".join(_write_layout(part) for _, part in layout.parts) + "]"
-    pairs = (
-        f"{quoted(key) if isinstance(key, str) else key}: {_write_layout(part)}" for key, part in layout.parts
-    )
-    return "{" + ", ".join(pairs) + "}"
-
-
-def _read_layout(text: str) -> Layout:
-    try:
-        return _layout(ast.literal_eval(unmasked(text, repr)))
-    except UNPARSABLE:
-        raise ValueError(
-            "the observation is a shape such as (4,), or a [list] or {dictionary} of such"
-        ) from None
-
-
-def _layout(value: Any) -> Layout:
-    if isinstance(value, tuple) and all(type(n) is int and 0 <= n <= MAX_FEATURES for n in value[:33]):
-        check_integer("dimensions", len(value), 0, 32)
-        return Layout(value)
-    if isinstance(value, list) and value:
-        return Layout(parts=tuple(enumerate(map(_layout, value))), is_tuple=True)
-    if isinstance(value, dict) and value and all(type(key) in (str, int) for key in value):
-        return Layout(parts=tuple((key, _layout(part)) for key, part in value.items()))
-    raise ValueError

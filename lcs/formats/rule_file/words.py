@@ -17,13 +17,17 @@ from ga.support.files import PathLike
 
 MAX_CHARACTERS, MAX_LINES = 1 << 28, 3_000_000
 MAX_LINE_LENGTH = 1 << 21
-ANY_ACTION = "any action"
+ANY_ACTION, ANY_SETTING = "any action", "any"
 
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*+"?|(?<!\S)#.*')  # or a comment
 _MASKED = re.compile(r'"([0-9a-fA-F]*)"')
-_WORD = r"(?:[\w.+*/()'%-]|\[[\w,]*\])+"
+_WORD = r"(?:[\w.+*×/()'%-]|\[[\w,]*\])+"
 _PLAIN = re.compile(rf"{_WORD}(?: {_WORD})*")
-_KEYWORDS = {"if", "then", "and", "or", "not", "is", "always", "otherwise", "else"}
+COMMA = re.compile(r",(?![\w,]{0,200}\])")  # not one inside obs[0,1]
+AND = re.compile(" (?:and|&&?) ", re.IGNORECASE)
+_OPERATOR = re.compile("(<=|>=|==|!=|[<>=≤≥≠]| is not | is )", re.IGNORECASE)
+_SPELLINGS = {"≤": "<=", "≥": ">=", "≠": "!=", "==": "=", " is ": "=", " is not ": "!="}
+_KEYWORDS = {"if", "then", "and", "or", "not", "is", "always", "otherwise", "else", "never"}
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*+|\.[0-9]+)(?:e[+-]?[0-9]+)?", re.IGNORECASE)
 
 
@@ -54,12 +58,13 @@ def read_lines(path: PathLike) -> Iterator[Line]:
                     f"{path} passes the limit of {MAX_CHARACTERS:,} characters or {MAX_LINES:,} lines"
                 )
             with blaming(Line(str(path), number, text)):
-                text = _cleaned(text)
+                text = cleaned(text)
             if text:
                 yield Line(str(path), number, text)
 
 
-def _cleaned(text: str) -> str:
+def cleaned(text: str) -> str:
+    """Mask a line, and leave it with single spaces and no comment."""
     if len(text) > MAX_LINE_LENGTH:
         raise ValueError(f"a line may have at most {MAX_LINE_LENGTH:,} characters")
     if re.search("[\0\udc80-\udcff]", text):
@@ -92,16 +97,26 @@ def quoted(name: str) -> str:
     return '"' + "".join(escaped).replace("\x7f", "\\u007f") + '"'
 
 
-def spelt(name: str) -> str:
-    """Write a name, in quotes only if it needs them."""
-    folded = _folded(name)
-    plain = _PLAIN.fullmatch(name) and folded != ANY_ACTION and _KEYWORDS.isdisjoint(name.lower().split())
-    return name if plain else quoted(name)
+def spelt(name: str, *keywords: str) -> str:
+    """Write a name, in quotes only if it needs them, as it does if it holds one of these further words."""
+    plain = _PLAIN.fullmatch(name) and _KEYWORDS.union(keywords).isdisjoint(name.lower().split())
+    return name if plain and _folded(name) not in (ANY_ACTION, ANY_SETTING) else quoted(name)
+
+
+def split_at_signs(text: str) -> list[str]:
+    """Split a comparison into its sides, with a sign such as "<=" between each two."""
+    parts = _OPERATOR.split(text, maxsplit=3)
+    parts[1::2] = [_SPELLINGS.get(sign.lower(), sign) for sign in parts[1::2]]
+    return parts
+
+
+def is_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text.strip().replace("−", "-")))
 
 
 def number(text: str) -> float:
     digits = text.strip().replace("−", "-")
-    if not _NUMBER.fullmatch(digits) or not math.isfinite(float(digits)):
+    if not is_number(digits) or not math.isfinite(float(digits)):
         hint = "; write decimals with a point, and no separators" if "," in digits else ""
         raise ValueError(f"{unmasked(text).strip()!r:.60} is not a finite number{hint}")
     return float(digits) + 0.0
@@ -118,6 +133,10 @@ class Names:
 
     def __contains__(self, text: str) -> bool:
         return _folded(unmasked(text.strip())) in self._loose
+
+    def holds_whole(self, text: str) -> bool:
+        """Say whether the text is one name, unlike a phrase of which only a part is in quotes."""
+        return ('"' not in text or bool(_MASKED.fullmatch(text.strip()))) and text in self
 
     def find(self, text: str) -> int:
         name = unmasked(text.strip())
