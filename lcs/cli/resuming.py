@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from lcs.agents.learning_agent import LearningAgent, file_digest
 from lcs.agents.loading import load
 from lcs.cli.options import agent_kind
 from lcs.detectors.spaces import DetectorSettings, unmet_settings
-from lcs.effectors.spaces import EffectorSettings, build_effectors
+from lcs.effectors.spaces import EffectorSettings, build_effectors, in_a_box
 from lcs.training.environment import Recipe
 
 
@@ -87,7 +88,7 @@ def _other_effectors(agent: LearningAgent, given: EffectorSettings) -> Iterator[
     if given.effector_names is not None and list(given.effector_names) != names:
         yield f"effector_names={names!r:.80}"
         return
-    kept = {part.name: part.values for part in saved.parts}
+    kept = {part.name: part.values for part in compress(saved.parts, in_a_box(agent.env.action_space))}
     if grids is None or isinstance(grids, Mapping):
         given = replace(given, settings={**kept, **(grids or {})})
     wanted = build_effectors(agent.env.action_space, replace(given, effector_names=names), EffectorSettings())

@@ -92,6 +92,11 @@ def check_fit(effectors: Effectors, space: spaces.Space[Any]) -> None:
         raise ValueError(f"this agent was not made for the action space {space!s:.120}")
 
 
+def in_a_box(space: spaces.Space[Any]) -> list[bool]:
+    """Say of each part of an action whether it lies in a Box, so that its settings can be chosen."""
+    return [isinstance(leaf, spaces.Box) for leaf in _leaves(space) for _ in range(math.prod(leaf.shape))]
+
+
 def _layout(space: Any) -> Layout:
     if isinstance(space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
         return Layout(tuple(map(int, space.shape or ())))
