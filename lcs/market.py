@@ -1,6 +1,7 @@
 """The learner of `lcs.ClassifierSystem`: it acts on every step, settles in batches, breeds in generations."""
 
 from collections.abc import Mapping
+import os
 from dataclasses import replace
 from typing import Any
 
@@ -26,13 +27,14 @@ from lcs.cycle import STRETCH, System, act, pay
 from lcs.discovery.breeding import Nursery, breed, index_offers
 from lcs.discovery.housing import WINS_KEPT, house
 from lcs.discovery.screening import index_entries, new_evidence
+from lcs.discovery.survey import Survey
 from lcs.discovery.tax import Standing, enrol, levy
 from lcs.experience import COUNT, NO_CHOICE, stored_times
 from lcs.learner import Equipment, Learner, check_within, precedence
 from lcs.parameters import MarketParameters
 from lcs.policy import Policy
 from lcs.population.bitsets import money
-from lcs.population.store import SIZE, TESTS, living
+from lcs.population.store import SIZE, TESTS, living, toggle
 
 _TAX_RELIEF = 10_000  # after t steps the tax is divided by √(1 + t / this), as noise is by more evidence
 _PRECISION = 1e-3  # of a top bid: when balances are smaller still, the tax goes on clearing idle rules
@@ -56,7 +58,8 @@ class Market(Learner):
         self._ledger = new_ledger(len(self._bidding.top), terms.ledger)
         self._gauges = new_gauges(terms.discount if terms.discount >= 0 else 1 - 1 / FIRST_HORIZON)
         self._generations, self._noted = np.zeros((2, 1), np.int64)
-        self.gains = []
+        self._idle, self._repeats = np.zeros(len(self.experience.rewards), np.uint8), np.zeros((self.masks.choices, 2))
+        self.gains, self._born, self._surveys = [], {}, np.array([6000, 0])
         self.wire()
 
     def catch_up(self) -> int:
@@ -102,17 +105,48 @@ class Market(Learner):
                 tests = np.cumsum(self.population.fields[:, TESTS] ** self.terms.focus + 1e-9)
                 half = len(nursery.sites) // 2
                 nursery.sites[half:] = np.searchsorted(tests, (np.arange(half) + 0.5) / half * tests[-1])
-            self.gains.append(self._breed(noise) / (noise + 1e-300))
+            self.gains.append(self._breed(noise, self._explorer.home[1]) / (noise + 1e-300))
             self._enrol(False)
             ledger.counts[FILLED] = 0
-        if self.terms.discount < 0 and self._generations[0] % 24 == 0:
+        if self.terms.discount < 0 and self._generations[0] % min(24, 4 + 4 * (self._generations[0] // 48)) == 0:
             self._find_horizon()
+        if self.terms.detectors and self.experience.clock[COUNT] >= self._surveys[0]:
+            self._survey()
 
-    def _audit(self, steps: int) -> Ledger:
+    def _survey(self) -> None:
+        past, count, bred = self.experience, int(self.experience.clock[COUNT]), self.detectors.bred
+        steps = min(len(stored_times(past)), self.terms.survey)
+        ledger, balances = self._audit(steps, trace_decay=0.0), np.full(steps, np.nan)
+        filled = ledger.counts[FILLED]
+        balances[(ledger.rows[:filled] - (count - steps)) % len(past.rewards)] = ledger.balances[:filled]
+        found = list(Survey(self.body, self.senses, past, balances, self.rng, self.may_remember).discover(self.levels))
+        born = [feature for feature, _ in found]
+        self._surveys[1] = 0 if born else self._surveys[1] + 1
+        self._surveys[0] = count + max(3_000, count // 10) * (1 + min(self._surveys[1], 4))
+        slots, own = living(self.population), len(self.body.fields) - len(bred)
+        tests = self.population.conditions[slots] != self.population.fields[:, SIZE] - 1
+        credit = (self._standing.mean_bids[slots].astype(float) ** 2 * self._accounts.wins[slots]) @ tests
+        credit /= credit.max() or 1.0
+        young = np.array([self._born.get(f.name, 0) > 0.8 * count - 3000 for f in bred], bool)
+        order = np.argsort(-(credit[own:] + young))[: max(0, self.terms.detectors - len(born))]
+        kept = np.sort(order[young[order] | (credit[own:][order] >= self.terms.death)])
+        if os.environ.get("V") == "2":
+            print(count, "born", [(f.name, round(s, 3)) for f, s in found], "credit", credit[:own][:8].round(2), credit[own:].round(2), len(kept))
+        if born or len(kept) < len(bred):
+            self._born |= {f.name: count for f in born}
+            columns = np.concatenate([np.arange(own), own + kept])
+            for slot in slots[np.delete(tests, columns, axis=1).any(axis=1)].tolist():
+                toggle(self.population, slot)
+            wild = np.tile(np.array([f.size - 1 for f in born], np.uint32), (len(self.population.offers), 1))
+            conditions = np.ascontiguousarray(np.hstack([self.population.conditions[:, columns], wild]))
+            self.refit(self.detectors.features, [*(bred[place] for place in kept), *born], conditions)
+
+    def _audit(self, steps: int, **changes: float) -> Ledger:
         """Return the ledger of the latest steps, oldest last, settled afresh without paying anyone."""
         times, ledger = stored_times(self.experience), new_ledger(len(self._bidding.top), steps)
-        economy = self._economy._replace(ledger=ledger, gauges=self._gauges.copy())
-        terms = self.terms._replace(learning_rate=0.0, par_rate=0.0)
+        steady = self._bidding._replace(bids=self._standing.mean_bids)
+        economy = self._economy._replace(bidding=steady, ledger=ledger, gauges=self._gauges.copy())
+        terms = self.terms._replace(learning_rate=0.0, par_rate=0.0, **changes)
         settle(economy, self.experience, terms, max(times.start, times.stop - steps), times.stop - 1)
         return ledger
 
@@ -120,7 +154,7 @@ class Market(Learner):
         past, gauges, ledger = self.experience, self._gauges, self._audit(_HORIZON_STEPS)
         rows, worths = (column[: ledger.counts[FILLED]][::-1] for column in (ledger.rows, ledger.worths))
         at_home = self._explorer.away[rows] == 0
-        if at_home.sum() < 1000:
+        if at_home.sum() < 500:
             return
         rows, worths, before = rows[at_home], worths[at_home], usual_worth(gauges)
         terminal = past.terminal[rows] != 0
@@ -134,7 +168,7 @@ class Market(Learner):
         self._explorer = self._explorer._replace(bands=bands_of(self.body.fields[:own]))
         detour = np.zeros_like(self._bidding.top)
         self._economy = economy = Economy(
-            population, self._bidding, self._accounts, self._ledger, self._gauges, detour
+            population, self._bidding, self._accounts, self._ledger, self._gauges, detour, self._idle, self._repeats
         )
         self._nursery = nursery = self._new_nursery(own)
         self._all = np.arange(len(population.fields))
@@ -142,7 +176,7 @@ class Market(Learner):
         self.step, self._pay = bind_held(act, system, 0.0, 0), bind_held(pay, system)
         self._levy = bind(levy, economy, self._standing, rest=(0.0, 0.0))
         self._index_offers = bind(index_offers, economy, nursery)
-        self._breed = bind(breed, economy, nursery, experience.messages, terms, rng, rest=(0.0,))
+        self._breed = bind(breed, economy, nursery, experience.messages, terms, rng, rest=(0.0, 0.0))
         self._enrol = bind(enrol, economy, self._standing, terms.specificity_power, own, rest=(True,))
         self._enrol(True)
 
@@ -161,12 +195,15 @@ class Market(Learner):
             menu.choices[order], 1 + np.arange(len(order)) - np.repeat(np.cumsum(counts) - counts, counts)
         ] = offers[order]
         won, led = np.zeros((2, len(self.offers), entries // 64), np.uint64)
+        sites, bred = np.tile(varied if len(varied) else np.zeros(1, np.int64), 4), np.arange(own, len(fields))
+        if len(bred):
+            sites = np.concatenate([np.tile(bred, max(4, int(self.terms.bred_sites * len(sites) / len(bred))) - 4), sites])
         return Nursery(
             evidence=new_evidence(fields, entries),
             won=won,
             led=led,
             covering=covering,
-            sites=np.tile(varied if len(varied) else np.zeros(1, np.int64), 4),
+            sites=sites,
             own_fields=own,
             entry_costs=np.zeros(entries),
             worth=self._standing.worth,

@@ -8,11 +8,11 @@ import numpy as np
 from ga.support.compiled import inlined_kernel
 from ga.support.rng import Rng, uniform
 from lcs.arrays import Flags, Floats, Ints
-from lcs.auction.atlas import TRIES, Atlas, new_atlas, novelty_of
+from lcs.auction.atlas import LAST_CELL, TRIES, Atlas, new_atlas, novelty_of
 from lcs.auction.bidding import Bidding
 from lcs.parameters import Terms
 
-JOURNEY, TRAVELLED = range(2)  # the entries of `Explorer.counters`: steps left, and steps on all journeys
+JOURNEY, TRAVELLED, HELD = range(3)  # the entries of `Explorer.counters`: steps left, and steps on all journeys
 _OVERRIDING = 1e200
 
 
@@ -29,7 +29,7 @@ class Explorer(NamedTuple):
 def new_explorer(choices: int, rows: int) -> Explorer:
     empty = np.zeros(0)
     return Explorer(
-        np.zeros(2, np.int64),
+        np.zeros(3, np.int64),
         new_atlas(choices, rows),
         empty,
         np.zeros(choices),
@@ -70,17 +70,19 @@ def is_travelling(
 
 
 @inlined_kernel
-def bid_novelty(
-    explorer: Explorer, bidding: Bidding, cell: int, last: Ints, begins: bool, rng: Rng, stay: float
-) -> None:
-    """Replace the totals with each choice's novelty. Between equals, the last choice is kept."""
-    totals = bidding.totals
+def bid_novelty(explorer: Explorer, bidding: Bidding, cell: int, last: Ints, begins: bool, rng: Rng, stay: float) -> None:
+    """Replace the totals with each choice's novelty.
+
+    A cell may take many steps to cross, so while it stays the same, the choices are held: for n steps or
+    more with chance 1 / n.
+    """
+    totals, counters = bidding.totals, explorer.counters
     for choice in range(len(totals)):
         totals[choice] = novelty_of(explorer.atlas, cell * len(totals) + choice) * (1.0 + 1e-6 * uniform(rng))
+    holds = not begins and cell == explorer.atlas.counters[LAST_CELL] and uniform(rng) * (counters[HELD] + 2) > 1 and stay > 0
+    counters[HELD] = counters[HELD] + 1 if holds else 0
     for auction in range(0 if begins else len(last)):
-        totals[last[auction]] *= (
-            1e9 if cell == explorer.atlas.counters[3] and uniform(rng) < stay else 1.0 + 2e-6
-        )
+        totals[last[auction]] *= _OVERRIDING if holds else 1.0 + 2e-6
 
 
 @inlined_kernel
@@ -105,7 +107,7 @@ def add_noise(
                     )
         for choice in range(first[auction], first[auction + 1]):
             totals[choice] += noise[choice] * (roughness + 1e-100)
-    if terms.local > 0:
+    if terms.local > 0 and not explorer.bands.any():
         visits, least = 0, int(uniform(rng) * first[1])
         pairs = explorer.atlas.pairs[cell * len(totals) :]
         for choice in range(first[1]):

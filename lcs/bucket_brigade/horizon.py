@@ -9,31 +9,46 @@ import os
 
 import numpy as np
 
-from lcs.arrays import Floats
+from lcs.arrays import Floats, Ints
 
 FIRST_HORIZON = 100.0
-_LEAST, _MOST = float(os.environ.get("HMIN", 10)), float(os.environ.get("HMAX", 1000))
-_MULTIPLE = float(os.environ.get("HMULT", 8))
-_WAIT = float(os.environ.get("HWAIT", 1))
-_RATE = 0.3  # the share of the way, on a log scale, that one estimate moves the horizon
+_LEAST, _MOST = float(os.environ.get("HMIN", 10)), float(os.environ.get("HMAX", 400))
+_MULTIPLE = float(os.environ.get("HMULT", 5))
+_WAIT = float(os.environ.get("HWAIT", 2))
+_CLEAR = 0.1
+_RATE = 0.35  # the share of the way, on a log scale, that one estimate moves the horizon
 
 
 def next_discount(discount: float, worths: Floats, rewards: Floats, terminal: Floats, last: Floats) -> float:
     """Move the discount toward what consecutive steps call for. `last` marks the ends of their runs."""
-    centred = worths - worths.mean()
-    spread = float(centred @ centred)
-    if spread == 0:
+    runs = np.cumsum(last) - last
+    if terminal.any():  # an episode that goes round in circles says nothing of how far a good one must look
+        returns = np.bincount(runs, rewards)
+        is_good = (returns >= returns.mean() - 1e-9 * np.abs(returns).max())[runs]
+        worths, rewards, terminal, last, runs = (a[is_good] for a in (worths, rewards, terminal, last, runs))
+    wanted = max(_MULTIPLE * _lasting(worths, runs), _WAIT * _wait(rewards, terminal, last))
+    if not wanted:
         return discount
-    runs, lasting, lag = np.cumsum(last) - last, 1.0, 1
-    while lag < len(worths) // 4:
+    return float(1 - (1 - discount) ** (1 - _RATE) / min(_MOST, max(_LEAST, wanted)) ** _RATE)
+
+
+def _lasting(worths: Floats, runs: Ints) -> float:
+    """Add up the top bid's autocorrelations, as far as they are clear. Return 0 if it never varies."""
+    centred = worths - worths.mean()
+    spread, lasting, lag = float(centred @ centred), 1.0, 1
+    while spread and lag < len(worths) // 4:
         likeness = float(centred[lag:] @ (centred[:-lag] * (runs[lag:] == runs[:-lag]))) / spread
-        if likeness < 0.05:
+        if likeness < _CLEAR:
             break
         lasting += likeness * (1 + lag // 4)
         lag += 1 + lag // 4
-    events = np.flatnonzero(terminal[1:] | (rewards[1:] != rewards[:-1]) & ~last[:-1] & ~last[1:]) + 1
-    begun = np.maximum.accumulate(np.where(np.append(True, last[:-1]), np.arange(len(last)) - 1, -1))
-    waits = events - np.maximum(np.append(-1, events[:-1]), begun[events])
-    wait = float(waits @ waits / waits.sum()) if len(waits) else 1 / (1 - discount)
-    wanted = min(_MOST, max(_LEAST, _MULTIPLE * lasting, _WAIT * wait))
-    return float(1 - (1 - discount) ** (1 - _RATE) / wanted**_RATE)
+    return lasting if spread else 0.0
+
+
+def _wait(rewards: Floats, terminal: Floats, last: Floats) -> float:
+    """Return the mean number of steps until the reward changes, or the episode terminates."""
+    begins = np.append(True, last[:-1])
+    events = np.flatnonzero(terminal | (~begins & (rewards != np.roll(rewards, 1))))
+    begun = np.maximum.accumulate(np.where(begins, np.arange(len(last)), 0))
+    waits = events - np.maximum(np.append(-1, events[:-1]), begun[events] - 1)
+    return float(waits @ waits / waits.sum()) if len(waits) else 0.0

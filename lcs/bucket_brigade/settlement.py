@@ -27,6 +27,13 @@ class Economy(NamedTuple):
     ledger: Ledger
     gauges: Floats
     detour: Ints  # scratch space, by auction
+    idle: Flags  # by row
+    repeats: Floats  # (choices, 2)
+
+
+@inlined_kernel
+def is_trap(repeats: Floats) -> bool:
+    return repeats[0] > 20 and repeats[1] < 0.005 * repeats[0]
 
 
 @kernel
@@ -47,6 +54,11 @@ def settle(economy: Economy, experience: Experience, terms: Terms, first: int, l
             payment = worth
             continue
         income = believed(gauges, experience.rewards[row]) + (0.0 if ended else gauges[DISCOUNT] * payment)
+        is_futile = terms.futility > 0 and not ended and economy.idle[row] and is_trap(economy.repeats[chosen[0]])
+        if is_futile:
+            reward = experience.rewards[row]
+            loss = max(0.0, worth - reward / (1.0 - gauges[DISCOUNT]))
+            income = reward + gauges[DISCOUNT] * worth - min(loss, terms.futility * gauges[ROUGHNESS])
         regret = best - total_of(bidding, chosen)
         balance = income - (top_bid - regret) - terms.regret_penalty * regret
         _book(economy, terms, row, chosen, balance, worth)
@@ -58,7 +70,7 @@ def settle(economy: Economy, experience: Experience, terms: Terms, first: int, l
         # What followed a detour counts only as far as the bids are too rough to call it one.
         tolerated = terms.detour_tolerance * gauges[ROUGHNESS]
         trust = tolerated / (tolerated + regret) if regret > 0.0 else 1.0
-        payment = worth + terms.trace_decay * trust * (
+        payment = worth + (not is_futile) * terms.trace_decay * trust * (
             income + terms.refund * (1 - terms.regret_penalty) * regret - worth
         )
 

@@ -68,7 +68,7 @@ def index_offers(economy: Economy, nursery: Nursery) -> None:
 
 @kernel
 def breed(
-    economy: Economy, nursery: Nursery, messages: Levels, terms: Terms, rng: Rng, noise: float
+    economy: Economy, nursery: Nursery, messages: Levels, terms: Terms, rng: Rng, noise: float, recurrence: float
 ) -> float:
     """Run one generation. A child is admitted if it explains more than `noise`, a typical entry's square."""
     ledger, best, total_gain = economy.ledger, nursery.conditions[BEST], 0.0
@@ -81,7 +81,7 @@ def breed(
             ANY,
             0.0,
         )
-        if uniform(rng) < terms.exact_rate:
+        if uniform(rng) < terms.exact_rate * recurrence:
             offer, gain = _cover_exactly(economy, nursery, message, chosen, parents, terms, rng)
         if gain <= noise:
             offer, gain = _raise_brood(economy, nursery, entry, message, parents, terms, rng)

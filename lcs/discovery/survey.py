@@ -1,0 +1,175 @@
+"""Detector discovery: now and then, the GA breeds formulas that explain what the rules cannot.
+
+A survey settles recent steps afresh, and screens each candidate against their balances, as the ledger
+screens a rule. A candidate is admitted if it explains clearly more than the fields already on the list.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ga.kernels.selection import tournament
+from ga.support.rng import Rng, bits
+from lcs.arrays import Floats, Ints
+from lcs.auction.choices import AUCTION
+from lcs.detectors.calibration import calibrate
+from lcs.detectors.features import Feature
+from lcs.detectors.formulas import Formula, Kind, Term
+from lcs.detectors.naming import bred_feature
+from lcs.discovery.formulas import Breeder, Materials, Thing
+from lcs.discovery.sample import Sample, fill_sample, surplus, values_of
+from lcs.experience import Experience, Senses, read_again, stored_times
+from lcs.message_list import Body, new_board
+
+_COLUMNS = 32  # sources tried in one survey, at most
+_THINGS, _VALUES_OF_A_LAYER = 32, 12
+_GENERATIONS, _BROOD = 4, 64
+_LEAST_SURPLUS = 20.0
+_BEYOND = 2.0  # times the surplus of the fields on the list
+_PLAIN_BEYOND = 4.0
+_FINALISTS, _MOST_BIRTHS = 24, 6
+_PROBES = 200  # rows from which the things on a grid are listed
+_SETTING_BANDS = 3  # of a quantity's settings
+
+
+class Survey:
+    """One survey of the latest steps. `balances` has one for each of them, or NaN."""
+
+    def __init__(self, body: Body, senses: Senses, past: Experience, balances: Floats, rng: Rng, remembers: bool) -> None:
+        self._body, self._rng = body, rng
+        senses = senses._replace(board=new_board(body))
+        first, draw = stored_times(past).stop - len(balances), np.random.default_rng(int(bits(rng)))
+        rows = np.arange(first, first + len(balances)) % len(past.rewards)
+        materials = _materials(body, _probe(senses, past, rows), draw, remembers)
+        self._breeder = Breeder(materials, rng)
+        if not self._breeder.is_barren:
+            self._sample = _new_sample(body, materials, _groups(body, senses, past.chosen[rows]), balances)
+            fill_sample(senses, past, first, self._sample)
+            if remembers and first:  # what came before the first step is not known
+                self._sample.balances[: np.argmax(self._sample.steps[1:] == 0)] = 0
+            self._own = [(Term(Kind.READING, place),) for place in self._sample.columns.tolist() if place < len(body.detectors.features)]
+
+    def discover(self, levels: int) -> Iterator[tuple[Feature, float]]:
+        """Yield new detectors, best first, each with the share of the balances that it explains."""
+        if self._breeder.is_barren or not self._sample.balances.any():
+            return
+        body, sample = self._body, self._sample
+        living = [feature.formula for feature in body.detectors.bred]
+        scores = self._score(self._own + living)
+        usual = float(np.quantile(list(scores.values()), 0.75)) if scores else 0.0
+        finalists = self._evolve(living, set(scores))
+        values, names = values_of(sample, finalists), {field.name for field in body.fields}
+        for _ in range(_MOST_BIRTHS if finalists else 0):
+            merits = [
+                surplus(sample, row) - max(_LEAST_SURPLUS, usual * (_PLAIN_BEYOND if formula[-1].kind == Kind.READING else _BEYOND))
+                for formula, row in zip(finalists, values, strict=True)
+            ]
+            best = int(np.argmax(merits))
+            feature = bred_feature(finalists[best], body.sources, body.detectors.grid)
+            if merits[best] <= 0 or feature.name in names:
+                return
+            names.add(feature.name)
+            share = surplus(sample, values[best], claim=True) / np.count_nonzero(sample.balances)
+            yield calibrate(feature, values[best], levels) if feature.calibrates else feature, share
+
+    def _evolve(self, living: list[Formula], known: set[Formula]) -> list[Formula]:
+        """Return the best new formulas of a few generations."""
+        scores: dict[Formula, float] = {}
+        for generation in range(_GENERATIONS):
+            parents, costs = list(scores), -np.array(list(scores.values()))
+            brood = []
+            for number in range(_BROOD):
+                if parents and number % 2:
+                    mother, father = (parents[tournament(costs, 16, self._rng)] for _ in range(2))
+                    brood.append(self._breeder.child(mother, father))
+                elif living and number % 4 == 1:
+                    mother, father = (living[tournament(np.zeros(len(living)), 1, self._rng)] for _ in range(2))
+                    brood.append(self._breeder.child(mother, father))
+                else:
+                    brood.append(self._breeder.fresh())
+            fresh = [f for f in dict.fromkeys(brood) if f and f not in scores and f not in known]
+            if generation and 4 * len(fresh) < _BROOD:
+                break
+            scores |= self._score(fresh)
+        return sorted(scores, key=lambda formula: -scores[formula])[:_FINALISTS]
+
+    def _score(self, formulas: Sequence[Formula]) -> dict[Formula, float]:
+        values = values_of(self._sample, formulas)
+        return {formula: surplus(self._sample, row) for formula, row in zip(formulas, values, strict=True)}
+
+
+def _probe(senses: Senses, past: Experience, rows: Ints) -> Floats:
+    """Return what was observed on a few of the rows."""
+    rows = rows[:: len(rows) // _PROBES + 1]
+    readings = np.zeros((len(rows), len(senses.board.scales.ranges)))
+    for row, into in zip(rows.tolist(), readings, strict=True):
+        read_again(senses.board, past, row, into)
+    return readings
+
+
+def _materials(body: Body, probe: Floats, draw: np.random.Generator, remembers: bool) -> Materials:
+    features, grid = body.detectors.features, body.detectors.grid
+    cells = np.add.outer(np.arange(grid.height) * grid.row_stride, np.arange(grid.width) * grid.column_stride).ravel()
+    things: list[Thing] = []
+    anchors: list[Thing] = []
+    free = (probe != probe[0]).any(axis=0)
+    for corner in grid.corners():
+        layer = probe[:, corner + cells]
+        values, counts = np.unique(layer, return_counts=True)
+        if len(values) <= _VALUES_OF_A_LAYER:
+            free[corner + cells] = False
+            for value in np.delete(values, counts.argmax())[np.isfinite(np.delete(values, counts.argmax()))].tolist():
+                things.append((corner, value))
+                occurrences = (layer == value).sum(axis=1)
+                if (occurrences == 1).sum() >= 9 * (occurrences > 1).sum():
+                    anchors.append((corner, value))
+    things = [things[place] for place in sorted(draw.permutation(len(things))[:_THINGS])]
+    places = sorted(draw.permutation(np.flatnonzero(free))[:_COLUMNS].tolist())
+    remembered = {}
+    for place in (places + [*range(len(features), len(body.sources))][:_COLUMNS]) * remembers:
+        source = body.sources[place]
+        codes = range(source.start, source.start + source.size) if source.thresholds is None else source.values
+        remembered[place] = [float(code) for code in codes]
+    return Materials(
+        quantities=[place for place in places if features[place].ordered and features[place].size > 2],
+        remembered=remembered,
+        starts={place: body.sources[place].start for place in remembered if body.sources[place].thresholds is None},
+        things=things,
+        anchors=[anchor for anchor in anchors if anchor in things],
+    )
+
+
+def _groups(body: Body, senses: Senses, chosen: Ints) -> Ints:
+    """Number each auction's choices through all, with neighbouring settings of a quantity together."""
+    first, groups, count = senses.auctions.first, np.zeros_like(chosen), 0
+    for auction, size in enumerate(np.diff(first).tolist()):
+        outputs = np.flatnonzero(senses.auctions.outputs[:, AUCTION] == auction)
+        bands = min(size, _SETTING_BANDS if body.outputs[outputs[0]].continuous else 32)
+        groups[:, auction] = count + (chosen[:, auction] - first[auction]).clip(0, size - 1) * bands // size
+        count += bands
+    return groups
+
+
+def _new_sample(body: Body, materials: Materials, groups: Ints, balances: Floats) -> Sample:
+    columns, things = {*materials.quantities, *materials.remembered}, dict.fromkeys(materials.things)
+    for term in body.detectors.terms:
+        if not term.kind.looks:
+            columns.add(term.source)
+        else:
+            things[term.source, term.value] = None
+        if term.kind >= Kind.CELL:
+            things[term.anchor, term.anchor_value] = None
+    known, grid, steps = np.isfinite(balances), body.detectors.grid, len(balances)
+    centred = np.where(known, balances, 0.0)
+    means = np.bincount(groups[:, 0], centred) / np.bincount(groups[:, 0], known).clip(min=1)
+    centred = (centred - means[groups[:, 0]]) * known
+    return Sample(
+        columns=np.array(sorted(columns) or [0], np.int64),
+        things=np.array(list(things), np.float64).reshape(-1, 2),
+        grid=grid,
+        sources=np.zeros((steps, len(columns) or 1)),
+        boards=np.zeros((steps, len(things), grid.height), np.uint64),
+        steps=np.zeros(steps, np.int64),
+        groups=groups,
+        balances=centred / (np.sqrt(np.mean(centred**2)) or 1.0),
+    )
