@@ -11,7 +11,7 @@ from lcs.auction.bidding import gather_bids
 from lcs.auction.choices import find_winners
 from lcs.auction.exploration import Explorer, add_noise, bid_novelty, is_travelling, note_payoff
 from lcs.bucket_brigade.gauges import DISCOUNT, PAR, REWARDS, ROUGHNESS, STAKE, note_reward, usual_worth
-from lcs.bucket_brigade.settlement import Economy, settle, total_of
+from lcs.bucket_brigade.settlement import Economy, settle
 from lcs.experience import (
     COUNT,
     ENDED,
@@ -59,7 +59,10 @@ def act(held: Held[System], reward: float, status: int) -> int:
         before = row_of(experience, count - (1 if status == TERMINATED else 2))
         idle = status != TERMINATED and cell == atlas.counters[3]
         for column in range(experience.readings.shape[1] if idle else 0):
-            idle &= experience.readings[before, column] == experience.readings[row_of(experience, count - 1), column]
+            idle &= (
+                experience.readings[before, column]
+                == experience.readings[row_of(experience, count - 1), column]
+            )
         economy.idle[before] = idle
         earlier = row_of(experience, before - 1)
         if economy.idle[earlier] and experience.chosen[earlier, 0] == last[0]:
@@ -82,7 +85,10 @@ def act(held: Held[System], reward: float, status: int) -> int:
         add_noise(explorer, bidding, terms, rng, gauges[ROUGHNESS], cell)
     # The highest bidders win, and post to the effectors and the registers.
     find_winners(bidding.auctions, bidding.totals, senses.forbidden, experience.chosen[row])
-    recurs = atlas.pairs[cell * len(bidding.totals) + experience.chosen[row, 0], 0] > 0 and not explorer.bands.any()
+    recurs = (
+        atlas.pairs[cell * len(bidding.totals) + experience.chosen[row, 0], 0] > 0
+        and not explorer.bands.any()
+    )
     explorer.home[1] += (recurs - explorer.home[1]) / min(count, 1000)
     note_choices(atlas, cell, experience.chosen[row], senses.forbidden, row, count)
     return commit(senses, experience, row)
@@ -101,9 +107,21 @@ def pay(held: Held[System]) -> None:
     if is_first:
         gauges[PAR] = usual_worth(gauges) if terms.par_rate > 0 else 0.0
     oldest = max(0, newest + 1 - min(terms.replay_span, len(experience.rewards)))
-    for turn in range(1 + terms.replays + (int(terms.sweeps * (explorer.home[1] if terms.recur_sweeps else 1)) if explorer.atlas.counters[PAIRS_SEEN] else 0)):
+    for turn in range(
+        1
+        + terms.replays
+        + (
+            int(terms.sweeps * (explorer.home[1] if terms.recur_sweeps else 1))
+            if explorer.atlas.counters[PAIRS_SEEN]
+            else 0
+        )
+    ):
         if turn <= terms.replays:
-            last = newest - int(uniform(rng) ** terms.recency * (newest - max(oldest, terms.forget * newest))) if turn else newest
+            last = (
+                newest - int(uniform(rng) ** terms.recency * (newest - max(oldest, terms.forget * newest)))
+                if turn
+                else newest
+            )
             first = max(oldest, last - STRETCH)
         else:
             first = next_visit(explorer.atlas, experience, oldest, rng)

@@ -129,6 +129,16 @@ def read_again(board: Board, experience: Experience, row: int, readings: Floats)
             readings[place] = ranges[place, START] + experience.messages[row, place]
 
 
+def stored_readings(board: Board, experience: Experience, most: int, steps: int = 1 << 62) -> Floats:
+    """Return what was observed at up to `most` evenly spaced times, among the last `steps`."""
+    times = stored_times(experience)[-steps:]
+    rows = np.array(times[:: len(times) // most + 1], np.int64) % len(experience.rewards)
+    ranges = board.scales.ranges
+    readings: Floats = (ranges[:, START] + experience.messages[rows, : len(ranges)]).astype(np.float64)
+    readings[:, ranges[:, MEASURED] != 0] = experience.readings[rows]
+    return readings
+
+
 @kernel
 def post_again(senses: Senses, experience: Experience, first: int, computed: Floats) -> None:
     """Rewrite the messages from time `first` on, after the detectors have changed.

@@ -1,7 +1,7 @@
 """The learner of `lcs.ClassifierSystem`: it acts on every step, settles in batches, breeds in generations."""
 
-from collections.abc import Mapping
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -29,7 +29,7 @@ from lcs.discovery.housing import WINS_KEPT, house
 from lcs.discovery.screening import index_entries, new_evidence
 from lcs.discovery.survey import Survey
 from lcs.discovery.tax import Standing, enrol, levy
-from lcs.experience import COUNT, NO_CHOICE, stored_times
+from lcs.experience import COUNT, stored_times
 from lcs.learner import Equipment, Learner, check_within, precedence
 from lcs.parameters import MarketParameters
 from lcs.policy import Policy
@@ -58,7 +58,10 @@ class Market(Learner):
         self._ledger = new_ledger(len(self._bidding.top), terms.ledger)
         self._gauges = new_gauges(terms.discount if terms.discount >= 0 else 1 - 1 / FIRST_HORIZON)
         self._generations, self._noted = np.zeros((2, 1), np.int64)
-        self._idle, self._repeats = np.zeros(len(self.experience.rewards), np.uint8), np.zeros((self.masks.choices, 2))
+        self._idle, self._repeats = (
+            np.zeros(len(self.experience.rewards), np.uint8),
+            np.zeros((self.masks.choices, 2)),
+        )
         self.gains, self._born, self._surveys = [], {}, np.array([6000, 0])
         self.wire()
 
@@ -108,7 +111,10 @@ class Market(Learner):
             self.gains.append(self._breed(noise, self._explorer.home[1]) / (noise + 1e-300))
             self._enrol(False)
             ledger.counts[FILLED] = 0
-        if self.terms.discount < 0 and self._generations[0] % min(24, 4 + 4 * (self._generations[0] // 48)) == 0:
+        if (
+            self.terms.discount < 0
+            and self._generations[0] % min(24, 4 + 4 * (self._generations[0] // 48)) == 0
+        ):
             self._find_horizon()
         if self.terms.detectors and self.experience.clock[COUNT] >= self._surveys[0]:
             self._survey()
@@ -119,7 +125,9 @@ class Market(Learner):
         ledger, balances = self._audit(steps, trace_decay=0.0), np.full(steps, np.nan)
         filled = ledger.counts[FILLED]
         balances[(ledger.rows[:filled] - (count - steps)) % len(past.rewards)] = ledger.balances[:filled]
-        found = list(Survey(self.body, self.senses, past, balances, self.rng, self.may_remember).discover(self.levels))
+        found = list(
+            Survey(self.body, self.senses, past, balances, self.rng, self.may_remember).discover(self.levels)
+        )
         born = [feature for feature, _ in found]
         self._surveys[1] = 0 if born else self._surveys[1] + 1
         self._surveys[0] = count + max(3_000, count // 10) * (1 + min(self._surveys[1], 4))
@@ -131,7 +139,15 @@ class Market(Learner):
         order = np.argsort(-(credit[own:] + young))[: max(0, self.terms.detectors - len(born))]
         kept = np.sort(order[young[order] | (credit[own:][order] >= self.terms.death)])
         if os.environ.get("V") == "2":
-            print(count, "born", [(f.name, round(s, 3)) for f, s in found], "credit", credit[:own][:8].round(2), credit[own:].round(2), len(kept))
+            print(
+                count,
+                "born",
+                [(f.name, round(s, 3)) for f, s in found],
+                "credit",
+                credit[:own][:8].round(2),
+                credit[own:].round(2),
+                len(kept),
+            )
         if born or len(kept) < len(bred):
             self._born |= {f.name: count for f in born}
             columns = np.concatenate([np.arange(own), own + kept])
@@ -168,7 +184,14 @@ class Market(Learner):
         self._explorer = self._explorer._replace(bands=bands_of(self.body.fields[:own]))
         detour = np.zeros_like(self._bidding.top)
         self._economy = economy = Economy(
-            population, self._bidding, self._accounts, self._ledger, self._gauges, detour, self._idle, self._repeats
+            population,
+            self._bidding,
+            self._accounts,
+            self._ledger,
+            self._gauges,
+            detour,
+            self._idle,
+            self._repeats,
         )
         self._nursery = nursery = self._new_nursery(own)
         self._all = np.arange(len(population.fields))
@@ -195,9 +218,14 @@ class Market(Learner):
             menu.choices[order], 1 + np.arange(len(order)) - np.repeat(np.cumsum(counts) - counts, counts)
         ] = offers[order]
         won, led = np.zeros((2, len(self.offers), entries // 64), np.uint64)
-        sites, bred = np.tile(varied if len(varied) else np.zeros(1, np.int64), 4), np.arange(own, len(fields))
+        sites, bred = (
+            np.tile(varied if len(varied) else np.zeros(1, np.int64), 4),
+            np.arange(own, len(fields)),
+        )
         if len(bred):
-            sites = np.concatenate([np.tile(bred, max(4, int(self.terms.bred_sites * len(sites) / len(bred))) - 4), sites])
+            sites = np.concatenate(
+                [np.tile(bred, max(4, int(self.terms.bred_sites * len(sites) / len(bred))) - 4), sites]
+            )
         return Nursery(
             evidence=new_evidence(fields, entries),
             won=won,

@@ -1,6 +1,6 @@
 """TEMP"""
 
-from dataclasses import make_dataclass, asdict
+from dataclasses import asdict, make_dataclass
 from typing import NamedTuple
 
 D = dict(
@@ -42,7 +42,14 @@ D = dict(
     lr_fade=0.0,
     roam=0.4,
     clip=0.0,
-    detectors=48, forget=0.0, death=0.02, survey=16384, bred_sites=1.0, recur_sweeps=1.0, futility=1.0, x0=0.0,
+    detectors=48,
+    forget=0.0,
+    death=0.02,
+    survey=16384,
+    bred_sites=1.0,
+    recur_sweeps=1.0,
+    futility=1.0,
+    x0=0.0,
     x1=0.0,
     x2=1.0,
 )

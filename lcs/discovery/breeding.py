@@ -68,7 +68,13 @@ def index_offers(economy: Economy, nursery: Nursery) -> None:
 
 @kernel
 def breed(
-    economy: Economy, nursery: Nursery, messages: Levels, terms: Terms, rng: Rng, noise: float, recurrence: float
+    economy: Economy,
+    nursery: Nursery,
+    messages: Levels,
+    terms: Terms,
+    rng: Rng,
+    noise: float,
+    recurrence: float,
 ) -> float:
     """Run one generation. A child is admitted if it explains more than `noise`, a typical entry's square."""
     ledger, best, total_gain = economy.ledger, nursery.conditions[BEST], 0.0

@@ -94,7 +94,9 @@ class Breeder:
     def _memory(self) -> Formula:
         source = self._pick(list(self._has.remembered))
         codes, now, span = self._has.remembered[source], Term(Kind.READING, source), self._pick(_SPANS)
-        lag = self._pick([1, int(self._draw.integers(1, 5)), *self._draw.integers(1, MAX_LAG + 1, 2).tolist()])
+        lag = self._pick(
+            [1, int(self._draw.integers(1, 5)), *self._draw.integers(1, MAX_LAG + 1, 2).tolist()]
+        )
         start = self._has.starts.get(source)
         earlier = Term(Kind.EARLIER, source, a=lag)
         if start is not None:
@@ -107,7 +109,10 @@ class Breeder:
             options += [(tally, Term(Kind.TALLY, source, self._pick(codes), weight=-1.0))]
         if start is None:
             options += [(now, Term(Kind.EARLIER, source, a=1, weight=-1.0)), (Term(Kind.TOTAL, source),)]
-            options += [(now, replace(mean, weight=-1.0)), (mean, Term(Kind.MEAN, source, a=2 * span, weight=-1.0))]
+            options += [
+                (now, replace(mean, weight=-1.0)),
+                (mean, Term(Kind.MEAN, source, a=2 * span, weight=-1.0)),
+            ]
         return self._pick(options)
 
     def _sight(self) -> Formula:
@@ -117,10 +122,24 @@ class Breeder:
             anchor = self._pick(self._has.anchors)
             down, right = (int(cells) for cells in np.round(self._draw.normal(0, 1.2, 2)))
             options += [
-                (Term(Kind.PLACE, *self._pick(self._has.anchors), a=axis), Term(Kind.PLACE, *anchor, a=axis, weight=-1.0)),
+                (
+                    Term(Kind.PLACE, *self._pick(self._has.anchors), a=axis),
+                    Term(Kind.PLACE, *anchor, a=axis, weight=-1.0),
+                ),
                 (Term(Kind.CELL, *thing, down, right, *anchor),),
                 (Term(Kind.NEAREST, *thing, int(self._draw.integers(3)), 0, *anchor),),
-                *[(Term(Kind.RAY, *thing, int(self._draw.integers(4)), int(0.8 * right + 0.3 * np.sign(right)), *anchor),)] * 3,
+                *[
+                    (
+                        Term(
+                            Kind.RAY,
+                            *thing,
+                            int(self._draw.integers(4)),
+                            int(0.8 * right + 0.3 * np.sign(right)),
+                            *anchor,
+                        ),
+                    )
+                ]
+                * 3,
             ]
         return self._pick(options)
 

@@ -51,7 +51,9 @@ def fill_sample(senses: Senses, experience: Experience, first: int, sample: Samp
 
 def values_of(sample: Sample, formulas: Sequence[Formula]) -> Floats:
     """Return (formulas, steps) values. They may read only the sample's columns and things."""
-    program = assemble(formulas, sample.grid, [(int(corner), value) for corner, value in sample.things.tolist()])
+    program = assemble(
+        formulas, sample.grid, [(int(corner), value) for corner, value in sample.things.tolist()]
+    )
     reads = program.terms[:, KIND] < Kind.COUNT
     program.terms[reads, SOURCE] = np.searchsorted(sample.columns, program.terms[reads, SOURCE])
     values = np.zeros((len(formulas), len(sample.steps)))

@@ -18,7 +18,7 @@ from lcs.detectors.formulas import Formula, Kind, Term
 from lcs.detectors.naming import bred_feature
 from lcs.discovery.formulas import Breeder, Materials, Thing
 from lcs.discovery.sample import Sample, fill_sample, surplus, values_of
-from lcs.experience import Experience, Senses, read_again, stored_times
+from lcs.experience import Experience, Senses, stored_readings, stored_times
 from lcs.message_list import Body, new_board
 
 _COLUMNS = 32  # sources tried in one survey, at most
@@ -35,19 +35,25 @@ _SETTING_BANDS = 3  # of a quantity's settings
 class Survey:
     """One survey of the latest steps. `balances` has one for each of them, or NaN."""
 
-    def __init__(self, body: Body, senses: Senses, past: Experience, balances: Floats, rng: Rng, remembers: bool) -> None:
+    def __init__(
+        self, body: Body, senses: Senses, past: Experience, balances: Floats, rng: Rng, remembers: bool
+    ) -> None:
         self._body, self._rng = body, rng
         senses = senses._replace(board=new_board(body))
         first, draw = stored_times(past).stop - len(balances), np.random.default_rng(int(bits(rng)))
         rows = np.arange(first, first + len(balances)) % len(past.rewards)
-        materials = _materials(body, _probe(senses, past, rows), draw, remembers)
+        materials = _materials(body, stored_readings(senses.board, past, _PROBES, len(rows)), draw, remembers)
         self._breeder = Breeder(materials, rng)
         if not self._breeder.is_barren:
             self._sample = _new_sample(body, materials, _groups(body, senses, past.chosen[rows]), balances)
             fill_sample(senses, past, first, self._sample)
             if remembers and first:  # what came before the first step is not known
                 self._sample.balances[: np.argmax(self._sample.steps[1:] == 0)] = 0
-            self._own = [(Term(Kind.READING, place),) for place in self._sample.columns.tolist() if place < len(body.detectors.features)]
+            self._own = [
+                (Term(Kind.READING, place),)
+                for place in self._sample.columns.tolist()
+                if place < len(body.detectors.features)
+            ]
 
     def discover(self, levels: int) -> Iterator[tuple[Feature, float]]:
         """Yield new detectors, best first, each with the share of the balances that it explains."""
@@ -61,7 +67,10 @@ class Survey:
         values, names = values_of(sample, finalists), {field.name for field in body.fields}
         for _ in range(_MOST_BIRTHS if finalists else 0):
             merits = [
-                surplus(sample, row) - max(_LEAST_SURPLUS, usual * (_PLAIN_BEYOND if formula[-1].kind == Kind.READING else _BEYOND))
+                surplus(sample, row)
+                - max(
+                    _LEAST_SURPLUS, usual * (_PLAIN_BEYOND if formula[-1].kind == Kind.READING else _BEYOND)
+                )
                 for formula, row in zip(finalists, values, strict=True)
             ]
             best = int(np.argmax(merits))
@@ -83,7 +92,9 @@ class Survey:
                     mother, father = (parents[tournament(costs, 16, self._rng)] for _ in range(2))
                     brood.append(self._breeder.child(mother, father))
                 elif living and number % 4 == 1:
-                    mother, father = (living[tournament(np.zeros(len(living)), 1, self._rng)] for _ in range(2))
+                    mother, father = (
+                        living[tournament(np.zeros(len(living)), 1, self._rng)] for _ in range(2)
+                    )
                     brood.append(self._breeder.child(mother, father))
                 else:
                     brood.append(self._breeder.fresh())
@@ -98,18 +109,11 @@ class Survey:
         return {formula: surplus(self._sample, row) for formula, row in zip(formulas, values, strict=True)}
 
 
-def _probe(senses: Senses, past: Experience, rows: Ints) -> Floats:
-    """Return what was observed on a few of the rows."""
-    rows = rows[:: len(rows) // _PROBES + 1]
-    readings = np.zeros((len(rows), len(senses.board.scales.ranges)))
-    for row, into in zip(rows.tolist(), readings, strict=True):
-        read_again(senses.board, past, row, into)
-    return readings
-
-
 def _materials(body: Body, probe: Floats, draw: np.random.Generator, remembers: bool) -> Materials:
     features, grid = body.detectors.features, body.detectors.grid
-    cells = np.add.outer(np.arange(grid.height) * grid.row_stride, np.arange(grid.width) * grid.column_stride).ravel()
+    cells = np.add.outer(
+        np.arange(grid.height) * grid.row_stride, np.arange(grid.width) * grid.column_stride
+    ).ravel()
     things: list[Thing] = []
     anchors: list[Thing] = []
     free = (probe != probe[0]).any(axis=0)
@@ -118,7 +122,9 @@ def _materials(body: Body, probe: Floats, draw: np.random.Generator, remembers: 
         values, counts = np.unique(layer, return_counts=True)
         if len(values) <= _VALUES_OF_A_LAYER:
             free[corner + cells] = False
-            for value in np.delete(values, counts.argmax())[np.isfinite(np.delete(values, counts.argmax()))].tolist():
+            for value in np.delete(values, counts.argmax())[
+                np.isfinite(np.delete(values, counts.argmax()))
+            ].tolist():
                 things.append((corner, value))
                 occurrences = (layer == value).sum(axis=1)
                 if (occurrences == 1).sum() >= 9 * (occurrences > 1).sum():
@@ -128,12 +134,16 @@ def _materials(body: Body, probe: Floats, draw: np.random.Generator, remembers: 
     remembered = {}
     for place in (places + [*range(len(features), len(body.sources))][:_COLUMNS]) * remembers:
         source = body.sources[place]
-        codes = range(source.start, source.start + source.size) if source.thresholds is None else source.values
+        codes = (
+            range(source.start, source.start + source.size) if source.thresholds is None else source.values
+        )
         remembered[place] = [float(code) for code in codes]
     return Materials(
         quantities=[place for place in places if features[place].ordered and features[place].size > 2],
         remembered=remembered,
-        starts={place: body.sources[place].start for place in remembered if body.sources[place].thresholds is None},
+        starts={
+            place: body.sources[place].start for place in remembered if body.sources[place].thresholds is None
+        },
         things=things,
         anchors=[anchor for anchor in anchors if anchor in things],
     )

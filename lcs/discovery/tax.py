@@ -7,10 +7,10 @@ bankrupt, and their strength gathers in the few that are right, which the GA the
 import math
 from typing import NamedTuple
 
-from ga.support.compiled import inlined_kernel, kernel
+from ga.support.compiled import kernel
 from lcs.arrays import Flags, Floats, Money
-from lcs.bucket_brigade.settlement import Economy
 from lcs.bucket_brigade.ledger import UNTAXED
+from lcs.bucket_brigade.settlement import Economy
 from lcs.discovery.housing import NEWBORN, WINS_KEPT
 from lcs.population.bitsets import bit
 from lcs.population.store import fingerprint, gene_ends, information, toggle

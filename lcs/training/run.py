@@ -22,12 +22,13 @@ from lcs.training.history import HORIZON, Episode
 from lcs.training.playing import GRACE, Outcome, Player
 from lcs.training.state import SHORTEST_STINT, Training
 from lcs.training.trials import Play, can_confirm, confirms, hold_trial
+from lcs.training.tuning import Tuning
 
 CHECKPOINT_SECONDS = 5.0
 _SAVES_APART = 20  # times the length of a save, at least
 _LONGEST_STINT = 200_000
-_TRIAL_SHARE = 0.03  # of the steps so far: a trial's usual size
-_STINT_TO_TRIAL = 3  # so that most steps go to learning
+_TRIAL_SHARE = 0.015  # of the steps so far: a trial's usual size
+_STINT_TO_TRIAL = 6  # so that most steps go to learning
 _LAST_TRIAL_SHARE = 0.15  # of a run's steps, at most
 _FIRST_TRIAL_STEPS = 10_000
 _LEAST_CAP = 100_000  # on a training episode that has no time limit
@@ -47,6 +48,8 @@ class Run:
         self._judged = training.keep_best or self._schedule.target is not None
         self._interrupts = Interrupts()
         self._dismissed = False  # by the callback
+        ladder = getattr(training.learner, "ladder", None) if training.keep_best else None
+        self._tuning = None if ladder is None else Tuning(training, ladder, env, self._interrupts)
 
     def complete(self, save: Callable[[], None] | None) -> None:
         """Run to the end, or until the callback or Ctrl-C stops it.
@@ -83,16 +86,32 @@ class Run:
             self._training.champion = None
             self._judge(champion.policy, min(schedule.remaining // 4, _FIRST_TRIAL_STEPS))
         room = schedule.remaining - self._last_trial_steps()
-        self._train(min(room, schedule.next_stint), room)
+        tuning, start = self._tuning, schedule.steps
+        usual = room if tuning and room < 1.5 * schedule.next_stint else min(room, schedule.next_stint)
+        is_tuned = tuning is not None and tuning.is_due(usual == room)
+        if tuning and is_tuned:
+            tuning.tune(usual, room, self._note_tuned)
+        else:
+            self._train(usual, room)
         is_last = schedule.remaining <= self._last_trial_steps()
         before = schedule.steps
+        if tuning:
+            tuning.note_stint(before - start, is_tuned)
         if self._judged and not self._stopping():
-            most = schedule.remaining if is_last else max(1_000, schedule.steps // 4)
-            self._judge(self._training.learner.policy(), most)
+            policy = tuning.policy() if tuning and is_tuned else self._training.learner.policy()
+            self._judge(policy, schedule.remaining if is_last else max(1_000, schedule.steps // 4))
+            if tuning:
+                champion = self._training.champion
+                tuning.note_verdict(is_tuned, champion is not None and champion.policy is policy)
         stint = max(SHORTEST_STINT, schedule.steps // 50, _STINT_TO_TRIAL * (schedule.steps - before))
         schedule.next_stint = min(stint, _LONGEST_STINT)
         if is_last:
             self._train(schedule.remaining, schedule.remaining)
+
+    def _note_tuned(self, outcome: Outcome) -> bool:
+        if outcome.finished:
+            self._record(outcome, [], 0)
+        return not self._stopping()
 
     def _last_trial_steps(self) -> int:
         if not self._training.keep_best:

@@ -1,0 +1,82 @@
+"""The GA's operators on conditions. Every candidate matches the message list at hand, as its parents do."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ga.kernels.crossover import uniform_crossover
+from ga.kernels.selection import tournament
+from ga.support.compiled import inlined_kernel, kernel
+from ga.support.rng import Rng, below, uniform
+from lcs.arrays import Floats, Genes, Ints, Levels
+from lcs.discovery.variation import clear, copy_condition, is_wild, mutate_field, refuse_another
+from lcs.population.store import ORDERED, SIZE, Population
+
+SIBLING_RATE = 0.5  # of candidates vary the brood's best so far
+_TOURNAMENT = 8
+_SPECIFIED_RATE = 0.25  # of mutations go to a field that is not #
+_EXTRA_MUTATIONS = 0.1  # a candidate
+_NOT_RATE = 0.15  # of the mutations of a field without order say "not this value"
+
+
+class Brood(NamedTuple):
+    """The parents of one birth, and room for its candidates."""
+
+    sites: Ints  # the fields that mutation draws from; a field may be listed more than once
+    parents: Ints  # slots
+    costs: Floats  # by parent: the lowest wins a tournament
+    child: Genes
+    mate: Genes
+    best: Genes  # the best candidate so far
+    crossover_rate: float
+    covering_rate: float
+
+
+def new_brood(population: Population, sites: Ints, crossover_rate: float, covering_rate: float) -> Brood:
+    slots, conditions = len(population.offers), np.zeros((3, len(population.fields)), np.uint32)
+    scratch = np.zeros(slots, np.int64), np.zeros(slots), *conditions
+    return Brood(sites, *scratch, float(crossover_rate), float(covering_rate))
+
+
+@kernel
+def conceive(
+    population: Population, brood: Brood, message: Levels, parents: int, is_sibling: bool, rng: Rng
+) -> None:
+    """Make `brood.child` by covering, or by crossover or mutation from the first so many parents."""
+    fields, child = population.fields, brood.child
+    if uniform(rng) < brood.covering_rate or not (parents or is_sibling):
+        clear(fields, child)
+    else:
+        copy_condition(brood.best if is_sibling else _parent(population, brood, parents, rng), child)
+        if parents and uniform(rng) < brood.crossover_rate:
+            copy_condition(_parent(population, brood, parents, rng), brood.mate)
+            uniform_crossover(child, brood.mate, rng)
+            return
+    while True:
+        field = _site(fields, child, brood.sites, rng)
+        if not fields[field, ORDERED] and fields[field, SIZE] > 2 and uniform(rng) < _NOT_RATE:
+            refuse_another(fields, child, message, field, rng)
+        else:
+            mutate_field(fields, child, message, field, rng)
+        if uniform(rng) >= _EXTRA_MUTATIONS:
+            return
+
+
+@inlined_kernel
+def _parent(population: Population, brood: Brood, parents: int, rng: Rng) -> Genes:
+    condition: Genes = population.conditions[
+        brood.parents[tournament(brood.costs[:parents], _TOURNAMENT, rng)]
+    ]
+    return condition
+
+
+@inlined_kernel
+def _site(fields: Ints, condition: Genes, sites: Ints, rng: Rng) -> int:
+    """Draw the field to mutate."""
+    field, tested = int(sites[below(rng, len(sites))]), 0
+    if uniform(rng) < _SPECIFIED_RATE:
+        for other in range(len(condition)):
+            if not is_wild(fields, condition, other):
+                tested += 1
+                field = other if below(rng, tested) == 0 else field
+    return field

@@ -1,0 +1,182 @@
+"""Ladders: a few rules that set each quantity by a weighted sum of the features, tuned on whole returns.
+
+A ladder has one bred detector for each effector, and one rule for each setting: the higher the sum, the
+higher the setting. The bucket brigade judges a rule by single steps, and so misses what only a long
+rhythm or a fine balance pays for. Here the GA varies the sums' weights, and whole episodes judge them.
+Children come in mirrored pairs, and the parent moves toward the better of each of the best pairs.
+"""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lcs.arrays import Floats
+from lcs.auction.decision import Pooling
+from lcs.detectors.calibration import readable
+from lcs.detectors.computing import WEIGHT
+from lcs.detectors.features import MAX_THRESHOLDS, Feature
+from lcs.detectors.formulas import Kind, Term
+from lcs.detectors.naming import bred_feature
+from lcs.effectors.parts import Effector
+from lcs.message_list import Body
+from lcs.policy import Policy
+from lcs.population.store import information_of, new_population, pack
+
+E = lambda k, v: float(os.environ.get(k, v))
+_FEWEST_SETTINGS = 5  # of an effector that may be a quantity
+_MOST_WEIGHTS = 1_024
+_PAIRS, _SELECTED = int(E("PAIRS", 8)), int(E("PAIRS", 8)) // 2
+_SPREAD = E("SPREAD", 0.3)  # of a mutation's effect on a sum, where the effector's range is 2
+_FADING = E("FADING", 150)  # generations, after which the spread has fallen by √2
+_MOMENTS_KEPT = 0.9  # from one generation to the next
+_RIDGE = 0.1  # keeps features that move together from drawing huge opposite weights
+_AVERAGED_SHARE = E("AVG", 0.05)  # of the generations
+_DIGITS = 3
+GENERATIONS, STEPS, LEADS, MARK_STEP, MARK, FIRST_MARK, OWED = range(7)  # the entries of `Ladder.record`
+
+
+class Ladder(NamedTuple):
+    """The state of the search. A row of weights ends with a constant."""
+
+    weights: Floats  # (effectors, features + 1)
+    mean_weights: Floats  # their running mean, which is steadier
+    moments: Floats  # (features + 1, features + 1): the features' covariances, and last their means
+    record: Floats
+
+
+def new_ladder(body: Body) -> Ladder | None:
+    """Return None unless every effector may be a quantity, and the features are a few numbers."""
+    parts, features = body.effectors.parts, body.detectors.features
+    are_quantities = all(
+        part.size <= MAX_THRESHOLDS + 1 and (part.continuous or part.size >= _FEWEST_SETTINGS)
+        for part in parts
+    )
+    are_numbers = any(f.ordered for f in features) and not body.detectors.grid.layers
+    width = len(features) + 1
+    if not (are_quantities and are_numbers) or body.registers or len(parts) * width > _MOST_WEIGHTS:
+        return None
+    return Ladder(
+        np.zeros((len(parts), width)), np.zeros((len(parts), width)), np.zeros((width, width)), np.zeros(7)
+    )
+
+
+def note_readings(ladder: Ladder, readings: Floats) -> None:
+    """Follow the scale of the features, and how they move together."""
+    finite = readings[np.isfinite(readings).all(axis=1)]
+    if not len(finite):
+        return
+    moments, mean = ladder.moments, finite.mean(axis=0)
+    rate = 1 - _MOMENTS_KEPT if moments[-1, -1] else 1.0
+    shift, centred = mean - moments[-1, :-1], finite - mean
+    covariances = centred.T @ centred / len(finite) + (1 - rate) * np.outer(shift, shift)
+    moments[:-1, :-1] += rate * (covariances - moments[:-1, :-1])
+    moments[-1, :-1] += rate * shift
+    moments[-1, -1] = 1.0
+
+
+def run_generation(
+    ladder: Ladder, score: Callable[[Floats, int], float | None], rng: np.random.Generator
+) -> None:
+    """Breed and select once. `score` takes weights and the number of their pair; None abandons it all."""
+    generation = ladder.record[GENERATIONS]
+    mutations = _mutations(ladder, rng) * _SPREAD / np.sqrt(1 + generation / _FADING)
+    returns = np.zeros((_PAIRS, 2))
+    for pair, side in np.ndindex(returns.shape):
+        if (total := score(ladder.weights + (1 - 2 * side) * mutations[pair], pair)) is None:
+            return
+        returns[pair, side] = total
+    best = np.argsort(-returns.max(axis=1), kind="stable")[:_SELECTED]
+    leads = returns[best, 0] - returns[best, 1]
+    if leads.any():
+        ladder.weights[:] += np.tensordot(leads / np.sqrt(leads @ leads * _SELECTED), mutations[best], 1)
+    ladder.mean_weights[:] += (ladder.weights - ladder.mean_weights) / (1 + _AVERAGED_SHARE * generation)
+    ladder.record[GENERATIONS] += 1
+
+
+def _mutations(ladder: Ladder, rng: np.random.Generator) -> Floats:
+    """Draw changes to the weights that move each sum by about 1, whatever the features' scales."""
+    covariances, means = ladder.moments[:-1, :-1], ladder.moments[-1, :-1]
+    spreads = np.sqrt(covariances.diagonal())
+    inverse = np.divide(
+        1.0, spreads, out=np.zeros_like(spreads), where=spreads > 1e-9 * np.abs(means) + 1e-150
+    )
+    sizes, axes = np.linalg.eigh(covariances * np.outer(inverse, inverse))
+    whitening = axes * np.sqrt((1 + _RIDGE) / (sizes.clip(min=0) + _RIDGE)) @ axes.T * inverse
+    draws = rng.standard_normal((_PAIRS, *ladder.weights.shape)) / np.sqrt(len(ladder.moments))
+    draws[..., :-1] = draws[..., :-1] @ whitening
+    draws[..., -1] -= draws[..., :-1] @ means
+    return draws
+
+
+class Rungs:
+    """The rules of a ladder, whose weights can be changed in place between episodes."""
+
+    def __init__(self, body: Body) -> None:
+        parts, places = body.effectors.parts, range(len(body.detectors.features))
+        self._borders = np.full((len(parts), max(part.size for part in parts) - 1), np.inf)
+        for row, part in zip(self._borders, parts, strict=True):
+            row[: part.size - 1] = _borders(part)
+        terms = tuple(Term(Kind.READING, place) for place in places)
+        self.policy = _policy(body, [_sum(body, terms, _borders(part)) for part in parts])
+
+    def set_weights(self, weights: Floats) -> None:
+        board = self.policy.auctioneer.floor.board
+        board.program.numbers[:, WEIGHT] = weights[:, :-1].ravel()
+        board.bred_scales.thresholds[:, : self._borders.shape[1]] = self._borders - weights[:, -1:]
+
+
+def freeze_ladder(ladder: Ladder, body: Body) -> Policy:
+    """Return the steady weights as rules, with the terms that matter most first, and few digits."""
+    spreads, means, sums = np.sqrt(ladder.moments.diagonal()[:-1]), ladder.moments[-1, :-1], []
+    for part, row in zip(body.effectors.parts, ladder.mean_weights, strict=True):
+        weights = np.array([float(f"{weight:.{_DIGITS}g}") for weight in row[:-1]])
+        order = [place for place in np.argsort(-np.abs(weights * spreads)).tolist() if weights[place]] or [0]
+        terms = tuple(Term(Kind.READING, place, weight=float(weights[place])) for place in order)
+        borders = _borders(part) - row[-1] - (row[:-1] - weights) @ means
+        room = 0.1 * float(np.diff(borders).min(initial=1.0))
+        sums.append(_sum(body, terms, [readable(border, room) for border in borders.tolist()]))
+    return _policy(body, sums)
+
+
+def _borders(part: Effector) -> Floats:
+    """Return where a sum passes from one setting to the next. 0 is no push, or else the middle."""
+    values = np.array(part.values, np.float64)
+    middle = 0.0 if values[0] < 0 < values[-1] else values[0] / 2 + values[-1] / 2
+    borders: Floats = (values[:-1] / 2 + values[1:] / 2 - middle) / (values[-1] / 2 - values[0] / 2)
+    return borders
+
+
+def _sum(body: Body, terms: tuple[Term, ...], thresholds: Any) -> Feature:
+    feature = bred_feature(terms, body.sources, body.detectors.grid)
+    return replace(
+        feature, size=len(thresholds) + 1, thresholds=tuple(map(float, thresholds)), calibrates=False
+    )
+
+
+def _policy(body: Body, sums: list[Feature]) -> Policy:
+    """Give each effector a default hierarchy: its highest setting whose threshold the sum exceeds."""
+    names = [feature.name for feature in (*body.detectors.features, *sums)]
+    for place, part in enumerate(body.effectors.parts):
+        if names.count(sums[place].name) > 1:
+            sums[place] = replace(sums[place], name=f"sum for {part.name}")
+    body = body.with_detectors(replace(body.detectors, bred=tuple(sums)))
+    sizes = np.array(body.effectors.sizes)
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    settings, rules = np.concatenate([np.arange(size)[::-1] for size in sizes]), np.arange(len(owners))
+    conditions = np.tile(np.array([field.size - 1 for field in body.fields], np.uint32), (len(rules), 1))
+    conditions[rules, len(body.detectors.features) + owners] = pack(settings, sizes[owners] - 1)
+    offers = np.tile(sizes.astype(np.uint32) - 1, (len(rules), 1))
+    offers[rules, owners] = pack(settings, settings)
+    bits, bids = information_of(new_population(body.fields, 0).fields, conditions), settings + 1.0
+    return Policy(
+        body=body,
+        pooling=Pooling.BEST,
+        conditions=conditions,
+        offers=offers,
+        bids=bids,
+        weights=np.ones(len(rules)),
+        statistics={"specificity": bits, "strength": bids, "use": 1 / sizes[owners]},
+    )

@@ -1,0 +1,108 @@
+"""Sharing a run's steps between the bucket brigade and the tuning of a ladder; see `lcs.discovery.ladder`."""
+
+import math
+import os
+from collections.abc import Callable
+
+import numpy as np
+
+from ga.support.interrupts import Interrupts
+from lcs.arrays import Floats
+from lcs.discovery.ladder import (
+    FIRST_MARK,
+    GENERATIONS,
+    LEADS,
+    MARK,
+    MARK_STEP,
+    OWED,
+    STEPS,
+    Ladder,
+    Rungs,
+    freeze_ladder,
+    note_readings,
+    run_generation,
+)
+from lcs.experience import stored_readings
+from lcs.policy import Policy
+from lcs.training.environment import Env
+from lcs.training.playing import Outcome, Player
+from lcs.training.state import Training
+
+_TRAILING_SHARE = 0.2  # of the steps, while the leader is still improving
+_PROGRESS = 0.1  # of all the gain so far counts as improving
+_PATIENCE = 1.5  # times the steps at the last improvement
+_SHORTEST_CAP, _CAP_GROWTH = (
+    100,
+    float(os.environ.get("CAP", 0.7)),
+)  # an episode is cut off after this times √steps
+_SPACING = 3  # steps between the readings that are noted
+
+
+class Tuning:
+    """The ladder's part in a run."""
+
+    def __init__(self, training: Training, ladder: Ladder, env: Env, interrupts: Interrupts) -> None:
+        self._training, self._ladder, self._record = training, ladder, ladder.record
+        self._rungs = Rungs(training.learner.body)
+        self._player = Player(self._rungs.policy, env, interrupts)
+
+    def is_due(self, is_last: bool) -> bool:
+        """Say whether the next stint is the ladder's. A run's last goes to the leader."""
+        if is_last or not self._record[MARK_STEP]:
+            return bool(self._record[LEADS])
+        return bool(self._record[OWED] > 0)
+
+    def note_stint(self, steps: int, was_tuned: bool) -> None:
+        """The side that trails gets a small share of the steps, and half once the leader has stalled."""
+        record = self._record
+        share = _TRAILING_SHARE if self._training.schedule.steps < _PATIENCE * record[MARK_STEP] else 0.5
+        record[OWED] += steps * ((1 - share if record[LEADS] else share) - was_tuned)
+
+    def note_verdict(self, was_tuned: bool, has_won: bool) -> None:
+        record, champion = self._record, self._training.champion
+        record[LEADS] = was_tuned if has_won else record[LEADS]
+        if champion is None or not champion.returns:
+            return
+        if not record[MARK_STEP]:
+            record[FIRST_MARK] = record[MARK] = champion.mean
+        if not record[MARK_STEP] or champion.mean > record[MARK] + _PROGRESS * (
+            record[MARK] - record[FIRST_MARK]
+        ):
+            record[MARK], record[MARK_STEP] = champion.mean, self._training.schedule.steps
+
+    def tune(self, usual: int, most: int, note_episode: Callable[[Outcome], bool]) -> None:
+        """Run whole generations until the `usual` steps are taken, but give up at `most`.
+
+        `note_episode` is told of each episode, and says whether to go on.
+        """
+        schedule, ladder, learner = self._training.schedule, self._ladder, self._training.learner
+        first, seen, auctioneer = schedule.steps, list[Floats](), self._rungs.policy.auctioneer
+        if not ladder.moments.any():
+            note_readings(ladder, stored_readings(learner.senses.board, learner.experience, 1_000))
+
+        def score(weights: Floats, pair: int) -> float | None:
+            self._rungs.set_weights(weights)
+            length, total, ending = 0, 0.0, ""
+            room = first + most - schedule.steps
+            for length, _, total, ending in self._player.steps(int(seeds[pair]), min(cap, room)):  # noqa: B007
+                if length % _SPACING == 1:
+                    seen.append(auctioneer.readings.copy())
+            outcome = Outcome(total, length, ending in ("terminated", "truncated"))
+            schedule.steps += outcome.length
+            self._record[STEPS] += outcome.length
+            is_whole = outcome.finished or outcome.length == cap
+            return outcome.total_reward if note_episode(outcome) and is_whole else None
+
+        while schedule.steps - first < usual:
+            generation = int(self._record[GENERATIONS])
+            rng = np.random.default_rng([schedule.seeds, generation])
+            seeds = rng.integers(1 << 31, size=64)
+            cap = max(_SHORTEST_CAP, int(_CAP_GROWTH * math.sqrt(self._record[STEPS])))
+            run_generation(ladder, score, rng)
+            if self._record[GENERATIONS] == generation:
+                return
+            note_readings(ladder, np.array(seen))
+            seen.clear()
+
+    def policy(self) -> Policy:
+        return freeze_ladder(self._ladder, self._training.learner.body)
