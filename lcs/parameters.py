@@ -1,64 +1,152 @@
-"""TEMP"""
+"""The parameters of `lcs.ClassifierSystem`."""
 
-from dataclasses import asdict, make_dataclass
+from dataclasses import asdict, dataclass, fields
 from typing import NamedTuple
 
-D = dict(
-    population_size=4096,
-    discount=-1.0,
-    trace_decay=0.8,
-    detour_tolerance=4.0,
-    regret_penalty=0.7,
-    learning_rate=0.3,
-    specificity_power=0.5,
-    tax=0.5,
-    exploration=0.1,
-    curiosity=0.2,
-    replays=8,
-    sweeps=64,
-    replay_span=1 << 17,
-    births=32,
-    brood_size=24,
-    crossover_rate=0.2,
-    covering_rate=0.1,
-    endowment=0.3,
-    contrast=0.0,
-    par_rate=0.02,
-    refund=0.0,
-    exact_rate=0.25,
-    evidence=2.0,
-    keep_offer=0.5,
-    any_rate=0.2,
-    not_rate=0.15,
-    journey_fade=20000.0,
-    journey_length=2.0,
-    hold=1.0,
-    eps_power=1.0,
-    noise=0.0,
-    local=1.0,
-    ledger=2048,
-    focus=0.0,
-    recency=2.0,
-    lr_fade=0.0,
-    roam=0.4,
-    clip=0.0,
-    detectors=48,
-    forget=0.0,
-    death=0.02,
-    survey=16384,
-    bred_sites=1.0,
-    recur_sweeps=1.0,
-    futility=1.0,
-    x0=0.0,
-    x1=0.0,
-    x2=1.0,
-)
-Terms = NamedTuple("Terms", [(k, type(v)) for k, v in D.items()])
-Terms.__module__ = __name__
-MarketParameters = make_dataclass(
-    "MarketParameters",
-    [(k, type(v), v) for k, v in D.items()],
-    frozen=True,
-    kw_only=True,
-    namespace={"terms": lambda self: Terms(*(type(D[k])(v) for k, v in asdict(self).items()))},
-)
+from ga.support.checks import check_integer, check_number
+from lcs.detectors.detection import MAX_BRED
+from lcs.population.store import MAX_RULES
+
+
+class Terms(NamedTuple):
+    """The parameters in force, as kernels see them. `MarketParameters` explains each."""
+
+    specificity_power: float
+    crossover_rate: float
+    covering_rate: float
+    learning_rate: float
+    trace_decay: float
+    detour_tolerance: float
+    regret_penalty: float
+    futility: float
+    contrast: float
+    tax: float
+    endowment: float
+    exploration: float
+    journeys: float
+    replays: int
+    sweeps: int
+    replay_span: int
+    births: int
+    brood_size: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class MarketParameters:
+    """The parameters of `lcs.ClassifierSystem`. None stands for the usual value.
+
+    Attributes
+    ----------
+    population_size
+        Room for rules. Each offer on the menu adds room for 64 more.
+    discount
+        γ: the share of the next cycle's top bid that is paid back. None lets the agent find it.
+    trace_decay
+        λ: how much of the income is what really followed, rather than the next top bid.
+    detour_tolerance
+        λ is halved when the next choice fell short of the top bid by this many typical balances.
+    regret_penalty
+        The share of its shortfall from the top bid that a choice is charged, which widens the margins.
+    futility
+        What a move that can change nothing is charged, in typical balances.
+    contrast
+        The share of a balance that the rules for the top choice give up. Usually 1 - 1 / effectors' auctions.
+    learning_rate
+        c: the share of a balance that is settled.
+    specificity_power
+        A rule bids its strength times R = (1 + bits specified) ** power.
+    tax
+        The tax on strength, in standard errors of the balance. It falls as the steps go by.
+    exploration
+        ε: the chance that one of a cycle's auctions is left to chance.
+    journeys
+        The most steps that go to journeys, as a share. It falls as the steps go by.
+    replays, sweeps
+        After every 32 steps: stretches of 32 earlier steps to settle again, and single steps, drawn
+        evenly over the pairs of message list and choice as far as those recur.
+    replay_span
+        How many steps back these may reach.
+    births, brood_size
+        Children admitted in a generation, at most; and the candidates from which each is picked.
+    crossover_rate, covering_rate
+        The chances that a child comes from two parents, and that it starts from no parent at all.
+    endowment
+        The share of the mean balance that it would have collected which a child starts with.
+    detectors
+        Room for bred detectors.
+    ladders
+        Whether to tune ladders of rules on whole returns, where the effectors set quantities.
+    """
+
+    population_size: int = 4096
+    discount: float | None = None
+    trace_decay: float | None = None
+    detour_tolerance: float | None = None
+    regret_penalty: float | None = None
+    futility: float = 1.5
+    contrast: float | None = None
+    learning_rate: float | None = None
+    specificity_power: float = 0.5
+    tax: float | None = None
+    exploration: float = 0.1
+    journeys: float = 0.3
+    replays: int = 8
+    sweeps: int | None = None
+    replay_span: int | None = None
+    births: int = 48
+    brood_size: int = 24
+    crossover_rate: float = 0.2
+    covering_rate: float = 0.1
+    endowment: float | None = None
+    detectors: int = 48
+    ladders: bool = True
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if field.name in _COUNTS and (value is not None or field.default is not None):
+                check_integer(field.name, value, *_COUNTS[field.name])
+            elif field.name == "ladders":
+                if not isinstance(value, bool):
+                    raise ValueError(f"ladders must be True or False, not {value!r}")
+            elif value is not None or field.default is not None:
+                check_number(field.name, value, 0, _HIGHEST.get(field.name, 1))
+
+    def terms(self, *, has_registers: bool, auctions: int) -> Terms:
+        """Fill in the usual values, for an agent whose effectors have this many auctions."""
+        usual = {name: values[has_registers] for name, values in _USUAL.items()}
+        given = {name: value for name, value in asdict(self).items() if value is not None}
+        chosen = usual | {"contrast": 1 - 1 / auctions} | given
+        return Terms(*(kind(chosen[name]) for name, kind in Terms.__annotations__.items()))
+
+
+_HIGHEST = {
+    "discount": 0.9999,
+    "detour_tolerance": 1e6,
+    "regret_penalty": 0.95,
+    "futility": 100,
+    "specificity_power": 2,
+    "tax": 10,
+}
+_COUNTS = {
+    "population_size": (1, MAX_RULES),
+    "replays": (0, 64),
+    "sweeps": (0, 2048),
+    "replay_span": (64, 1 << 20),
+    "births": (0, 1024),
+    "brood_size": (1, 1024),
+    "detectors": (0, MAX_BRED),
+}
+
+# Without registers, and with them. What an internal message means shifts with the rules that post it, so
+# then only recent steps are settled again, and gently.
+_USUAL = {
+    "trace_decay": (0.8, 0.93),
+    "detour_tolerance": (4, 2),
+    "regret_penalty": (0.7, 0.1),
+    "learning_rate": (0.3, 0.11),
+    "tax": (0.5, 0.16),
+    "sweeps": (64, 0),
+    "replay_span": (1 << 17, 2048),
+    "endowment": (0.3, 0.75),
+}

@@ -49,4 +49,6 @@ def _registers(memory: int | str, lists_actions: bool) -> tuple[Register, ...]:
         auto = "" if lists_actions else ', or "auto"'
         raise ValueError(f"memory must be a number of bits from 0 to {MAX_MEMORY}{auto}, not {memory!r}")
     check_integer("memory", memory, 0, MAX_MEMORY)
-    return (Register(int(memory)),) if memory else ()
+    if lists_actions:
+        return (Register(int(memory)),) if memory else ()
+    return (Register(1, stays=True),) * memory

@@ -18,9 +18,7 @@ from lcs.experience import Experience, row_of
 
 CELLS_SEEN, PAIRS_SEEN, SWEPT, LAST_CELL = range(4)  # the entries of `Atlas.counters`
 TRIES, LEADS_TO, LATEST, CURSOR = range(4)  # the columns of `Atlas.pairs`. The last three are stored plus one
-import os
-
-_CELLS = int(os.environ.get("CELLS", 400))  # about this many divide the quantities
+_CELLS = 400  # about this many divide the quantities
 _PROBES = 4
 _FADING = 0.999  # of novelty, for each cell that it is passed back
 _STAYING = 0.1  # the chance of noting that a choice led back to its own cell
@@ -127,7 +125,8 @@ def note_arrival(atlas: Atlas, chosen: Ints, cell: int, rng: Rng) -> None:
 
 
 @inlined_kernel
-def note_choices(atlas: Atlas, cell: int, chosen: Ints, forbidden: Flags, row: int, count: int) -> None:
+def note_choices(atlas: Atlas, cell: int, chosen: Ints, forbidden: Flags, row: int, count: int) -> bool:
+    """Count a try of each of these choices. Return whether the first had been tried here before."""
     choices = len(atlas.pairs) // len(atlas.keys)
     first, atlas.counters[LAST_CELL] = cell * choices, cell
     for choice in range(choices):
@@ -142,6 +141,7 @@ def note_choices(atlas: Atlas, cell: int, chosen: Ints, forbidden: Flags, row: i
         atlas.seen[atlas.counters[PAIRS_SEEN]] = first + chosen[0]
         atlas.counters[PAIRS_SEEN] += 1
     atlas.previous[row], pair[LATEST] = pair[LATEST], count
+    return bool(pair[TRIES] > 1)
 
 
 @kernel

@@ -1,4 +1,10 @@
-"""The random element of the auction: noise on the bids, and journeys to what has not been tried."""
+"""The random element of the auction: a choice left to chance now and then, and journeys.
+
+On a *journey*, choices bid their novelty instead of their rules' strength, so the agent makes for what it
+has tried least; see `lcs.auction.atlas`. It travels as long as its bids say nothing, and after that for a
+share of its steps. The share is small where each step's reward is news, since single steps then show the
+way, and a journey would only drive the agent far from where its policy lives.
+"""
 
 import math
 from typing import NamedTuple
@@ -8,60 +14,59 @@ import numpy as np
 from ga.support.compiled import inlined_kernel
 from ga.support.rng import Rng, uniform
 from lcs.arrays import Flags, Floats, Ints
-from lcs.auction.atlas import LAST_CELL, TRIES, Atlas, new_atlas, novelty_of
+from lcs.auction.atlas import LAST_CELL, Atlas, new_atlas, novelty_of
 from lcs.auction.bidding import Bidding
-from lcs.parameters import Terms
 
-JOURNEY, TRAVELLED, HELD = range(3)  # the entries of `Explorer.counters`: steps left, and steps on all journeys
-_OVERRIDING = 1e200
+JOURNEY, TRAVELLED, HELD = range(3)  # of `Explorer.counters`: steps left, steps in all, and in this cell
+MONOTONY, RECURRENCE = range(2)  # of `Explorer.shares`
+_SPAN = 1_000  # steps, over which those are averaged
+_LEAST_MONOTONY = 0.2  # rewards repeat this often by chance
+_FADING = 20_000  # steps, after which journeys grow only with the square root of the steps
+_SHORTEST_JOURNEY, _HORIZONS = 100, 2  # a journey lasts to the episode's end, or this long
+_OVERRIDING, _SLIGHT = 1e200, 1e-6
 
 
 class Explorer(NamedTuple):
     counters: Ints
+    shares: Floats  # of steps whose reward is what their choice earned last time, and whose pair recurs
+    payoffs: Floats  # by choice: that last reward
+    away: Flags  # by row of experience: whether it was on a journey
     atlas: Atlas
     bands: Floats  # see `lcs.auction.atlas.bands_of`
-    noise: Floats  # by choice
-    payoffs: Floats  # by choice
-    away: Flags  # by row of experience: whether it was on a journey
-    home: Floats  # the mean of the top bid when not on a journey, and its mean distance from that
 
 
 def new_explorer(choices: int, rows: int) -> Explorer:
-    empty = np.zeros(0)
-    return Explorer(
-        np.zeros(3, np.int64),
-        new_atlas(choices, rows),
-        empty,
-        np.zeros(choices),
-        np.zeros(choices),
-        np.zeros(rows, np.uint8),
-        np.zeros(2),
-    )
+    records = np.zeros(3, np.int64), np.zeros(2), np.zeros(choices), np.zeros(rows, np.uint8)
+    return Explorer(*records, new_atlas(choices, rows), np.zeros(0))
 
 
 @inlined_kernel
 def note_payoff(explorer: Explorer, choice: int, reward: float) -> None:
-    """Follow how often a reward only repeats what the same choice earned last time."""
-    explorer.home[0] += ((reward == explorer.payoffs[choice]) - explorer.home[0]) / 1000
+    explorer.shares[MONOTONY] += ((reward == explorer.payoffs[choice]) - explorer.shares[MONOTONY]) / _SPAN
     explorer.payoffs[choice] = reward
 
 
 @inlined_kernel
+def note_recurrence(explorer: Explorer, is_known: bool, count: int) -> None:
+    """Only a message list without quantities can recur, whatever its cell does."""
+    for width in explorer.bands:
+        if width:
+            is_known = False
+            break
+    explorer.shares[RECURRENCE] += (is_known - explorer.shares[RECURRENCE]) / min(count, _SPAN)
+
+
+@inlined_kernel
 def is_travelling(
-    explorer: Explorer, terms: Terms, rng: Rng, count: int, begins: bool, horizon: float, is_lost: bool
+    explorer: Explorer, share: float, count: int, begins: bool, horizon: float, rng: Rng
 ) -> bool:
-    """Go on with a journey, or set out on one. An agent that `is_lost` has no bids to follow instead."""
+    """Go on with a journey, or set out on one if journeys have had less than their share of the steps."""
     counters = explorer.counters
-    if begins:
-        counters[JOURNEY] = 0
-    if is_lost and terms.curiosity > 0:
-        return True
-    share = terms.curiosity * max(0.0, 2 * explorer.home[0] - terms.roam) / (2 - terms.roam)
-    if counters[JOURNEY] <= 0 and counters[TRAVELLED] < share * min(
-        count, math.sqrt(terms.journey_fade * count)
-    ):
-        if uniform(rng) < (0.5 if begins else 1.0 / horizon):
-            counters[JOURNEY] = int(terms.journey_length * max(50.0, horizon))
+    if begins or counters[JOURNEY] <= 0:
+        share *= max(0.0, explorer.shares[MONOTONY] - _LEAST_MONOTONY) / (1.0 - _LEAST_MONOTONY)
+        is_owed = counters[TRAVELLED] < share * min(count, math.sqrt(_FADING * count))
+        sets_out = is_owed and uniform(rng) < (0.5 if begins else 1.0 / horizon)
+        counters[JOURNEY] = max(_SHORTEST_JOURNEY, int(_HORIZONS * horizon)) if sets_out else 0
     if counters[JOURNEY] <= 0:
         return False
     counters[JOURNEY] -= 1
@@ -70,50 +75,29 @@ def is_travelling(
 
 
 @inlined_kernel
-def bid_novelty(explorer: Explorer, bidding: Bidding, cell: int, last: Ints, begins: bool, rng: Rng, stay: float) -> None:
+def bid_novelty(explorer: Explorer, totals: Floats, cell: int, last: Ints, begins: bool, rng: Rng) -> None:
     """Replace the totals with each choice's novelty.
 
-    A cell may take many steps to cross, so while it stays the same, the choices are held: for n steps or
-    more with chance 1 / n.
+    A cell may take many steps to cross, so while it stays the same, the last choices are held: for n steps
+    or more with chance 1 / n.
     """
-    totals, counters = bidding.totals, explorer.counters
+    counters = explorer.counters
     for choice in range(len(totals)):
-        totals[choice] = novelty_of(explorer.atlas, cell * len(totals) + choice) * (1.0 + 1e-6 * uniform(rng))
-    holds = not begins and cell == explorer.atlas.counters[LAST_CELL] and uniform(rng) * (counters[HELD] + 2) > 1 and stay > 0
+        novelty = novelty_of(explorer.atlas, cell * len(totals) + choice)
+        totals[choice] = novelty * (1.0 + _SLIGHT * uniform(rng))
+    holds = (
+        not begins and cell == explorer.atlas.counters[LAST_CELL] and uniform(rng) * (counters[HELD] + 2) > 1
+    )
     counters[HELD] = counters[HELD] + 1 if holds else 0
     for auction in range(0 if begins else len(last)):
-        totals[last[auction]] *= _OVERRIDING if holds else 1.0 + 2e-6
+        totals[last[auction]] *= _OVERRIDING if holds else 1.0 + 2 * _SLIGHT
 
 
 @inlined_kernel
-def add_noise(
-    explorer: Explorer, bidding: Bidding, terms: Terms, rng: Rng, roughness: float, cell: int
-) -> None:
-    """Disturb the totals a little, and now and then leave an auction to chance."""
-    first, totals, noise = bidding.auctions.first, bidding.totals, explorer.noise
-    auctions = len(first) - 1
-    for auction in range(auctions):
-        if uniform(rng) * terms.hold < 1.0:
-            is_random = uniform(rng) < terms.exploration / auctions**terms.eps_power
-            for choice in range(first[auction], first[auction + 1]):
-                draw = uniform(rng)
-                if is_random:
-                    noise[choice] = _OVERRIDING * draw
-                else:
-                    noise[choice] = (
-                        1e-6 * draw
-                        if terms.noise == 0.0
-                        else -terms.noise * math.log(-math.log(draw + 1e-300))
-                    )
+def add_noise(bidding: Bidding, chance: float, roughness: float, rng: Rng) -> None:
+    """Break ties between the totals, and with this chance let noise decide one of the auctions."""
+    first = bidding.auctions.first
+    for auction in range(len(first) - 1):
+        size = _OVERRIDING if uniform(rng) * (len(first) - 1) < chance else _SLIGHT * roughness + 1e-100
         for choice in range(first[auction], first[auction + 1]):
-            totals[choice] += noise[choice] * (roughness + 1e-100)
-    if terms.local > 0 and not explorer.bands.any():
-        visits, least = 0, int(uniform(rng) * first[1])
-        pairs = explorer.atlas.pairs[cell * len(totals) :]
-        for choice in range(first[1]):
-            if pairs[choice, TRIES] < 1 << 40:
-                visits += pairs[choice, TRIES]
-            if pairs[choice, TRIES] < pairs[least, TRIES]:
-                least = choice
-        if pairs[least, TRIES] + 0.5 < terms.local * math.log2(1.0 + visits / first[1]):
-            totals[least] = _OVERRIDING
+            bidding.totals[choice] += size * uniform(rng)

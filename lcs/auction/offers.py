@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import os
 
 import numpy as np
 
@@ -13,8 +12,7 @@ from lcs.message_list import Body
 from lcs.population.store import pack
 
 ANY = 0  # the place, in a market's menu, of the offer that covers every action
-_MOST_JOINED = int(os.environ.get("JOIN", 64))  # combinations of discrete parts that share an auction
-MENU = os.environ.get("MENU", "windows")
+_MOST_JOINED = 25  # combinations of discrete parts that share an auction
 
 
 def whole_actions(sizes: list[int]) -> Genes:
@@ -64,11 +62,6 @@ def _sharing(body: Body) -> list[int]:
 def _ranges(size: int) -> list[tuple[int, int]]:
     """List windows of 1, 2, 4 and more settings, up to half of them. Those of one width overlap by half."""
     ranges = [(setting, setting) for setting in range(size)]
-    if MENU == "points":
-        return ranges
-    if MENU in ("sides", "both") and size > 3:
-        sides = [r for cut in range(1, size) for r in ((0, cut - 1), (cut, size - 1))]
-        return sides + ranges * (MENU == "both")
     for width in itertools.takewhile(lambda width: 2 * width <= size, (2**n for n in itertools.count(1))):
         lows = np.linspace(0, size - width, 1 + math.ceil(2 * (size - width) / width)).round().astype(int)
         ranges += [(low, low + width - 1) for low in lows.tolist()]

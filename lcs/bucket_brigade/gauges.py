@@ -72,6 +72,12 @@ def ceiling(gauges: Floats) -> float:
 
 
 @inlined_kernel
+def says_nothing(gauges: Floats) -> bool:
+    """Say whether every step so far has paid just what par foretold, so that all bids are alike."""
+    return bool(gauges[ROUGHNESS] + gauges[STAKE] <= 1e-9 * abs(gauges[PAR]))
+
+
+@inlined_kernel
 def usual_worth(gauges: Floats) -> float:
     """Return what a situation is worth if it pays the mean reward, and ends at the mean rate."""
     return float(gauges[MEAN_REWARD] / (1.0 - gauges[DISCOUNT] * (1.0 - gauges[MEAN_END])))

@@ -5,17 +5,15 @@ better or worse than any others, it adds only noise. So the horizon is a multipl
 the top bid stays above or below its mean. It also spans the usual wait for a reward.
 """
 
-import os
-
 import numpy as np
 
 from lcs.arrays import Floats, Ints
 
 FIRST_HORIZON = 100.0
-_LEAST, _MOST = float(os.environ.get("HMIN", 10)), float(os.environ.get("HMAX", 400))
-_MULTIPLE = float(os.environ.get("HMULT", 5))
-_WAIT = float(os.environ.get("HWAIT", 2))
-_CLEAR = 0.1
+_LEAST, _MOST = 10.0, 400.0
+_MULTIPLE = 5.0  # of the time for which the top bid lasts
+_WAIT = 2.0  # the multiple of the wait for a reward
+_CLEAR = 0.1  # an autocorrelation below this is taken for noise
 _RATE = 0.35  # the share of the way, on a log scale, that one estimate moves the horizon
 
 

@@ -9,7 +9,6 @@ from lcs.arrays import Floats, Ints, Money
 from lcs.population.bitsets import money
 
 GENERATION = 2048  # settlements between two levies of the tax
-MOST_ENTRIES = 64 * GENERATION
 FILLED, UNTAXED = range(2)  # the entries of `Ledger.counts`
 
 

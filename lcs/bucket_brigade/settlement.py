@@ -10,13 +10,15 @@ from lcs.arrays import Flags, Floats, Ints
 from lcs.auction.bidding import Bidding, gather_bids
 from lcs.auction.choices import find_winners
 from lcs.bucket_brigade.accounts import Accounts, pay_winners
+from lcs.bucket_brigade.futility import Futility, is_futile
 from lcs.bucket_brigade.gauges import DISCOUNT, PAR, ROUGHNESS, STAKE, believed, ceiling, reward_scale
 from lcs.bucket_brigade.ledger import UNTAXED, Ledger, record
 from lcs.experience import NO_CHOICE, Experience, row_of
 from lcs.parameters import Terms
 from lcs.population.store import Population
 
-_ROUGHNESS_SPAN = 1_000  # settlements, over which the size of the balance is averaged
+PAR_SHARE = 1 / 15  # par moves by this times the share of a balance that the winners get
+_SPAN = 1_000  # settlements, over which the gauges are averaged
 _MASK_MARGIN = 0.05  # of the range of the rewards
 
 
@@ -26,61 +28,59 @@ class Economy(NamedTuple):
     accounts: Accounts
     ledger: Ledger
     gauges: Floats
+    futility: Futility
     detour: Ints  # scratch space, by auction
-    idle: Flags  # by row
-    repeats: Floats  # (choices, 2)
-
-
-@inlined_kernel
-def is_trap(repeats: Floats) -> bool:
-    return repeats[0] > 20 and repeats[1] < 0.005 * repeats[0]
 
 
 @kernel
 def settle(economy: Economy, experience: Experience, terms: Terms, first: int, last: int) -> None:
-    """Settle the steps from `last` back to `first`. Unless it ended an episode, `last` only pays."""
+    """Settle the steps from `last` back to `first`. Unless it ended an episode, `last` only pays.
+
+    With a learning rate of 0, the balances are only entered in the ledger.
+    """
     bidding, gauges = economy.bidding, economy.gauges
-    payment, highest = 0.0, ceiling(gauges)
+    payment, highest, discount = 0.0, ceiling(gauges), gauges[DISCOUNT]
     for time in range(last, first - 1, -1):
         row = row_of(experience, time)
         chosen, ended = experience.chosen[row], experience.terminal[row]
         common = gather_bids(economy.population, bidding, experience.messages[row])
         find_winners(bidding.auctions, bidding.totals, experience.forbidden[row], bidding.top)
-        best = total_of(bidding, bidding.top)
+        best = _total(bidding, bidding.top)
         top_bid = gauges[PAR] + common + (1.0 - terms.contrast) * best
         # Without a ceiling, the top bids' errors can feed on one another and inflate without end.
         worth = min(top_bid, highest)
         if chosen[0] == NO_CHOICE or (time == last and not ended):
             payment = worth
             continue
-        income = believed(gauges, experience.rewards[row]) + (0.0 if ended else gauges[DISCOUNT] * payment)
-        is_futile = terms.futility > 0 and not ended and economy.idle[row] and is_trap(economy.repeats[chosen[0]])
-        if is_futile:
-            reward = experience.rewards[row]
-            loss = max(0.0, worth - reward / (1.0 - gauges[DISCOUNT]))
-            income = reward + gauges[DISCOUNT] * worth - min(loss, terms.futility * gauges[ROUGHNESS])
-        regret = best - total_of(bidding, chosen)
-        balance = income - (top_bid - regret) - terms.regret_penalty * regret
-        _book(economy, terms, row, chosen, balance, worth)
-        gauges[PAR] += terms.par_rate * balance
-        gauges[ROUGHNESS] += (abs(balance) - gauges[ROUGHNESS]) / _ROUGHNESS_SPAN
-        gauges[STAKE] += (abs(top_bid - gauges[PAR]) - gauges[STAKE]) / _ROUGHNESS_SPAN
-        if terms.learning_rate:
-            _discourage_masked(economy, terms, row, experience.forbidden[row])
+        reward, regret = believed(gauges, experience.rewards[row]), best - _total(bidding, chosen)
+        income = reward if ended else reward + discount * payment
         # What followed a detour counts only as far as the bids are too rough to call it one.
         tolerated = terms.detour_tolerance * gauges[ROUGHNESS]
         trust = tolerated / (tolerated + regret) if regret > 0.0 else 1.0
-        payment = worth + (not is_futile) * terms.trace_decay * trust * (
-            income + terms.refund * (1 - terms.regret_penalty) * regret - worth
-        )
+        if terms.futility and is_futile(economy.futility, row, chosen[0]):
+            loss = max(0.0, worth - reward / (1.0 - discount))  # of repeating it for ever
+            income, trust = reward + discount * worth - min(loss, terms.futility * gauges[ROUGHNESS]), 0.0
+        balance = income - (top_bid - regret) - terms.regret_penalty * regret
+        _book(economy, terms, row, chosen, balance, worth)
+        if terms.learning_rate:
+            _update_gauges(gauges, terms.learning_rate, balance, top_bid)
+            _discourage_masked(economy, terms, row, experience.forbidden[row])
+        payment = worth + terms.trace_decay * trust * (income - worth)
 
 
 @inlined_kernel
-def total_of(bidding: Bidding, chosen: Ints) -> float:
+def _total(bidding: Bidding, chosen: Ints) -> float:
     total = 0.0
     for choice in chosen:
         total += bidding.totals[choice]
     return total
+
+
+@inlined_kernel
+def _update_gauges(gauges: Floats, learning_rate: float, balance: float, top_bid: float) -> None:
+    gauges[STAKE] += (abs(top_bid - gauges[PAR]) - gauges[STAKE]) / _SPAN
+    gauges[ROUGHNESS] += (abs(balance) - gauges[ROUGHNESS]) / _SPAN
+    gauges[PAR] += PAR_SHARE * learning_rate * balance
 
 
 @inlined_kernel
@@ -100,15 +100,9 @@ def _discourage_masked(economy: Economy, terms: Terms, row: int, forbidden: Flag
 
 @kernel
 def _book(economy: Economy, terms: Terms, row: int, chosen: Ints, balance: float, worth: float) -> None:
-    ledger = economy.ledger
+    ledger, rate = economy.ledger, terms.learning_rate
     record(ledger, row, chosen, economy.bidding.top, balance, worth)
     ledger.counts[UNTAXED] += 1
-    if terms.learning_rate:
-        if terms.clip:
-            balance = min(
-                max(balance, -terms.clip * economy.gauges[ROUGHNESS]), terms.clip * economy.gauges[ROUGHNESS]
-            )
-        dilution = pay_winners(
-            economy.bidding, economy.accounts, chosen, terms.learning_rate * balance, terms.contrast
-        )
-        ledger.exposure[0] += terms.learning_rate * dilution
+    if rate:
+        dilution = pay_winners(economy.bidding, economy.accounts, chosen, rate * balance, terms.contrast)
+        ledger.exposure[0] += rate * dilution

@@ -47,7 +47,7 @@ def calibrate(feature: Feature, readings: Floats, levels: int, typical: Floats |
         low, high = float(finite.min()), float(finite.max())
         room = max(high - low, abs(low), abs(high)) or 1.0
         cuts, values = (
-            [_readable(low - room, room)] * below + cuts + [_readable(high + room, room)] * above,
+            [readable(low - room, room)] * below + cuts + [readable(high + room, room)] * above,
             (),
         )
     return replace(feature, size=len(cuts) + 1, thresholds=tuple(cuts), values=values, value_names=())
@@ -91,7 +91,7 @@ def _fit(
     else:
         cuts, room = _quantiles(np.sort(typical[:: len(typical) // SAMPLE + 1]), values, levels)
         values = values[:0]
-    rounded = sorted({_readable(cut, gap) for cut, gap in zip(cuts.tolist(), room.tolist(), strict=True)})
+    rounded = sorted({readable(cut, gap) for cut, gap in zip(cuts.tolist(), room.tolist(), strict=True)})
     return rounded, tuple(values.tolist()) if len(values) == len(rounded) + 1 else ()
 
 
@@ -99,7 +99,7 @@ def _coded(feature: Feature, codes: tuple[float, ...]) -> Feature:
     """Give each code a level, and so too each gap between them, where a code not yet seen would fall."""
     gap = min(np.diff(codes).tolist(), default=1.0)
     margin = 0.5 if all(code.is_integer() for code in codes) else min(gap, 1.0) / 1_000
-    cuts = sorted({_readable(code + side, margin) for code in codes for side in (-margin, margin)})
+    cuts = sorted({readable(code + side, margin) for code in codes for side in (-margin, margin)})
     owners = np.searchsorted(codes, [-np.inf, *cuts]).clip(max=len(codes) - 1)
     names = [f"under {codes[0]:.7g}"]
     for low, high, owner in zip(cuts, cuts[1:], owners[1:].tolist(), strict=False):
@@ -132,7 +132,7 @@ def _distinct(readings: Floats) -> Floats:
     return apart
 
 
-def _readable(cut: float, room: float) -> float:
+def readable(cut: float, room: float) -> float:
     """Drop the digits that move a threshold by no more than a quarter of the room around it."""
     return round(cut, math.ceil(math.log10(2) - math.log10(room))) + 0.0
 

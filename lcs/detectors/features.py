@@ -64,6 +64,11 @@ class Feature:
                 )
 
     @property
+    def remembers(self) -> bool:
+        """Whether its formula reads the episode so far."""
+        return any(term.kind.remembers for term in self.formula)
+
+    @property
     def cuts(self) -> tuple[float, ...]:
         """What readings are compared with. A float32 counts as equal to the number that it prints as."""
         if not self.single:

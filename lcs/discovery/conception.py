@@ -47,9 +47,12 @@ def conceive(
     if uniform(rng) < brood.covering_rate or not (parents or is_sibling):
         clear(fields, child)
     else:
-        copy_condition(brood.best if is_sibling else _parent(population, brood, parents, rng), child)
+        if is_sibling:
+            copy_condition(brood.best, child)
+        else:
+            _inherit(population, brood, parents, child, rng)
         if parents and uniform(rng) < brood.crossover_rate:
-            copy_condition(_parent(population, brood, parents, rng), brood.mate)
+            _inherit(population, brood, parents, brood.mate, rng)
             uniform_crossover(child, brood.mate, rng)
             return
     while True:
@@ -63,11 +66,9 @@ def conceive(
 
 
 @inlined_kernel
-def _parent(population: Population, brood: Brood, parents: int, rng: Rng) -> Genes:
-    condition: Genes = population.conditions[
-        brood.parents[tournament(brood.costs[:parents], _TOURNAMENT, rng)]
-    ]
-    return condition
+def _inherit(population: Population, brood: Brood, parents: int, heir: Genes, rng: Rng) -> None:
+    slot = brood.parents[tournament(brood.costs[:parents], _TOURNAMENT, rng)]
+    copy_condition(population.conditions[slot], heir)
 
 
 @inlined_kernel

@@ -12,6 +12,7 @@ from lcs.detectors.formulas import MAX_LAG, Formula, Kind, Term
 Item = TypeVar("Item")
 Thing = tuple[int, float]
 _MOST_TERMS = 4
+_FEW_CODES = 3  # the mean of no more than this many says how often each came
 _SPANS = (2, 4, 8, 16, 32)  # of running means
 
 
@@ -102,7 +103,9 @@ class Breeder:
         if start is not None:
             earlier = replace(earlier, value=float(start - 1), b=1)
         mean, first = Term(Kind.MEAN, source, a=span), Term(Kind.FIRST, source)
-        options: list[Formula] = [(earlier,)] * 3 + [(first,), (mean,), (Term(Kind.STEPS),)]
+        options: list[Formula] = [(earlier,)] * 3 + [(first,), (Term(Kind.STEPS),)]
+        if start is None or len(codes) <= _FEW_CODES:
+            options += [(mean,)] * 2
         if codes:
             tally = Term(Kind.TALLY, source, self._pick(codes))
             options += [(earlier,)] * 2 + [(tally,), (Term(Kind.LATEST, source, self._pick(codes)),)]

@@ -1,7 +1,7 @@
 """Detector discovery: now and then, the GA breeds formulas that explain what the rules cannot.
 
 A survey settles recent steps afresh, and screens each candidate against their balances, as the ledger
-screens a rule. A candidate is admitted if it explains clearly more than the fields already on the list.
+screens a rule. A candidate is admitted if it clearly explains some of what the list does not.
 """
 
 from collections.abc import Iterator, Sequence
@@ -24,10 +24,13 @@ from lcs.message_list import Body, new_board
 _COLUMNS = 32  # sources tried in one survey, at most
 _THINGS, _VALUES_OF_A_LAYER = 32, 12
 _GENERATIONS, _BROOD = 4, 64
-_LEAST_SURPLUS = 20.0
-_BEYOND = 2.0  # times the surplus of the fields on the list
-_PLAIN_BEYOND = 4.0
+import os
+
+_LEAST_SURPLUS = float(os.environ.get("LEAST", 25))
+_PLAIN_BEYOND = 3.0  # times the surplus of the best field on the list
+_RECURRING = 8  # times that a message list and choice occur, from which their mean balance is known
 _FINALISTS, _MOST_BIRTHS = 24, 6
+_HANDICAP = 0.8
 _PROBES = 200  # rows from which the things on a grid are listed
 _SETTING_BANDS = 3  # of a quantity's settings
 
@@ -46,6 +49,10 @@ class Survey:
         self._breeder = Breeder(materials, rng)
         if not self._breeder.is_barren:
             self._sample = _new_sample(body, materials, _groups(body, senses, past.chosen[rows]), balances)
+            salts = draw.random(past.messages.shape[1])
+            self._pairs = (
+                np.einsum("ij,j->i", past.messages[rows], salts) + past.chosen[rows, 0] * draw.random()
+            )
             fill_sample(senses, past, first, self._sample)
             if remembers and first:  # what came before the first step is not known
                 self._sample.balances[: np.argmax(self._sample.steps[1:] == 0)] = 0
@@ -61,17 +68,15 @@ class Survey:
             return
         body, sample = self._body, self._sample
         living = [feature.formula for feature in body.detectors.bred]
-        scores = self._score(self._own + living)
-        usual = float(np.quantile(list(scores.values()), 0.75)) if scores else 0.0
-        finalists = self._evolve(living, set(scores))
+        usual = self._discount_the_known(self._own + living)
+        finalists = self._evolve(living, set(living))
         values, names = values_of(sample, finalists), {field.name for field in body.fields}
+        # Rules can already follow a plain sum in steps, so it must do far better than the fields.
+        bars = [max(_LEAST_SURPLUS, _PLAIN_BEYOND * usual * (f[-1].kind == Kind.READING)) for f in finalists]
         for _ in range(_MOST_BIRTHS if finalists else 0):
             merits = [
-                surplus(sample, row)
-                - max(
-                    _LEAST_SURPLUS, usual * (_PLAIN_BEYOND if formula[-1].kind == Kind.READING else _BEYOND)
-                )
-                for formula, row in zip(finalists, values, strict=True)
+                _plainness(formula) * (surplus(sample, row) - bar)
+                for formula, row, bar in zip(finalists, values, bars, strict=True)
             ]
             best = int(np.argmax(merits))
             feature = bred_feature(finalists[best], body.sources, body.detectors.grid)
@@ -80,6 +85,18 @@ class Survey:
             names.add(feature.name)
             share = surplus(sample, values[best], claim=True) / np.count_nonzero(sample.balances)
             yield calibrate(feature, values[best], levels) if feature.calibrates else feature, share
+
+    def _discount_the_known(self, known: list[Formula]) -> float:
+        """Take off the balances what the list already tells. Return the most that one field explained."""
+        sample, values = self._sample, values_of(self._sample, known)
+        usual = max((surplus(sample, row) for row in values), default=0.0)
+        for row in values:
+            surplus(sample, row, claim=True)
+        is_known = sample.balances != 0
+        _, pairs, counts = np.unique(self._pairs[is_known], return_inverse=True, return_counts=True)
+        means = np.bincount(pairs, sample.balances[is_known]) / counts * (counts >= _RECURRING)
+        sample.balances[is_known] -= means[pairs]
+        return usual
 
     def _evolve(self, living: list[Formula], known: set[Formula]) -> list[Formula]:
         """Return the best new formulas of a few generations."""
@@ -107,6 +124,12 @@ class Survey:
     def _score(self, formulas: Sequence[Formula]) -> dict[Formula, float]:
         values = values_of(self._sample, formulas)
         return {formula: surplus(self._sample, row) for formula, row in zip(formulas, values, strict=True)}
+
+
+def _plainness(formula: Formula) -> float:
+    """Weigh a candidate, so that of two which explain about as much, the one easier to read wins."""
+    intricate = sum(term.kind == Kind.MEAN or (term.kind == Kind.EARLIER and term.a > 1) for term in formula)
+    return _HANDICAP ** (len(formula) - 1 + intricate)
 
 
 def _materials(body: Body, probe: Floats, draw: np.random.Generator, remembers: bool) -> Materials:

@@ -20,10 +20,7 @@ from lcs.effectors.parts import (
     check_settings,
 )
 
-import os
-
-_EACH_SIDE = int(os.environ.get("SIDE", 5))  # settings on each side of zero
-_POWER = float(os.environ.get("POWER", 2))
+_EACH_SIDE = 5  # settings on each side of zero
 _EVEN_SETTINGS = 21  # over a range that does not hold zero inside it
 
 
@@ -150,7 +147,7 @@ def _effector(name: str, leaf: Any, place: int, grid: Any, usual: int | None) ->
     elif not math.isfinite(low) or not math.isfinite(high):
         raise ValueError(f"effectors need finite bounds on a Box action space, or settings= for {name!r}")
     elif grid is None and low < 0 < high:  # small pushes need finer steps than large ones
-        steps = np.linspace(0, 1, _EACH_SIDE + 1) ** _POWER
+        steps = np.linspace(0, 1, _EACH_SIDE + 1) ** 2
         values = np.concatenate([low * steps, high * steps])
     else:
         check_integer("settings", _EVEN_SETTINGS if grid is None else grid, 2, MAX_SETTINGS)

@@ -7,10 +7,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from lcs.auction.masks import MASK_NAMES, mask_within
 from lcs.training import modules
 from lcs.training.arguments import as_json, as_literal, is_credential, is_same
-
-from lcs.auction.masks import MASK_NAMES, mask_within
 
 if TYPE_CHECKING:
     import gymnasium
