@@ -2,13 +2,16 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
 from ga.support.checks import check_integer, check_number
 from ga.support.files import PathLike, check_writable, replacing
-from lcs.sweep.grid import Run
+from lcs.sweep.grid import Combination, Run
 from lcs.sweep.leg import CURVE_POINTS, Leg, Score
+from lcs.sweep.version1 import earlier_key, scores_as_before
+from lcs.sweep.witness import Witness
 
 
 class Folder:
@@ -21,6 +24,8 @@ class Folder:
         except OSError as error:
             raise type(error)(f"cannot make the folder {self._path}: {error.strerror}") from None
         check_writable(self._path / "runs")
+        self._stems: dict[str, str] = {}
+        self._found = {file.name.rpartition("-")[0]: file for file in self._path.glob("*.lcs")}
 
     def agent_file(self, run: Run) -> Path:
         return self._file(run, "lcs")
@@ -38,13 +43,32 @@ class Folder:
         except (ValueError, TypeError, LookupError, RecursionError, OverflowError):
             raise ValueError(f"{file} is damaged: delete it, and its run will be scored again") from None
 
+    def check_unedited(self, runs: Sequence[Run]) -> None:
+        """Refuse to go on from runs that were trained in an environment which now behaves differently."""
+        rescored = set()
+        for run in (run for run in runs if self.agent_file(run).exists()):
+            task, holds = run.combination.task, True
+            if witness := self._witness(run):
+                holds = witness.holds(task)
+            elif task.identity() not in rescored and (score := self.score(run)):
+                rescored.add(task.identity())
+                holds = scores_as_before(run, self.agent_file(run), score, self._episodes)
+            if not holds:
+                raise ValueError(
+                    f"{run.combination.env_label} has changed since {self.agent_file(run)} was trained: "
+                    "give the sweep a new folder (--out), or delete that environment's runs from this one"
+                )
+
     def keep(self, run: Run, leg: Leg) -> None:
         """Write what a leg brought. The score comes last, as it marks the run finished."""
         error_file = self._file(run, "error.txt")
         if leg.checkpoint is None:
             _write(error_file, f"{run}\n\n{leg.traceback}".encode(errors="backslashreplace"))
             return
-        _write(self.agent_file(run), leg.checkpoint)
+        self._note_earlier_key(run.combination)
+        if leg.witness is not None:
+            _write(self._file(run, "steps.json"), json.dumps(leg.witness).encode(), private=True)
+        _write(self.agent_file(run), leg.checkpoint, private=True)
         error_file.unlink(missing_ok=True)
         if leg.score is not None:
             record = {"run": str(run), "steps": leg.steps, "score": asdict(leg.score)}
@@ -53,10 +77,48 @@ class Folder:
     def _score_file(self, run: Run) -> Path:
         return self._file(run, f"score-{self._episodes}.json")
 
+    def _witness(self, run: Run) -> Witness | None:
+        file = self._file(run, "steps.json")
+        try:
+            calls, answers, source = json.loads(file.read_bytes())
+            return Witness(
+                [(kind, value) for kind, value in calls], [[*map(float, a)] for a in answers], source
+            )
+        except FileNotFoundError:
+            return None
+        except (ValueError, TypeError, RecursionError):
+            raise ValueError(f"{file} is damaged: delete it, and the sweep will go on") from None
+
     def _file(self, run: Run, suffix: str) -> Path:
         combination = run.combination
-        env = re.sub(r"[^\w-]", "_", combination.task.spec.id.split("/")[-1], flags=re.ASCII)[:60]
-        return self._path / f"{env}-{combination.agent}-{combination.key}-{run.seed}.{suffix}"
+        if combination.key not in self._stems:
+            self._stems[combination.key] = _stem(combination, self._key_here(combination))
+        return self._path / f"{self._stems[combination.key]}-{run.seed}.{suffix}"
+
+    def _key_here(self, combination: Combination) -> str:
+        """Return the combination's key, or the one under which release 0.1.0 kept its runs here."""
+        if (note := self._note(combination)).exists():
+            return re.sub("[^0-9a-f]", "", note.read_text("latin-1"))[:16]
+        if _stem(combination, combination.key) not in self._found:
+            prefix = _stem(combination, "")
+            for stem, file in self._found.items():
+                if stem.startswith(prefix) and stem.removeprefix(prefix) == earlier_key(combination, file):
+                    return stem.removeprefix(prefix)
+        return combination.key
+
+    def _note_earlier_key(self, combination: Combination) -> None:
+        """Write down an earlier key, which cannot be worked out from a checkpoint of this release."""
+        key = self._stems[combination.key].rpartition("-")[2]
+        if key != combination.key and not self._note(combination).exists():
+            _write(self._note(combination), key.encode())
+
+    def _note(self, combination: Combination) -> Path:
+        return self._path / f"{_stem(combination, combination.key)}.earlier.txt"
+
+
+def _stem(combination: Combination, key: str) -> str:
+    env = re.sub(r"[^\w-]", "_", combination.task.spec.id.split("/")[-1], flags=re.ASCII)[:60]
+    return f"{env}-{combination.agent}-{key}"
 
 
 def _checked(score: Score) -> Score:
@@ -68,6 +130,6 @@ def _checked(score: Score) -> Score:
     return score
 
 
-def _write(path: Path, content: bytes) -> None:
-    with replacing(path) as file:
+def _write(path: Path, content: bytes, *, private: bool = False) -> None:
+    with replacing(path, private=private) as file:
         file.write(content)

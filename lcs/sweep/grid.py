@@ -127,14 +127,12 @@ def _kind(agent: Any) -> str:
 
 
 def _checked(combination: Combination) -> Combination:
-    """Build one agent, and key the combination by all that the agent was built with, defaults included."""
+    """Build one agent, and key the combination by what the user gave, which no new default changes."""
     with _blaming(combination), combination.task.open() as env:
-        agent = combination.new_agent(env, seed=0)
+        combination.new_agent(env, seed=0)
         digests = {name: file.digest for name, file in combination.files.items()}
-        built = combination.agent, agent.parameters, agent.keep_best, agent.learner.levels
-        key = fingerprint(
-            [combination.task.identity(), built, combination.settings, digests, combination.steps]
-        )
+        given = combination.agent, combination.settings, digests, combination.steps
+        key = fingerprint([combination.task.identity(), *given])
     return replace(combination, key=key)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from lcs.agents.learning_agent import LearningAgent
 from lcs.agents.loading import from_bytes
 from lcs.sweep.grid import Run
+from lcs.sweep.witness import Witness, record
 from lcs.training import run as training
 from lcs.training.environment import Env
 from lcs.training.evaluation import episode_cap, evaluate
@@ -48,6 +49,7 @@ class Leg:
     score: Score | None = None
     error: str | None = None
     traceback: str = ""
+    witness: Witness | None = None  # from the first leg, and a fuller one from the last
 
     @classmethod
     def failed(cls, error: BaseException) -> Self:
@@ -64,11 +66,15 @@ def run_leg(run: Run, checkpoint: bytes | None, seconds: float, episodes: int) -
     task = run.combination.task
     try:
         with task.open() as env:
+            witness = record(env, run.seed) if checkpoint is None else None
             agent = _agent(run, checkpoint, env)
             training.Run(agent.training, env).advance(seconds)
         agent.recipe = task.recipe
         score = None if agent.schedule.remaining else _score(run, agent, episodes)
-        return Leg(agent.to_bytes(), agent.steps, score)
+        if score is not None:
+            with task.open() as env:
+                witness = record(env, run.seed, agent)
+        return Leg(agent.to_bytes(), agent.steps, score, witness=witness)
     except (Exception, SystemExit) as error:
         return Leg.failed(error)
 

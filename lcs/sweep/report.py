@@ -23,7 +23,8 @@ _LABEL_WIDTH = 60  # letters in a line of a chart's title or legend
 def table(summaries: Sequence[Summary]) -> Table:
     """Lay out a heading for each environment, and under it a row for each agent and its settings."""
     figures = (Column(name, justify="right", no_wrap=True) for name in ("seeds", "return", "length"))
-    grid = Table(Column(f"mean ± {CONFIDENCE:.0%} CI", overflow="fold"), *figures, box=None, pad_edge=False)
+    meaning = Column(f"mean ± {CONFIDENCE:.0%} confidence interval", overflow="fold")
+    grid = Table(meaning, *figures, box=None, pad_edge=False)
     for env, group in _by_environment(summaries):
         grid.add_row(Text(env, "bold"))
         for summary in group:

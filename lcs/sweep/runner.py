@@ -61,6 +61,7 @@ def run_sweep(
         How many fresh episodes score each agent.
     folder
         Where agents and scores are kept. Finished runs that it holds are not run again.
+        If their environment has been edited since, the call is refused.
     workers
         A number of processes, -1 for one a core, or a Dask scheduler's address.
     checkpoint_seconds
@@ -74,6 +75,7 @@ def run_sweep(
         raise ValueError(f"callback must be a function of a run's result, not {callback!r}")
     runs = lay_out(envs, env_args or {}, agents, settings or {}, seeds, steps)
     store = Folder(folder, episodes)
+    store.check_unedited(runs)
     results = [RunResult(run.combination, run.seed, store.agent_file(run), store.score(run)) for run in runs]
     unfinished = [number for number, result in enumerate(results) if result.score is None]
 

@@ -114,7 +114,7 @@ def test_an_interrupted_run_goes_on_from_its_checkpoint(sweep, trap, tmp_path, s
     folder = trap("interrupt")
     with pytest.raises(KeyboardInterrupt):
         sweep(env_args={"trap": folder})
-    (file,) = (tmp_path / "runs").iterdir()
+    (file,) = (tmp_path / "runs").glob("*.lcs")
     partial = lcs.load(file)
     assert 0 < partial.steps < 3_000
     partial.history.longest = 12_345  # a mark that a run from the start would not have
