@@ -41,7 +41,7 @@ def watching(status: Callable[[], Status], *, keep: bool = False) -> Iterator[Co
         bar = ProgressBar(None if share is None else 1.0, share or 0.0, width=16)
         done = "" if share is None else f"{min(share, 1):4.0%} "
         line = Table.grid(padding=(0, 1))
-        line.add_row(bar, Text(f"{done}{timedelta(seconds=int(time.monotonic() - start))} {text}"))
+        line.add_row(bar, Text(f"{done}{timedelta(seconds=int(time.monotonic() - start))}  {text}"))
         return line if picture is None else Group(picture, line)
 
     with Live(get_renderable=display, console=console, transient=not keep, redirect_stdout=False):

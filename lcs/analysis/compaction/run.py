@@ -10,6 +10,7 @@ from typing import Never
 import numpy as np
 
 from ga.support.checks import check_integer, check_names, check_number
+from ga.support.progress import reporting
 from lcs.analysis.compaction.arena import FINISHED, LENGTH, RETURN, Arena, Witness
 from lcs.analysis.compaction.hierarchy import Hierarchy
 from lcs.analysis.compaction.lessons import capacity
@@ -119,15 +120,5 @@ def _evaluation(outcomes: Floats) -> Evaluation:
 @contextmanager
 def _progress(enabled: bool) -> Iterator[Callable[[float], None]]:
     """Yield the function that takes the share of the budget that is spent."""
-    if not enabled:
-        yield lambda share: None
-        return
-    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
-
-    from ga.support.terminal import progress
-
-    text = TextColumn("Compacting, with {task.completed:.0%} of the budget spent")
-    columns = SpinnerColumn(), text, TimeElapsedColumn()
-    with Progress(*columns, console=progress(), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("", total=None)
-        yield lambda share: bar.update(task, completed=share)
+    with reporting(enabled=enabled) as report:
+        yield lambda share: report(share, "compacting")
