@@ -1,12 +1,15 @@
 """`ga tsp`."""
 
 import difflib
+import functools
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ga.cli.ending import conclude
 from ga.cli.options import (
     Checkpoint,
     Force,
@@ -86,7 +89,8 @@ def tsp(
     problem = ga.tsp.load(file, **table) if file else ga.tsp.Problem.random(random or 0, seed)
     if plot:
         positions_of(problem)
-    route = ga.tsp.solve(
+    search = functools.partial(
+        ga.tsp.solve,
         problem,
         closed=not open_path,
         start=None if start is None else _city_named(start, problem),
@@ -102,11 +106,11 @@ def tsp(
         seed=seed,
         progress_bar=sys.stderr.isatty(),
     )
-    _deliver(route, as_json, out, plot, force)
-    if route.reason is ga.Reason.INTERRUPTED:
-        if checkpoint:
-            terminal.progress().print(f"saved in {checkpoint}; add --resume to go on", soft_wrap=True)
-        raise typer.Exit(130)
+    outputs: list[Callable[[Route], None]] = [_print_json if as_json else _print]
+    outputs += [
+        functools.partial(_save, how, path, force) for how, path in (("save", out), ("plot", plot)) if path
+    ]
+    conclude(functools.partial(_routed, search), outputs, checkpoint)
 
 
 def _check_paths(
@@ -133,20 +137,24 @@ def _city_named(name: str, problem: "Problem") -> int:
     return cities[0]
 
 
-def _deliver(route: "Route", as_json: bool, out: Path | None, plot: Path | None, force: bool) -> None:
-    """Print the route and write its files. A failure of either does not lose the other."""
+def _routed(search: Callable[[], "Route"]) -> "Route":
+    import ga
+
     try:
-        if as_json:
-            print(route.to_json())
-        else:
-            _print(route)
-    finally:
-        if out:
-            check_output(out, force)  # it may have appeared during the run
-            route.save(out)
-        if plot:
-            check_output(plot, force)
-            route.plot(plot)
+        return search()
+    except ga.SaveError as error:
+        if not isinstance(error.result, ga.tsp.Route):  # a textbook crossover's genes are not yet a tour
+            error.result = None
+        raise
+
+
+def _save(method: str, path: Path, force: bool, route: "Route") -> None:
+    check_output(path, force)  # it may have appeared during the run
+    getattr(route, method)(path)
+
+
+def _print_json(route: "Route") -> None:
+    print(route.to_json())
 
 
 def _print(route: "Route") -> None:

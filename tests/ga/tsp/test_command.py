@@ -87,3 +87,22 @@ ga.cli.main()
     if ending is signal.SIGINT:
         assert (process.returncode, len(json.loads(printed)["tour"])) == (130, 1200)
     assert run(*LONG_RUN, "--checkpoint", path, "--resume").stdout == unbroken
+
+
+def test_the_tour_is_printed_though_the_checkpoint_cannot_be_saved(write, tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", full)
+    done = CliRunner().invoke(app, ["tsp", str(write(TOWNS)), "--checkpoint", str(tmp_path / "run.ga")])
+    assert "length  14" in done.stdout
+    assert "run.ga: No space left" in str(done.exception)
+
+
+def test_a_file_that_appears_during_the_run_is_kept(write, tmp_path, monkeypatch):
+    out, solve = tmp_path / "best.tour", tsp.solve
+    monkeypatch.setattr(
+        tsp, "solve", lambda *given, **more: out.write_text("theirs") and solve(*given, **more)
+    )
+    done = CliRunner().invoke(app, ["tsp", str(write(TOWNS)), "--out", str(out)])
+    assert ("length  14" in done.stdout, out.read_text()) == (True, "theirs")
