@@ -118,6 +118,8 @@ def _headed(row: Row, below: Row) -> list[int]:
     if len(set(ends)) < 2:
         alike = len(row.cells) > 2 and words(row.cells[0]) == words(row.cells[1]) != []
         ends = [0, 1] if alike and row.cells[0] != row.cells[1] else []  # such as city1 and city2
+    if not all(map(below.cell, ends)) or len(row.cells) > len(below.cells) + 1:
+        return []  # a title that has such words in it
     others = [column for column in below.numeric() if row.cell(column) and column not in ends]
     lengths = [column for column in matching(row, _LENGTH) if column in others] or others
     if len(ends) == 2 and len(lengths) > 1:
