@@ -47,7 +47,9 @@ def test_cities_without_names_are_numbered_from_one(write, text):
     assert ([str(name) for name in problem.names], problem.length([0, 1])) == (["1", "2"], 10)
 
 
-@pytest.mark.parametrize("top", ["NAME : ring\nCOMMENT: three stops\n", "3\n", "Stops 2024\n\n", "Stops from north to south\n"])
+@pytest.mark.parametrize(
+    "top", ["NAME : ring\nCOMMENT: three stops\n", "3\n", "Stops 2024\n\n", "Stops from north to south\n"]
+)
 def test_bare_rows_between_a_title_and_eof(write, top):
     assert tsp.load(write(top + "1 0 0\n2 6 0\n3 6 8\nEOF\n")).length([0, 1, 2]) == 24
 
