@@ -50,30 +50,49 @@ PLAN_R1: dict[str, Any] = {
     "generation_gap": 1.0,
     "scaling": Window(None),  # fitness counts from the worst value yet seen
 }
+# His other plans, as changes to R1. Crowding needs a generation gap, so that there are members to replace.
+PLANS: dict[str, dict[str, Any]] = {
+    "simple": {},
+    "elitist": {"elites": 1},
+    "crowding": {"crowding_factor": 3, "generation_gap": 0.1},
+}
 VALUES: dict[str, Sequence[float]] = {
     "population_size": (20, 50, 100, 200),
     "crossover_rate": (0.2, 0.6, 0.8, 1.0),
     "mutation_rate": (0.001, 0.005, 0.02, 0.1),
     "generation_gap": (0.2, 0.5, 0.8, 1.0),
 }
+OTHER_VALUES: dict[str, Sequence[Any]] = {"plan": tuple(PLANS), "crowding_factor": (1, 2, 3, 4)}
+MEASURES = ("online", "offline", "best")
 
 
 @dataclass(frozen=True, eq=False)
 class Performance:
-    """Means over several runs, one entry a generation, with one control parameter at `value`."""
+    """Means over several runs, one entry a generation, with one control parameter at `value`.
 
-    value: float
+    `spread` holds the standard deviation over the runs of each of the three measures, by name.
+    """
+
+    value: Any
     evaluations: Indices
     online: Floats
     offline: Floats
     best: Floats
+    spread: dict[str, Floats]
 
 
 def run(
-    problem: Problem, *, evaluations: int = 6000, seed: int | None = None, gray: bool = False, **controls: Any
+    problem: Problem,
+    *,
+    evaluations: int = 6000,
+    seed: int | None = None,
+    gray: bool = False,
+    plan: str = "simple",
+    **controls: Any,
 ) -> History:
-    """Run his plan R1, changed by any of `simple_ga`'s keywords."""
-    settings = simple_ga(**PLAN_R1 | controls)
+    """Run one of his `PLANS`, changed by any of `simple_ga`'s keywords. "simple" is his R1."""
+    check_names("plan", [plan], PLANS)
+    settings = simple_ga(**PLAN_R1 | PLANS[plan] | controls)
     objective, genome = problem.objective(seed), problem.genome(gray=gray)
     return minimize(
         objective, genome, vectorized=True, max_evaluations=evaluations, seed=seed, **settings
@@ -83,18 +102,22 @@ def run(
 def vary(
     problem: Problem,
     parameter: str,
-    values: Sequence[float] = (),
+    values: Sequence[Any] = (),
     *,
     runs: int = 10,
     seed: int | None = None,
     **options: Any,
 ) -> Iterator[Performance]:
     """Yield the performance at each value of one control parameter, over the same seeds. See `run`."""
-    check_names("control parameter", [parameter], VALUES)
+    check_names("control parameter", [parameter], usual := {**VALUES, **OTHER_VALUES})
     check_integer("runs", runs, 1, 100_000)
     seeds = np.random.SeedSequence(seed).generate_state(runs).tolist()
-    for value in values or VALUES[parameter]:
+    if parameter == "crowding_factor":
+        options["plan"] = "crowding"
+    for value in values or usual[parameter]:
         options[parameter] = value
         histories = [run(problem, seed=each, **options) for each in seeds]
-        means = np.mean([(history.online, history.offline, history.best) for history in histories], axis=0)
-        yield Performance(value, histories[0].evaluations, *means)
+        measures = np.array([[getattr(history, name) for name in MEASURES] for history in histories])
+        spread = dict(zip(MEASURES, measures.std(axis=0, ddof=min(runs - 1, 1)), strict=True))
+        online, offline, best = measures.mean(axis=0)
+        yield Performance(value, histories[0].evaluations, online, offline, best, spread)

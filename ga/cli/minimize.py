@@ -5,6 +5,7 @@ import json
 import math
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -22,6 +23,7 @@ from ga.cli.options import (
     Resume,
     Seed,
     Stall,
+    check_output,
     check_plot,
 )
 from ga.support import terminal
@@ -113,8 +115,13 @@ def minimize(
 
     outputs = [lambda result: _print(result, as_json)]
     if plot:
-        outputs.append(lambda result: result.history.chart(function).save(plot))
+        outputs.append(lambda result: _save_chart(result, function, plot, force))
     conclude(search, outputs, checkpoint)
+
+
+def _save_chart(result: "Result", title: str, path: Path, force: bool) -> None:
+    check_output(path, force)  # it may have appeared during the run
+    result.history.chart(title).save(path)
 
 
 def _pair(text: str) -> tuple[float, float]:

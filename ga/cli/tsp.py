@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ga.cli.ending import conclude
+from ga.cli.operators import Selection, Survival, flag, read_operators
 from ga.cli.options import (
     Checkpoint,
     Force,
@@ -37,9 +38,15 @@ def tsp(
     random: Annotated[int | None, typer.Option(metavar="N", help="Route N random cities instead.")] = None,
     open_path: Annotated[bool, typer.Option("--open", help="Do not return to the first city.")] = False,
     start: Annotated[str | None, typer.Option(metavar="NAME", help="The first city.")] = None,
+    end: Annotated[str | None, typer.Option(metavar="NAME", help="The last city, of an open path.")] = None,
     crossover: Annotated[
-        str, typer.Option(metavar="eax|order|pmx|cycle", help="The last three run the textbook GA.")
-    ] = "eax",
+        str | None, flag("eax, the default; or order, pmx, cycle or cut-and-crossfill, for the textbook GA.")
+    ] = None,
+    selection: Selection = None,
+    mutation: Annotated[
+        str | None, flag("inversion, swap, insert or scramble; for instance swap:rate=0.5.")
+    ] = None,
+    survival: Survival = None,
     population_size: Annotated[
         int | None, typer.Option(help="More tours take longer, and do better.")
     ] = None,
@@ -74,7 +81,10 @@ def tsp(
     plot: Plot = None,
     force: Force = False,
 ) -> None:
-    """Find a short tour through the cities in a file."""
+    """Find a short tour through the cities in a file.
+
+    Naming any operator but eax runs the textbook GA, which does badly beyond a few dozen cities.
+    """
     if (file is None) == (random is None):
         raise ValueError("give either a file of cities or --random N")
     if random is not None and checkpoint and seed is None:
@@ -84,6 +94,9 @@ def tsp(
     import ga
     from ga.tsp.route import positions_of
 
+    operators = read_operators(selection=selection, mutation=mutation, survival=survival)
+    eax = crossover is None or crossover.lower() == "eax"
+    operators |= {"crossover": crossover} if eax else read_operators(crossover=crossover)
     table: dict[str, Any] = {"geographic": geographic, "decimal": decimal, "encoding": encoding}
     table |= {"form": form, "columns": columns.split(",") if columns else (), "name_column": name_column}
     problem = ga.tsp.load(file, **table) if file else ga.tsp.Problem.random(random or 0, seed)
@@ -92,9 +105,10 @@ def tsp(
     search = functools.partial(
         ga.tsp.solve,
         problem,
-        closed=not open_path,
-        start=None if start is None else _city_named(start, problem),
-        crossover=crossover,
+        closed=False if open_path else None,
+        start=None if start is None else _city_named("--start", start, problem),
+        end=None if end is None else _city_named("--end", end, problem),
+        **operators,
         population_size=population_size,
         max_seconds=max_seconds,
         max_generations=max_generations,
@@ -110,7 +124,7 @@ def tsp(
     outputs += [
         functools.partial(_save, how, path, force) for how, path in (("save", out), ("plot", plot)) if path
     ]
-    conclude(functools.partial(_routed, search), outputs, checkpoint)
+    conclude(search, outputs, checkpoint)
 
 
 def _check_paths(
@@ -123,29 +137,18 @@ def _check_paths(
     check_plot(plot, force)
 
 
-def _city_named(name: str, problem: "Problem") -> int:
+def _city_named(option: str, name: str, problem: "Problem") -> int:
     """Find a city by its name, in any letter case if that leaves no doubt."""
     names = [str(label) for label in problem.names]
     cities = [city for city, label in enumerate(names) if label == name]
     cities = cities or [city for city, label in enumerate(names) if label.casefold() == name.casefold()]
     if len(cities) > 1:
-        raise ValueError(f"--start {name!r} could be any of {len(cities)} cities")
+        raise ValueError(f"{option} {name!r} could be any of {len(cities)} cities")
     if not cities:
         nearest = difflib.get_close_matches(name, names, n=1)
         hint = f"did you mean {nearest[0]!r}?" if nearest else f"the first is {names[0]!r}"
         raise ValueError(f"no city is named {name!r}; {hint}")
     return cities[0]
-
-
-def _routed(search: Callable[[], "Route"]) -> "Route":
-    import ga
-
-    try:
-        return search()
-    except ga.SaveError as error:
-        if not isinstance(error.result, ga.tsp.Route):  # a textbook crossover's genes are not yet a tour
-            error.result = None
-        raise
 
 
 def _save(method: str, path: Path, force: bool, route: "Route") -> None:
@@ -165,4 +168,5 @@ def _print(route: "Route") -> None:
     if console.is_terminal and problem.positions is not None:
         route.plot()
     console.print(f"length  {route.length:.12g}{' km' if problem.geographic else ''}")
+    console.print(f"method  {route.method}", soft_wrap=not console.is_terminal)
     console.print(f"ended   after {route.nit:,} generations: {route.message}")

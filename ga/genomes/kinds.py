@@ -168,6 +168,11 @@ class Numbers(Genome):
         self._rounds = bool(self.whole.any())
         # The box that operators work in. It gives an integer's end values as much room as the others.
         self.box = np.array([self.low - 0.5 * self.whole, self.high + 0.5 * self.whole, kinds])
+        self.free = np.flatnonzero(~self.whole & (self.high > self.low))  # the reals that can move
+        # Methods that run up against a bound stop just short of it, where a logarithm is still finite.
+        margin = np.maximum(1e-15 * self.widths, np.spacing(np.maximum(-self.low, self.high)))
+        margin = np.where(4 * margin < self.high - self.low, margin, 0.0)
+        self.interior = np.array([self.low + margin, self.high - margin])
 
     def __repr__(self) -> str:
         pairs = np.column_stack([self.low, self.high])

@@ -1,4 +1,4 @@
-"""The default strategy for numbers.
+"""Differential evolution, the strategy for numbers.
 
 Each member has one child, which replaces it unless it is worse. Three operators compete to make it:
 
@@ -43,11 +43,12 @@ class Differential:
 
     def size(self, restarts: int, budget: int | None, spent: int) -> int:
         length = self.genome.length
+        free = min(_FIRST_SIZE + 3 * length, 100) << restarts
         if budget is None:
-            return min(_FIRST_SIZE + 3 * length, 100) << restarts
-        # Leave about 50 generations a gene, but keep enough members to span a space of many genes.
+            return free
+        # A budget only ever makes it smaller. Leave about 50 generations a gene, but span the space.
         least = max(_FIRST_SIZE, min(length, math.isqrt(budget) // 3))
-        first = max(min(budget // (25 * length), 18 * length << restarts), least)
+        first = min(max(budget // (25 * length), least), free)
         size = first - (first - _LAST_SIZE) * spent // budget
         return 4 * round(size / 4)  # so that no worker of two or four sits idle
 
@@ -68,7 +69,7 @@ class Differential:
         adaptation.draw_recipes(memory["credit"], memory["successes"], recipes, rng)
         differential.differences(members.genes, leaders, memory["archive"], recipes, genes, rng)
         differential.cross_steps(genes, recipes, memory["axes"], widths, np.empty_like(widths), rng)
-        differential.take_steps(members.genes, genes, recipes, self.genome.box, rng)
+        differential.take_steps(members.genes, genes, recipes, self._box, rng)
         self.genome.snap(genes)
         return Brood(genes, recipes)
 
@@ -94,6 +95,11 @@ class Differential:
             return False
         alike = all(_alike(scores) for scores in (members.costs, members.violations))
         return alike or idle > 200 + 20 * self.genome.length
+
+    @functools.cached_property
+    def _box(self) -> Floats:
+        genome = self.genome
+        return np.vstack((np.where(genome.whole, genome.box[:2], genome.interior), genome.box[2]))
 
     def _principal_axes(self, ranked: Population, memory: Memory) -> Memory:
         """Fold the shape of the better half into a running covariance, and find its axes."""

@@ -1,14 +1,14 @@
 """An epoch of a population under a strategy, from random members until they have converged."""
 
-import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ga.arrays import Floats
-from ga.genomes.kinds import Genome
-from ga.methods.method import Epoch, Method, Outcome
+from ga.arrays import Floats, Genes
+from ga.genomes.kinds import Genome, Numbers
+from ga.kernels.sampling import uniforms
+from ga.methods.method import Epoch, Method, Outcome, Terms
 from ga.plans.plan import Brood, Memory, Scored, State
 from ga.population import Population
 from ga.support.checks import MAX_GENES, MAX_POPULATION
@@ -59,9 +59,7 @@ class Evolution(Method):
 
     genome: Genome
     strategy: Strategy
-    size: int | None
-    budget: int | None
-    noisy: bool
+    terms: Terms
 
     @property
     def name(self) -> str:
@@ -73,7 +71,7 @@ class Evolution(Method):
     def breed(self, state: State, epoch: Epoch, rng: Rng) -> Brood:
         missing = self.wanted(epoch, state.history.evaluated)
         if (missing := missing - (0 if _afresh(epoch) else state.population.size)) > 0:
-            return Brood(self.genome.random(missing, rng))
+            return Brood(self._newcomers(state, epoch, missing, rng))
         return self.strategy.breed(
             state.population.excusing(self._tolerance(state, epoch)), state.memory, rng
         )
@@ -97,31 +95,37 @@ class Evolution(Method):
             memory["tolerance"] = _TIGHTENING * state.memory["tolerance"]
         idle = epoch.idle_after(bool(tolerance or standing.argmin() >= members.size))
         # Under noise a restart would throw away the evidence that says which member is best.
-        finished = not self.noisy and self.strategy.exhausted(population, idle)
+        finished = not self.terms.noisy and self.strategy.exhausted(population, idle)
         return Outcome(population, state.memory | memory, idle, finished)
 
     def judged(self, state: State, epoch: Epoch) -> bool:
         """Members that have closed in on an infeasible point call for a restart, not for the end."""
         stranded = (
-            state.population.violations.min() > 0 and epoch.restarts < _MAX_DOUBLINGS and not self.noisy
+            state.population.violations.min() > 0 and epoch.restarts < _MAX_DOUBLINGS and not self.terms.noisy
         )
         return not (stranded or self._tolerance(state, epoch))
 
     def wanted(self, epoch: Epoch, spent: int) -> int:
         """Return the size that the population should have."""
-        if self.size:
-            return self.size
-        paced = self.budget and not self.noisy and epoch.start <= spent < self.budget
-        budget = self.budget - epoch.start if self.budget and paced else None
+        if self.terms.size:
+            return self.terms.size
+        paced = not self.terms.noisy and self.terms.left(spent) < np.inf
+        budget = int(self.terms.left(epoch.start)) if paced else None
         size = self.strategy.size(min(epoch.restarts, _MAX_DOUBLINGS), budget, spent - epoch.start)
         return min(size, MAX_POPULATION, MAX_GENES // self.genome.length)
+
+    def _newcomers(self, state: State, epoch: Epoch, count: int, rng: Rng) -> Genes:
+        """Draw at random, but around a start that the user chose at distances of every order of size."""
+        genes = self.genome.random(count, rng)
+        if self.terms.warm and not epoch.restarts and isinstance(self.genome, Numbers):
+            genes = state.best.genes + (genes - state.best.genes) * 1e-3 ** uniforms((count, 1), rng)
+            return self.genome.repaired(genes, "a population")
+        return genes
 
     def _tolerance(self, state: State, epoch: Epoch) -> float:
         if (first := float(state.memory["tolerance"][0])) <= 0:
             return 0.0
-        horizon = min(
-            _EXCUSED_EVALUATIONS * self.genome.length, ((self.budget or math.inf) - epoch.start) / 2
-        )
+        horizon = min(_EXCUSED_EVALUATIONS * self.genome.length, self.terms.left(epoch.start) / 2)
         return first * min(max(1 - (state.history.evaluated - epoch.start) / max(horizon, 1), 0.0), 1.0) ** 5
 
 

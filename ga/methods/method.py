@@ -1,13 +1,25 @@
 """What the default search asks of each of its methods."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import NamedTuple
-
-import numpy as np
 
 from ga.plans.plan import Brood, Memory, Scored, State
 from ga.population import Population
 from ga.support.rng import Rng
+
+
+class Terms(NamedTuple):
+    """What the user has said about a search."""
+
+    size: int | None  # of the population
+    budget: int | None
+    noisy: bool
+    warm: bool  # whether there is a solution to start from
+
+    def left(self, spent: int) -> float:
+        """Return the evaluations that remain. A budget that has been passed says nothing."""
+        return self.budget - spent if self.budget and spent < self.budget else math.inf
 
 
 class Epoch(NamedTuple):
@@ -57,10 +69,17 @@ class Method(ABC):
         """Tell whether a lack of progress or of diversity now means that the search has converged."""
         return False
 
+    def due(self, state: State) -> bool:
+        """Tell whether the method should have the next epoch, whatever its share."""
+        return False
+
+    def reserve(self, budget: int) -> int:
+        """Return how many of a budget's last evaluations it takes from any other epoch, if it is due."""
+        return 0
+
 
 def with_best(population: Population, scored: Scored) -> Population:
     """Let a new best solution replace the worst member. A local method changes nothing else."""
     if not scored.improved:
         return population
-    leader = scored.children.take(np.array([scored.children.standing().argmin()]))
-    return population.take(population.best(population.size - 1)).join(leader)
+    return population.take(population.best(population.size - 1)).join(scored.best)

@@ -1,4 +1,4 @@
-"""The default strategy for bits and permutations.
+"""A GA with competing operators, the strategy for bits and permutations.
 
 Several crossovers, and several kinds or rates of mutation, compete for the children. Those whose children
 beat both parents get more. No child repeats a member, and the best of members and children survive.

@@ -1,12 +1,14 @@
 """The default plan: several methods take turns, each until it has nothing more to find."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 
 import numpy as np
 
-from ga.methods.method import Epoch, Method
+from ga.arrays import Indices
+from ga.methods.method import Epoch, Method, Terms
 from ga.plans.plan import Brood, Memory, Plan, Scored, State
 from ga.population import Population
 from ga.support.rng import Rng
@@ -14,16 +16,25 @@ from ga.support.rng import Rng
 EPOCHS, SPENT = range(2)
 
 
-class Turn(NamedTuple):
-    """A method, and its share of the evaluations."""
+@dataclass(frozen=True)
+class Turn:
+    """A method, and its share of the evaluations without constraints and with them.
+
+    `wait` counts as evaluations that it has made already, which delays its first epoch. An epoch counts as
+    at least `fee` evaluations, so that a method which gives up at once is not tried over and over.
+    """
 
     method: Method
     share: float = 1.0
+    constrained_share: float = 1.0
+    _: KW_ONLY
+    wait: int = 0
+    fee: int = 1
 
 
 @dataclass(frozen=True)
 class Adaptive(Plan):
-    """The next epoch goes to the method that is furthest below its share.
+    """The next epoch goes to a method that is due, or else to the one furthest below its share.
 
     The memory's "accounts" hold each method's epochs and evaluations. The first method is the one that
     evolves a population; a checkpoint of format 1 knew no other.
@@ -31,16 +42,16 @@ class Adaptive(Plan):
 
     turns: Sequence[Turn]
     size: int  # of the first population
-    noisy: bool
+    terms: Terms
 
     @property
     def repeats(self) -> bool:
-        return self.noisy
+        return self.terms.noisy
 
     def describe(self, state: State) -> str:
         used = zip(self.turns, state.memory["accounts"][EPOCHS], strict=True)
         names = dict.fromkeys(turn.method.name for turn, epochs in used if epochs)
-        return "adaptive search: " + (", ".join(names) or "a random sample so far")
+        return "adaptive search: " + (", ".join(names) or "a random sample")
 
     def first_size(self) -> int:
         return self.size
@@ -53,12 +64,12 @@ class Adaptive(Plan):
 
     def prepare(self, state: State, rng: Rng) -> State:
         epoch, spent = _epoch(state), state.history.evaluated
-        if not epoch.finished:
+        if not (epoch.finished or (epoch.start < self._closing <= spent and self._gives_way(state, epoch))):
             return state
         accounts = state.memory["accounts"].copy()
         if epoch.method >= 0:
-            accounts[SPENT, epoch.method] += max(spent - epoch.start, 1)
-        chosen = int((accounts[SPENT] / [turn.share for turn in self.turns]).argmin())
+            accounts[SPENT, epoch.method] += max(spent - epoch.start, self.turns[epoch.method].fee)
+        chosen = self._choose(state, accounts)
         epoch = Epoch(chosen, spent, int(accounts[EPOCHS, chosen]), finished=0)
         accounts[EPOCHS, chosen] += 1
         memory = state.memory | self.turns[chosen].method.begin(state, epoch, rng)
@@ -82,6 +93,26 @@ class Adaptive(Plan):
         if epoch.method < 0 or not self.turns[epoch.method].method.judged(state, epoch):
             return None
         return state.history.stalled if epoch.finished else min(state.history.stalled, epoch.idle)
+
+    @cached_property
+    def _closing(self) -> float:
+        """The count of evaluations from which the rest of the budget belongs to a method that is due."""
+        budget = self.terms.budget
+        reserve = max(turn.method.reserve(budget) for turn in self.turns) if budget else 0
+        return budget - reserve if budget and reserve else math.inf
+
+    def _gives_way(self, state: State, epoch: Epoch) -> bool:
+        due = [turn.method.due(state) for turn in self.turns]
+        return any(due) and not due[epoch.method]
+
+    def _choose(self, state: State, accounts: Indices) -> int:
+        constrained, claims = state.record.results.shape[1] > 1, []
+        for turn, spent in zip(self.turns, accounts[SPENT].tolist(), strict=True):
+            share = turn.constrained_share if constrained else turn.share
+            claims.append(
+                -1.0 if turn.method.due(state) else (spent + turn.wait) / share if share else math.inf
+            )
+        return claims.index(min(claims))
 
 
 def _epoch(state: State) -> Epoch:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from ga.arrays import Floats, Genes
 from ga.genomes.kinds import Bits, Genome, Permutation
 from ga.operators.crossover import SBX, Crossover, Order, Uniform
 from ga.operators.custom import CustomCrossover, CustomMutation, CustomSelection, CustomSurvival
@@ -56,13 +57,16 @@ class Classic(Plan):
     def breed(self, state: State, rng: Rng) -> Brood:
         members = state.population
         count = self.survival.brood(self.size) + max(self.size - members.size, 0)
-        count = min(count, self.size)
-        parents = self.selection.select(members.standing(), count + count % 2, state.history, rng)
-        genes = members.genes.take(parents, axis=0)
+        return Brood(self.offspring(state, members.standing(), min(count, self.size), rng))
+
+    def offspring(self, state: State, standing: Floats, count: int, rng: Rng) -> Genes:
+        """Select parents by their standing, cross them, and mutate the children."""
+        parents = self.selection.select(standing, count + count % 2, state.history, rng)
+        genes = state.population.genes.take(parents, axis=0)
         self.crossover.cross(genes, self.genome, rng)
         genes = genes[:count]
         self.mutation.mutate(genes, self.genome, rng)
-        return Brood(genes)
+        return genes
 
     def survive(self, state: State, scored: Scored, rng: Rng) -> tuple[Population, Memory]:
         members, children = state.population, scored.children

@@ -42,11 +42,14 @@ class Scored(NamedTuple):
 
     children: Population
     notes: Any
-    margins: Floats  # (children, constraints): at most 0 where a constraint is met
-    improved: bool  # whether a child is the best solution so far
+    results: Floats  # a row for each child: its costs, then its margins under the constraints
+    best: Population  # the best solution so far
+    improved: bool  # whether that is one of these children
 
 
 class Plan(ABC):
+    welcomes_strays = False  # whether `survive` takes any solutions, and not only a whole brood of its own
+
     @property
     def repeats(self) -> bool:
         """Whether a solution that comes up again is evaluated again."""

@@ -60,7 +60,7 @@ class GeneticAlgorithm:
         The evaluations that you plan to spend. The adaptive search makes the most of the last ones.
     """
 
-    objectives = 1
+    objectives = 1  # costs of each solution
 
     def __init__(self, genome: Any, *, budget: int | None = None, **options: Unpack[SearchOptions]) -> None:
         check_names("option", options, (*SETTINGS, "budget"))
@@ -74,7 +74,7 @@ class GeneticAlgorithm:
         seeds = blank if self.settings.x0 is None else self.genome.encode(self.settings.x0, "x0")
         if len(seeds) > (self.settings.population_size or math.inf):
             raise ValueError(f"x0 has {len(seeds)} solutions, more than population_size")
-        self._breeder = Breeder(self.genome, self.settings, budget, plan, seeds, self.objectives)
+        self._breeder = Breeder(self.genome, self.settings, budget, plan, seeds)
         memory, rng = plan.first_memory(), seeded(self.settings.seed)
         self._first = State(nobody, nobody, nobody, History(), memory, Record.empty(), rng)
         self._now = _Moment(self._first)
@@ -187,7 +187,9 @@ class GeneticAlgorithm:
         """Write a checkpoint of the search as it was after the last `tell`."""
         state, generation, *_ = self._now
         part = generation.cut() if generation else Generation(state, state.rng, state.best.genes[:0])
-        checkpoint.save(path, self._identity, state, checkpoint.Unfinished(part.genes, part.results))
+        checkpoint.save(
+            path, self._identity, state, checkpoint.Unfinished(part.genes, part.results), self.objectives
+        )
 
     def restore(self, path: PathLike) -> None:
         """Go on from a checkpoint of a search with the same genome and settings."""
@@ -204,7 +206,7 @@ class GeneticAlgorithm:
 
     @cached_property
     def _identity(self) -> dict[str, str]:
-        return checkpoint.identify(self.genome, self.settings, self.objectives)
+        return checkpoint.identify(self.genome, self.settings)
 
     def _after(self, generation: Generation, now: _Moment) -> _Moment:
         if generation.missing:

@@ -27,16 +27,15 @@ class Breeder:
     budget: int | None
     plan: Plan
     seeds: Genes  # for the first population
-    objectives: int
 
     def next(self, state: State, search: Any) -> Generation | None:
-        """Return `None` if no new solution is left. `search` is what the settings' `control` is given."""
+        """Return `None` if no new solution is left. `search` is the `GeneticAlgorithm` that asks."""
         if self.used_up(state):
             return None
         for _ in range(_PATIENCE):
             if (generation := self._bred(state, search)).missing:
                 return generation
-            state = generation.settled(self.objectives, noisy=False)
+            state = generation.settled(search.objectives, noisy=False)
         return self._strangers(state)
 
     def used_up(self, state: State) -> bool:
@@ -44,7 +43,9 @@ class Breeder:
 
     def stray(self, state: State, genes: Genes, rng: Rng) -> Generation:
         """Return solutions that no plan bred as a generation."""
-        return self._looked_up(Generation(state, rng, genes))
+        return self._looked_up(
+            Generation(state, rng, genes, self.plan if self.plan.welcomes_strays else None)
+        )
 
     def _bred(self, state: State, search: Any) -> Generation:
         rng, plan, settings = state.rng.copy(), self.plan, self.settings

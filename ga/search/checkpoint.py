@@ -40,15 +40,17 @@ class Unfinished(NamedTuple):
     results: Floats  # a row for each: its costs, then its margins under the constraints
 
 
-def identify(genome: Genome, settings: Settings, objectives: int) -> dict[str, str]:
+def identify(genome: Genome, settings: Settings) -> dict[str, str]:
     """Describe a search well enough to tell its checkpoints from those of any other."""
     roles = ("label", "population_size", *OPERATORS, "noisy", "seed", "repair")
-    parts = {"genome": genome, **{role: getattr(settings, role) for role in roles}, "objectives": objectives}
+    parts = {"genome": genome, **{role: getattr(settings, role) for role in roles}}
     described = {name: _brief("a function" if callable(part) else str(part)) for name, part in parts.items()}
     return described | {"control": str(settings.control is not None)}
 
 
-def save(path: PathLike, identity: dict[str, str], state: State, unfinished: Unfinished) -> None:
+def save(
+    path: PathLike, identity: dict[str, str], state: State, unfinished: Unfinished, objectives: int
+) -> None:
     groups = {
         "population": state.population._asdict(),
         "best": state.best._asdict(),
@@ -60,7 +62,7 @@ def save(path: PathLike, identity: dict[str, str], state: State, unfinished: Unf
     arrays = {f"{group}/{name}": array for group, parts in groups.items() for name, array in parts.items()}
     arrays |= {"history": state.history.table, "rng": state.rng}
     with Interrupts(), replacing(path) as file:
-        header = {"search": identity, "stalled": state.history.stalled}
+        header = {"search": identity, "stalled": state.history.stalled, "objectives": objectives}
         write_archive(file, KIND, VERSION, header, arrays, compress=False)
 
 
@@ -69,11 +71,11 @@ def load(path: PathLike, identity: dict[str, str], genome: Genome, first: State)
     with read_archive(path, KIND, VERSION) as archive:
         old = archive.header["version"] == 1
         if old:
-            archive.header["search"] |= {"repair": "None", "objectives": "1"}
+            archive.header["search"] |= {"repair": "None"}
         check_identity(archive, identity)
         state = first._replace(
-            population=_population(archive, "population", genome, first.best),
-            best=_population(archive, "best", genome, first.best),
+            population=_population(archive, "population", genome),
+            best=_population(archive, "best", genome),
             history=read_history(archive),
             rng=archive.array("rng", np.uint64, (1,)),
         )
@@ -84,12 +86,22 @@ def load(path: PathLike, identity: dict[str, str], genome: Genome, first: State)
             state, results = _from_version_1(archive, state, len(genes))
         else:
             state = state._replace(
-                witness=_population(archive, "witness", genome, first.best),
+                witness=_population(archive, "witness", genome),
                 memory=_memory(archive, first.memory),
                 record=_record(archive),
             )
             results = archive.array("unfinished/results", np.float64, (len(genes), None))
         return state, Unfinished(genes, results)
+
+
+def objectives_in(path: PathLike) -> int:
+    with read_archive(path, KIND, VERSION) as archive:
+        return _objectives(archive)
+
+
+def _objectives(archive: Archive) -> int:
+    check_integer("its number of objectives", count := archive.header.get("objectives", 1), 1)
+    return int(count)
 
 
 def check_identity(archive: Archive, identity: dict[str, str]) -> None:
@@ -118,9 +130,10 @@ def _genes(archive: Archive, group: str, genome: Genome) -> Genes:
     return genes
 
 
-def _population(archive: Archive, group: str, genome: Genome, model: Population) -> Population:
+def _population(archive: Archive, group: str, genome: Genome) -> Population:
     genes = _genes(archive, group, genome)
-    scores = archive.array(f"{group}/scores", np.float64, (len(model.scores), len(genes)))
+    rows = len(Population.scored(genes[:0], np.empty((0, count := _objectives(archive))), count).scores)
+    scores = archive.array(f"{group}/scores", np.float64, (rows if len(genes) else None, len(genes)))
     if (
         np.isnan(scores).any()
         or (scores[VIOLATION:OBJECTIVES] < 0).any()

@@ -49,7 +49,8 @@ class Generation(NamedTuple):
 
     def cut(self) -> "Generation":
         """Return the part that has been evaluated, as a generation of its own."""
-        return Generation(self.state, self.rng, self.wanted[: len(self.results)], results=self.results)
+        plan = self.plan if self.plan and self.plan.welcomes_strays else None
+        return Generation(self.state, self.rng, self.wanted[: len(self.results)], plan, results=self.results)
 
     def settled(self, objectives: int, noisy: bool) -> State:
         """Return the next state, once no result is missing."""
@@ -64,8 +65,8 @@ class Generation(NamedTuple):
             state = state._replace(population=noise.averaged(state.population, self.rescored, again))
         population, memory = state.population if state.history else children, state.memory
         best, improved = _new_best(state.best, population if noisy else told, noisy)
-        if self.plan and children.size:
-            scored = Scored(children, self.notes, results[len(self.rescored) :, objectives:], improved)
+        if self.plan and state.history and children.size:
+            scored = Scored(children, self.notes, results[len(self.rescored) :], best, improved)
             population, memory = self.plan.survive(state, scored, rng)
         history, witness = state.history, state.witness if state.history else told.take(np.array([-1]))
         if len(self.results):

@@ -57,7 +57,8 @@ class Objective:
             values = table(function(rows, *args), len(rows), name, None if self.several else 1)
             tally.values.extend((values if self.several else values[:, 0]).tolist())
             return
-        record, clock, convert = tally.values.append, time.monotonic, _numbers if self.several else _number
+        record, clock = tally.values.append, time.monotonic
+        convert = functools.partial(_numbers, tally.values) if self.several else _number
         pause = clock() + _PAUSE_SECONDS
         for solution in solutions(rows):
             record(convert(function(solution, *args)))
@@ -105,13 +106,19 @@ def _number(value: Any) -> float:
             return float(number)
     except (TypeError, ValueError):
         pass
-    raise ValueError(f"the objective must return one real number, not {value!r:.80}")
+    several = "; for several costs, use ga.pareto" if isinstance(value, list | tuple | np.ndarray) else ""
+    raise ValueError(f"the objective must return one real number, not {value!r:.80}{several}")
 
 
-def _numbers(values: Any) -> list[float]:
+def _numbers(earlier: list[list[float]], values: Any) -> list[float]:
     try:
-        return [_number(value) for value in values]
+        numbers = [_number(value) for value in values]
     except (TypeError, ValueError):
         raise ValueError(
             f"the objective must return a real number for each cost, not {values!r:.80}"
         ) from None
+    if earlier and len(earlier[0]) != len(numbers):
+        raise ValueError(
+            f"the objective gave {len(earlier[0])} costs for one solution, and {len(numbers)} for another"
+        )
+    return numbers

@@ -32,7 +32,7 @@ class Optimization:
         """Run to the end, from the checkpoint if there is one."""
         if saved := conduct.saved():
             self._resume(saved)
-        reason = run(self, self.stopping, conduct, self.sign)
+        reason = run(self, self.stopping, conduct)
         self._tell_so_far()
         if reason is Reason.INTERRUPTED:
             raise Interrupted(self.result(reason)) if self.search.evaluations else KeyboardInterrupt()
@@ -61,6 +61,10 @@ class Optimization:
                 return Reason.TIME
         self._tell(len(rows), asked=len(rows))
         return None
+
+    def status(self) -> str:
+        history = self.history
+        return f"best {self.sign * history.best[-1] + 0.0:.7g} after {history.evaluated:,} evaluations"
 
     def save(self, path: PathLike) -> None:
         self._tell_so_far()

@@ -76,5 +76,5 @@ class Interrupted(KeyboardInterrupt):
     """Ctrl-C ended a run. `result` holds what it had found."""
 
     def __init__(self, result: Result) -> None:
-        super().__init__(f"the best value after {result.nfev:,} evaluations was {result.fun}")
+        super().__init__(f"after {result.nfev:,} evaluations the best was {result.fun!s:.200}")
         self.result = result

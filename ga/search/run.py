@@ -9,7 +9,7 @@ from ga.history import History
 from ga.search.conduct import Conduct
 from ga.search.stopping import Converging, Reason, Stopping
 from ga.support.files import PathLike
-from ga.support.progress import progress_bar
+from ga.support.progress import reporting
 
 
 class Search(Converging, Protocol):
@@ -20,6 +20,9 @@ class Search(Converging, Protocol):
 
     def advance(self, pause: Callable[[], bool]) -> Reason | None:
         """Make a generation, or say why not. Call `pause` now and then, and give up if it returns True."""
+
+    def status(self) -> str:
+        """Say in a few words how far it has come."""
 
     def result(self, reason: Reason) -> Any: ...
 
@@ -35,7 +38,7 @@ class SaveError(OSError):
         self.result = result
 
 
-def run(search: Search, stopping: Stopping, conduct: Conduct, sign: float = 1.0) -> Reason:
+def run(search: Search, stopping: Stopping, conduct: Conduct) -> Reason:
     """Run to the end, and return why it ended. However it does, the checkpoint holds the work done."""
     started = saved = time.monotonic()
     deadline = started + (math.inf if stopping.max_seconds is None else stopping.max_seconds)
@@ -49,12 +52,13 @@ def run(search: Search, stopping: Stopping, conduct: Conduct, sign: float = 1.0)
         return time.monotonic() >= deadline
 
     try:
-        with progress_bar(stopping, enabled=conduct.progress_bar, sign=sign) as report:
+        with reporting(enabled=conduct.progress_bar, keep=True) as report:
             while not (
                 reason := stopping.reason(search.history, time.monotonic() - started, search)
                 or search.advance(pause)
             ):
-                report(search.history, time.monotonic() - started)
+                if conduct.progress_bar:
+                    report(stopping.progress(search.history, time.monotonic() - started), search.status())
                 if conduct.callback and _stops(conduct.callback, search.result(Reason.RUNNING)):
                     reason = Reason.CALLBACK
                     break

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Literal, TypedDict
 
 from ga.genomes.kinds import Genome
+from ga.methods.method import Terms
 from ga.operators.crossover import Crossover
 from ga.operators.mutation import Mutation
 from ga.operators.selection import Selection
@@ -71,7 +72,7 @@ class Settings:
             return Classic.build(
                 genome, self.population_size or min(100, MAX_GENES // genome.length), operators
             )
-        return default_plan(genome, self.population_size, budget, self.noisy)
+        return default_plan(genome, Terms(self.population_size, budget, self.noisy, self.x0 is not None))
 
 
 SETTINGS = tuple(setting.name for setting in fields(Settings))

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
@@ -62,21 +62,3 @@ def reporting(*, enabled: bool = True, keep: bool = False) -> Iterator[Callable[
             yield report
     else:
         yield report
-
-
-@contextmanager
-def progress_bar(
-    stopping: Any, *, enabled: bool = True, sign: float = 1.0
-) -> Iterator[Callable[[Any, float], None]]:
-    """Yield a function to call after each generation of a search, with its history and the seconds so far.
-
-    The best cost is shown times `sign`.
-    """
-    with reporting(enabled=enabled, keep=True) as report:
-
-        def update(history: Any, seconds: float) -> None:
-            if enabled:
-                text = f"best {sign * history.best[-1] + 0.0:.7g} after {history.evaluated:,} evaluations"
-                report(stopping.progress(history, seconds), text)
-
-        yield update

@@ -20,6 +20,7 @@ from ga.support.files import PathLike
 from ga.support.interrupts import Interrupts
 from ga.support.rng import seeded
 from ga.tsp import checkpoint
+from ga.tsp.ends import Ends
 from ga.tsp.evolution import Evolution
 from ga.tsp.network import cities_along, restate
 from ga.tsp.problem import Problem
@@ -31,19 +32,19 @@ _MOST_THREADS = 256
 _DEFAULTS = {"stall": 30, "min_diversity": 0.0, "workers": -1}
 
 
-def run_eax(problem: Problem, closed: bool, start: int | None, options: dict[str, Any]) -> Route:
+def run_eax(problem: Problem, ends: Ends, options: dict[str, Any]) -> Route:
     """Check the options of `solve`, and carry out the run."""
     options = _DEFAULTS | {name: value for name, value in options.items() if value is not None}
     conduct, stopping = from_options(Conduct, options), from_options(Stopping, options)
     settings = from_options(Settings, options)
-    network = restate(problem, closed, start)
+    network = restate(problem, ends)
     size = settings.population_size or default_population(len(problem))
     check_integer("population_size", size, 2, min(MAX_GENES // len(network.fixed), _MOST_TOURS))
-    identity = {"problem": problem.digest, "closed": closed, "start": start}
+    identity = {"problem": problem.digest, "closed": ends.closed, "start": ends.course}
     identity |= {"population_size": size, "seed": settings.seed}
     with Threads(_thread_count(conduct.workers)) as threads:
         evolution = Evolution(network, size, seeded(settings.seed), threads)
-        search = _Tours(problem, closed, start, evolution, stopping, {k: str(v) for k, v in identity.items()})
+        search = _Tours(problem, ends, evolution, stopping, {k: str(v) for k, v in identity.items()})
         if saved := conduct.saved():
             search.history = checkpoint.load(saved, search.identity, evolution)
         reason = Reason.INTERRUPTED
@@ -69,8 +70,7 @@ class _Tours:
     """An `Evolution` as a run drives it. Ctrl-C is held back until the threads are between two tours."""
 
     problem: Problem
-    closed: bool
-    start: int | None
+    ends: Ends
     evolution: Evolution
     stopping: Stopping
     identity: dict[str, str]
@@ -90,6 +90,9 @@ class _Tours:
         self.history = self._extended()
         return None
 
+    def status(self) -> str:
+        return f"best {self.history.best[-1]:.7g} after {self.history.evaluated:,} evaluations"
+
     def _extended(self) -> History:
         """Return the history with the present population added, and its best tour measured exactly."""
         lengths, best = self.evolution.lengths, self._best()[1]
@@ -98,15 +101,15 @@ class _Tours:
         return self.history.extended(lengths, lengths, best, improved)
 
     def _best(self) -> tuple[Indices, float]:
-        tour = cities_along(self.evolution.network, self.evolution.best(), self.start)
-        return tour, self.problem.length(tour, closed=self.closed)
+        tour = cities_along(self.evolution.network, self.evolution.best(), self.ends)
+        return tour, self.problem.length(tour, closed=self.ends.closed)
 
     def result(self, reason: Reason) -> Route:
         result = conclude(*self._best(), self.history or self._extended(), reason, self.stopping)
         message = result.message.replace(Reason.DIVERSITY.message, "converged on one tour")
         method = f"GA with edge assembly crossover: {self.evolution.size:,} tours"
         fields = vars(replace(result, message=message, method=method))
-        return Route(**fields, problem=self.problem, closed=self.closed)
+        return Route(**fields, problem=self.problem, closed=self.ends.closed)
 
     def save(self, path: PathLike) -> None:
         checkpoint.save(path, self.identity, self.evolution, self.history)

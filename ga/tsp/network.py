@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ga.support.compiled import inlined_kernel, kernel
 from ga.tsp.distances import Distances, distance, upper_bound
+from ga.tsp.ends import Ends
 from ga.tsp.problem import Problem
 
 NOBODY = -1
@@ -32,22 +33,26 @@ class Network(NamedTuple):
     table: NDArray[np.int64]  # (nodes, nodes) costs, or empty where that would be large
 
 
-def restate(problem: Problem, closed: bool, start: int | None) -> Network:
+def restate(problem: Problem, ends: Ends) -> Network:
     """Build the network whose shortest closed tour solves `problem`."""
     depot = len(problem)
-    stops = depot + (not closed)
+    stops = depot + (not ends.closed)
     exits = 0 if problem.symmetric else stops
     edges = [(one + exits, other) for one, other in problem.fixed_edges]
     edges += [(city, city + exits) for city in range(exits)]
-    if not closed and start is not None:
-        edges.append((depot + exits, start))
+    if not ends.closed and ends.start is not None:
+        edges.append((depot + exits, ends.start))
+    if ends.end is not None:
+        edges.append((ends.end + exits, depot))
     nodes = stops + exits
     fixed = np.full((nodes, 2), NOBODY)
     for edge in edges:
         for node, partner in (edge, edge[::-1]):
             if fixed[node, 1] != NOBODY:
-                raise ValueError("an open path cannot start in the middle of a run of fixed edges")
+                raise ValueError("an open path cannot start or end in the middle of a run of fixed edges")
             fixed[node, int(fixed[node, 0] != NOBODY)] = partner
+    if ends.end is not None and _loop_length(fixed, depot) < nodes:
+        raise ValueError("the fixed edges lead from the start to the end, and leave cities out")
     scale = math.ldexp(1.0, min(_COST_BITS - math.frexp(upper_bound(problem.distances))[1], 1000))
     side = nodes if nodes <= _MOST_TABULATED else 0
     network = Network(problem.distances, scale, exits, fixed, np.empty((side, side), np.int64))
@@ -55,16 +60,24 @@ def restate(problem: Problem, closed: bool, start: int | None) -> Network:
     return network
 
 
-def cities_along(network: Network, order: NDArray[np.int64], start: int | None) -> NDArray[np.int64]:
+def _loop_length(fixed: NDArray[np.int64], first: int) -> float:
+    """Count the nodes on the loop of fixed edges through one of them; infinity if there is none."""
+    previous, node, count = first, int(fixed[first, 0]), 1
+    while node not in (first, NOBODY):
+        previous, node, count = node, int(fixed[node].sum()) - previous, count + 1
+    return count if node == first else math.inf
+
+
+def cities_along(network: Network, order: NDArray[np.int64], ends: Ends) -> NDArray[np.int64]:
     """Turn a closed tour of the nodes back into a tour, or an open path, of the cities."""
     depot = len(network.distances.values)
     if network.exits:
         forwards = order[(np.argmin(order) + 1) % len(order)] == network.exits
         order = order[order < network.exits][:: 1 if forwards else -1]
     if len(order) == depot:
-        return np.roll(order, -int(np.argmax(order == (start or 0))))
+        return np.roll(order, -int(np.argmax(order == (ends.start or 0))))
     path = np.roll(order, -int(np.argmax(order)))[1:]
-    return path if start is None or path[0] == start else path[::-1].copy()
+    return path if ends.start in (None, path[0]) and ends.end in (None, path[-1]) else path[::-1].copy()
 
 
 def allows(network: Network, order: NDArray[np.int64]) -> bool:

@@ -48,7 +48,7 @@ class Route(Result):
             "tour": self.tour.tolist(),
             "names": [int(name) if isinstance(name, Integral) else str(name) for name in self.names],
         }
-        others = ("closed", "nit", "success", "reason", "message")
+        others = ("closed", "nit", "success", "reason", "message", "method")
         return json.dumps(fields | {name: getattr(self, name) for name in others})
 
     def save(self, path: PathLike) -> None:

@@ -4,16 +4,15 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypedDict, Unpack
 
-import numpy as np
-
-from ga.arrays import Indices
 from ga.genomes.kinds import Permutation
 from ga.operators.crossover import PMX, Crossover, Cycle, Order
 from ga.search.optimize import minimize
 from ga.search.result import Interrupted, Result
-from ga.support.checks import check_integer, check_names
+from ga.search.run import SaveError
+from ga.support.checks import check_names
 from ga.support.files import PathLike
 from ga.tsp.assembly import run_eax
+from ga.tsp.ends import Ends
 from ga.tsp.problem import Problem
 from ga.tsp.route import Route
 
@@ -24,6 +23,9 @@ class Options(TypedDict, total=False):
     """The further keywords of `solve`, for type checkers."""
 
     seed: int | None
+    selection: Any
+    mutation: Any
+    survival: Any
     population_size: int | None
     target: float | None
     max_generations: int | None
@@ -40,9 +42,10 @@ class Options(TypedDict, total=False):
 def solve(
     problem: Problem,
     *,
-    closed: bool = True,
+    closed: bool | None = None,
     start: int | None = None,
-    crossover: str | Crossover = "eax",
+    end: int | None = None,
+    crossover: str | Crossover | None = None,
     **options: Unpack[Options],
 ) -> Route:
     """Search for the shortest tour. A time limit or Ctrl-C returns the best so far; `reason` tells.
@@ -50,12 +53,17 @@ def solve(
     Parameters
     ----------
     closed
-        Return to the first city. Otherwise search for the shortest open path.
+        Return to the first city, as by default. Otherwise search for the shortest open path.
     start
         The number of the first city. By default a closed tour starts at 0, and an open path anywhere.
+    end
+        The number of the last city. It makes the route an open path, unless it is `start`.
     crossover
-        "eax" for edge assembly crossover on locally optimised tours. "order", "pmx", "cycle" or a
+        "eax", the default, for edge assembly crossover on locally optimised tours.
+        "order", "pmx", "cycle" or a
         permutation operator runs the textbook GA instead, from random tours.
+    selection, mutation, survival
+        Operators for the textbook GA. Naming any runs it, with order crossover unless another is named.
     population_size
         For EAX, 300 by default, and fewer past 5,000 cities. More tours take longer and find the
         optimum more often.
@@ -69,37 +77,39 @@ def solve(
     """
     if not isinstance(problem, Problem):
         raise ValueError(f"expected a Problem, from ga.tsp.load or Problem.from_..., not {problem!r:.40}")
-    check_names("option", options, (*Options.__annotations__, "closed", "start", "crossover"))
-    if start is not None:
-        check_integer("start", start, 0, len(problem) - 1)
-    if isinstance(crossover, str):
+    check_names("option", options, (*Options.__annotations__, "closed", "start", "end", "crossover"))
+    ends = Ends.read(len(problem), closed, start, end)
+    textbook = [role for role in ("selection", "mutation", "survival") if options.get(role) is not None]
+    if isinstance(crossover := crossover or ("order" if textbook else "eax"), str):
         check_names("crossover", [crossover.lower()], ("eax", *CROSSOVERS))
         if crossover.lower() == "eax":
-            return run_eax(problem, bool(closed), start, dict(options))
+            if textbook:
+                raise ValueError(
+                    f"eax has its own {textbook[0]}; choose from {', '.join(CROSSOVERS)} instead"
+                )
+            return run_eax(problem, ends, dict(options))
         crossover = CROSSOVERS[crossover.lower()]()
-    return _run_textbook(problem, bool(closed), start, {**options, "crossover": crossover, "workers": 1})
+    return _run_textbook(problem, ends, {**options, "crossover": crossover, "workers": 1})
 
 
-def _run_textbook(problem: Problem, closed: bool, start: int | None, options: dict[str, Any]) -> Route:
-    """Evolve permutations with `ga.minimize`. A tour is read from its first city, round the end."""
+def _run_textbook(problem: Problem, ends: Ends, options: dict[str, Any]) -> Route:
+    """Evolve permutations with `ga.minimize`."""
     if problem.fixed_edges:
         raise ValueError("this problem has fixed edges, which only the eax crossover keeps")
-
-    def tours(genes: Indices) -> Indices:
-        if start is None and not closed:
-            return genes
-        first = np.argmax(genes == (start or 0), axis=1)[:, np.newaxis]
-        return np.take_along_axis(genes, (first + np.arange(len(problem))) % len(problem), axis=1)
+    tours, closed = ends.arranged, ends.closed
 
     def route(result: Result) -> Route:
-        result = replace(result, x=tours(result.x[np.newaxis])[0], population=tours(result.population))
+        result = replace(result, x=tours(result.x[None])[0], population=tours(result.population))
         return Route(**vars(result), problem=problem, closed=closed)
 
     if callable(callback := options.get("callback")):
         options["callback"] = lambda result: callback(route(result))
-    options |= {"vectorized": True, "label": f"{problem.digest} {closed} {start}"}
+    options |= {"vectorized": True, "label": f"{problem.digest} {closed} {ends.course}"}
     try:
         genome = Permutation(len(problem))
         return route(minimize(lambda genes: problem.lengths(tours(genes), closed=closed), genome, **options))
     except Interrupted as interruption:
         return route(interruption.result)
+    except SaveError as error:
+        error.result = error.result and route(error.result)
+        raise

@@ -35,14 +35,14 @@ def test_two_live_searches_with_one_seed_agree():
 
 def test_asking_twice_or_telling_wrongly_changes_nothing():
     search, twin = (advance(ga.GeneticAlgorithm(BOX, seed=0), sphere, 3) for _ in range(2))
-    search.ask()[:] = 0
-    with pytest.raises(ValueError, match="expected 32 costs"):
+    (asked := search.ask())[:] = 0
+    with pytest.raises(ValueError, match=f"expected {len(asked)} costs"):
         search.tell([1, 2])
     with pytest.raises(ValueError, match="objective is NaN at"):
-        search.tell([np.nan] * 32)
+        search.tell([np.nan] * len(asked))
     assert np.array_equal(advance(search, sphere, 3).population, advance(twin, sphere, 3).population)
     with pytest.raises(ValueError, match=r"call ask\(\)"):
-        search.tell([0] * 32)
+        search.tell([0] * len(asked))
 
 
 @pytest.mark.parametrize(

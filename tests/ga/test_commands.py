@@ -103,11 +103,18 @@ def test_dejong_varies_the_four_parameters(command):
     assert varied == {"population_size", "crossover_rate", "mutation_rate", "generation_gap"}
 
 
+def test_dejong_compares_his_plans_with_the_spread_over_runs(command):
+    rows = json.loads(command("dejong --vary plan --runs 3 --evaluations 300 --seed 0 --json")[1])["results"]
+    assert [row["value"] for row in rows] == ["simple", "elitist", "crowding"]
+    assert all(row["offline_spread"] > 0 for row in rows)
+
+
 def test_dejong_plots_the_effect(command, tmp_path):
     code, out = command(
         "dejong --vary mutation-rate --values 0,0.5 --runs 1 --evaluations 300 --plot effect.svg"
     )
-    assert code == 0 and "F1 by mutation rate" in out and "━ 0.5" in out
+    assert code == 0 and "F1 by mutation rate" in out and "o 0.5" in out and " ± " in out
+    assert "stroke-dasharray" in (tmp_path / "effect.svg").read_text()
     assert "on-line performance" in (tmp_path / "effect.svg").read_text()
 
 

@@ -44,3 +44,15 @@ def test_larger_populations_and_more_mutation_cost_online_performance():
     for parameter, values in [("population_size", [50, 200]), ("mutation_rate", [0.001, 0.1])]:
         low, high = dejong.vary(dejong.F1, parameter, values, runs=3, seed=0)
         assert low.online[-1] < high.online[-1]
+
+
+def test_the_spread_is_the_standard_deviation_over_the_runs():
+    (performance,) = dejong.vary(dejong.F1, "plan", ["elitist"], runs=3, seed=0, evaluations=500)
+    seeds = np.random.SeedSequence(0).generate_state(3).tolist()
+    finals = [dejong.run(dejong.F1, seed=seed, evaluations=500, elites=1).offline[-1] for seed in seeds]
+    assert performance.spread["offline"][-1] == pytest.approx(np.std(finals, ddof=1))
+
+
+def test_crowding_keeps_a_population_varied():
+    simple, crowded = dejong.vary(dejong.F5, "crowding_factor", [1, 4], runs=3, seed=0, evaluations=3000)
+    assert crowded.online[-1] > simple.online[-1]

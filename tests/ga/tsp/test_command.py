@@ -22,6 +22,13 @@ def test_the_cities_are_printed_by_name(write):
     assert lines[:2] == ["path    Oak -> [red]Ash -> Yew -> $\\Elm$", "length  10"]
 
 
+def test_a_path_has_an_end_and_operators_have_flags(write):
+    flags = ["--start", "oak", "--end", "yew", "--mutation", "swap:rate=0.5", "--max-generations", 3]
+    lines = run("tsp", write(TOWNS), *flags).stdout.splitlines()
+    assert lines[0].startswith("path    Oak") and lines[0].endswith("Yew") and lines[1] == "length  11"
+    assert "textbook GA" in lines[2] and "Order(rate=0.9), Swap(rate=0.5)" in lines[2]
+
+
 def test_json_a_tour_file_and_a_picture(write, tmp_path):
     out, plot = tmp_path / "best.tour", tmp_path / "best.png"
     result = run("tsp", write(TOWNS), "--start", "$\\Elm$", "--json", "--out", out, "--plot", plot)

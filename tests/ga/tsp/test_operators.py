@@ -15,6 +15,7 @@ from ga.tsp.child import revert, swap_edges
 from ga.tsp.construction import construct
 from ga.tsp.distances import Metric
 from ga.tsp.eax import blank_workspace
+from ga.tsp.ends import Ends
 from ga.tsp.entropy import blank_census, entropy_change, recount
 from ga.tsp.local_search import blank_agenda, improve
 from ga.tsp.neighbours import NeighbourSearch
@@ -26,7 +27,7 @@ SEEDS = st.integers(0, 2**32)
 
 
 def prepared(problem, closed=True):
-    network = restate(problem, closed, None)
+    network = restate(problem, Ends(closed, None))
     search = NeighbourSearch(network)
     search.fill(0, len(network.fixed))
     return network, search.neighbours

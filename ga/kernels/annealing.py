@@ -1,0 +1,108 @@
+"""Moves on a permutation, and running estimates of what each would cost.
+
+There are two linear models of the cost: one with a weight for each item at each place, and one with a weight
+for each pair of neighbours. `models` is (2, length, length). If it is empty, nothing is estimated.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ga.arrays import Floats, Genes, Indices
+from ga.kernels.permutations import rearrange
+from ga.kernels.selection import roulette
+from ga.support.compiled import allocating_kernel, inlined_kernel, kernel
+from ga.support.rng import Rng, normal, uniform
+
+PLACES, NEIGHBOURS = range(2)
+MOVES = 3  # swap, insert and inversion
+MOVE, ALLOWANCE = range(2)
+_TRIES = 30  # for each child
+
+
+class Guide(NamedTuple):
+    """Each kind of move's share, the models, and each model's mean squared error a weight."""
+
+    shares: Floats
+    models: Floats
+    errors: Floats
+
+
+@inlined_kernel
+def _parted(order: Indices, place: int, other_places: Indices) -> bool:
+    """Tell whether an item and the one before it, round the end, are apart in another order."""
+    gap = abs(other_places[order[place]] - other_places[order[place - 1]])
+    return bool(gap != 1 and gap != len(order) - 1)
+
+
+@inlined_kernel
+def _locate(order: Indices, places: Indices) -> None:
+    for place in range(len(order)):
+        places[order[place]] = place
+
+
+@kernel
+def _compare(
+    parent: Indices, child: Indices, places: Indices, model: int, weights: Floats, pull: float
+) -> tuple[float, float]:
+    """Return a model's estimate of the child's rise in cost, and the number of weights in it.
+
+    Each of those weights is first moved by `pull`, so as to raise the estimate. `places` holds the place of
+    each item in the parent, and has room for those in the child.
+    """
+    rise = count = 0.0
+    if model == NEIGHBOURS:
+        _locate(child, places[1])
+    for place in range(len(child)):
+        if child[place] == parent[place] and (model == PLACES or child[place - 1] == parent[place - 1]):
+            continue
+        for side in range(2):
+            order, sign = (parent, -1.0) if side else (child, 1.0)
+            row, column = place, order[place]
+            if model == NEIGHBOURS:
+                if not _parted(order, place, places[side]):
+                    continue
+                row, column = min(column, order[place - 1]), max(column, order[place - 1])
+            weights[row, column] += sign * pull
+            rise, count = rise + sign * weights[row, column], count + 1.0
+    return rise, count
+
+
+@allocating_kernel
+def propose(parent: Indices, heat: float, guide: Guide, children: Genes, notes: Floats, rng: Rng) -> int:
+    """Fill `children` with moves that might be accepted, and return how many were considered.
+
+    `notes` receives each child's move, and the rise in cost that it is allowed. The model with the smaller
+    error judges, and is blurred by that error, so a model that knows nothing passes over little.
+    """
+    shares, models, errors = guide
+    places, model, considered = np.empty((2, len(parent)), np.int64), int(errors[1] < errors[0]), 0
+    _locate(parent, places[0])
+    for row in range(len(children)):
+        for _ in range(_TRIES):
+            considered += 1
+            move, allowance = roulette(shares, rng), -heat * math.log(1.0 - uniform(rng))
+            for place in range(len(parent)):
+                children[row, place] = parent[place]
+            rearrange(children[row : row + 1], 1.0, move, rng)
+            notes[MOVE, row], notes[ALLOWANCE, row] = move, allowance
+            if not models.size:
+                break
+            rise, count = _compare(parent, children[row], places, model, models[model], 0.0)
+            if rise + 0.5 * math.sqrt(count * abs(errors[model])) * normal(rng) <= allowance:
+                break
+    return considered
+
+
+@allocating_kernel
+def learn(parent: Indices, children: Genes, rises: Floats, models: Floats, errors: Floats) -> None:
+    """Move both models towards each child's true rise in cost (normalised least mean squares)."""
+    places = np.empty((2, len(parent)), np.int64)
+    _locate(parent, places[0])
+    for row in range(len(children)):
+        for model in range(2 if models.size and abs(rises[row]) < 1e100 else 0):
+            rise, count = _compare(parent, children[row], places, model, models[model], 0.0)
+            miss, count = rises[row] - rise, max(count, 1.0)
+            errors[model] += 0.01 * (miss * miss / count - errors[model])
+            _compare(parent, children[row], places, model, models[model], miss / count)
