@@ -22,6 +22,13 @@ def test_the_cities_are_printed_by_name(write):
     assert lines[:2] == ["path    Oak -> [red]Ash -> Yew -> $\\Elm$", "length  10"]
 
 
+def test_a_path_has_an_end_and_operators_have_flags(write):
+    flags = ["--start", "oak", "--end", "yew", "--mutation", "swap:rate=0.5", "--max-generations", 3]
+    lines = run("tsp", write(TOWNS), *flags).stdout.splitlines()
+    assert lines[0].startswith("path    Oak") and lines[0].endswith("Yew") and lines[1] == "length  11"
+    assert "textbook GA" in lines[2] and "Order(rate=0.9), Swap(rate=0.5)" in lines[2]
+
+
 def test_json_a_tour_file_and_a_picture(write, tmp_path):
     out, plot = tmp_path / "best.tour", tmp_path / "best.png"
     result = run("tsp", write(TOWNS), "--start", "$\\Elm$", "--json", "--out", out, "--plot", plot)
@@ -87,3 +94,22 @@ ga.cli.main()
     if ending is signal.SIGINT:
         assert (process.returncode, len(json.loads(printed)["tour"])) == (130, 1200)
     assert run(*LONG_RUN, "--checkpoint", path, "--resume").stdout == unbroken
+
+
+def test_the_tour_is_printed_though_the_checkpoint_cannot_be_saved(write, tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", full)
+    done = CliRunner().invoke(app, ["tsp", str(write(TOWNS)), "--checkpoint", str(tmp_path / "run.ga")])
+    assert "length  14" in done.stdout
+    assert "run.ga: No space left" in str(done.exception)
+
+
+def test_a_file_that_appears_during_the_run_is_kept(write, tmp_path, monkeypatch):
+    out, solve = tmp_path / "best.tour", tsp.solve
+    monkeypatch.setattr(
+        tsp, "solve", lambda *given, **more: out.write_text("theirs") and solve(*given, **more)
+    )
+    done = CliRunner().invoke(app, ["tsp", str(write(TOWNS)), "--out", str(out)])
+    assert ("length  14" in done.stdout, out.read_text()) == (True, "theirs")
