@@ -147,7 +147,8 @@ def test_a_parameter_that_no_longer_exists_is_dropped_with_a_notice(cartpole):
     learning = json.loads(members(data)["header.json"])["learning"]
     learning["parameters"]["zeal"] = 3
     with pytest.warns(UserWarning, match="zeal=3"):
-        assert loading.from_bytes(with_header(data, learning=learning)).parameters == cartpole.parameters
+        loaded = loading.from_bytes(with_header(data, learning=learning))
+    assert loaded.parameters == loading.from_bytes(data).parameters
 
 
 def test_numpy_numbers_serve_as_options_and_are_saved():
