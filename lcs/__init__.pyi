@@ -8,6 +8,7 @@ from .agents.loading import read_rules as read_rules
 from .analysis.graphs import exception_graph as exception_graph
 from .analysis.graphs import payment_graph as payment_graph
 from .analysis.rules import Rule as Rule
+from .formats.export import export_c as export_c
 from .formats.export import export_python as export_python
 from .formats.rule_file import write_rules as write_rules
 from .sweep import SweepResult as SweepResult

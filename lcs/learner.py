@@ -19,6 +19,7 @@ from ga.support.rng import seeded
 from lcs.arrays import Flags, Floats, Genes, Ints, Levels
 from lcs.auction.choices import arrange, choices_of, joined_by, list_choices
 from lcs.auction.decision import REFUSED, Pooling
+from lcs.auction.guarding import Warden
 from lcs.auction.masks import Masks
 from lcs.detectors.calibration import FIRST_CALIBRATION, SAMPLE, calibrate, carry_over, next_calibration
 from lcs.detectors.detection import Detectors
@@ -31,6 +32,7 @@ from lcs.experience import (
     NO_CHOICE,
     PAUSE,
     TERMINATED,
+    TRUNCATED,
     Experience,
     Senses,
     commit,
@@ -39,6 +41,7 @@ from lcs.experience import (
     post_again,
     stored_times,
 )
+from lcs.guards import forbidden_offers
 from lcs.message_list import Body, new_board
 from lcs.policy import Policy
 from lcs.population.store import SIZE, check_conditions, enter, information_of, living, new_population
@@ -99,7 +102,8 @@ class Learner(ABC):
         self._readings = self.senses.board.readings[: len(self.detectors.features)]
         self._read = self.detectors.layout.reader(self._readings)
         self.action = self.effectors.actor(self.senses.board.settings)
-        self._masked, self._earlier = False, np.zeros(1, np.int64)
+        self._warden = Warden(self.body, self.auctions) if self.body.guards else None
+        self._masked, self._earlier = self._warden is not None, np.zeros(1, np.int64)
 
     @property
     def detectors(self) -> Detectors:
@@ -176,7 +180,7 @@ class Learner(ABC):
             if self._read(observation) is not None:
                 raise batch_refusal(observation)
             if action_mask is not None or self._masked:
-                self._mask(action_mask)
+                self._mask(action_mask, acts=status != TRUNCATED)
         first = self.step(reward, status)
         if first == DUE:
             self._pause()
@@ -200,10 +204,12 @@ class Learner(ABC):
         Each row is what `advance` would have been given, with the outputs' settings that followed.
         """
         chosen, row = choices_of(self.auctions, settings), 0
-        self._mask(None)
-        flags = np.zeros((len(rewards), 0), np.uint8)
+        self.senses.forbidden[:], flags = 0, np.zeros((len(rewards), 0), np.uint8)
         if action_masks is not None:
             flags, self._masked = self.masks.forbidden(action_masks, (len(rewards),)), True
+        if self._warden is not None:
+            flags = self._warden.restrain(np.array(readings, np.float64, order="C"), flags, strict=False)
+        if flags.size:
             self._make_room_for_flags(flags.shape[1])
             self.wire()
         if not learn:
@@ -281,15 +287,18 @@ class Learner(ABC):
         self._reindex(conditions)
 
     def _auction_labels(self, offers: Genes, sizes: list[int]) -> list[int]:
-        return joined_by(offers, sizes)
+        return joined_by(np.vstack([offers, forbidden_offers(self.body.guards, self.body.outputs)]), sizes)
 
     @property
     def _recorder(self) -> Held[tuple[Senses, Experience]]:
         return Held((self.senses, self.experience))
 
-    def _mask(self, action_mask: Any) -> None:
-        self._masked = action_mask is not None
-        flags = self.masks.forbidden(action_mask) if self._masked else np.zeros(0, np.uint8)
+    def _mask(self, action_mask: Any, *, acts: bool) -> None:
+        """Flag what the mask and the guards rule out. Guards that leave nothing are an error if it `acts`."""
+        self._masked = action_mask is not None or self._warden is not None
+        flags = np.zeros(0, np.uint8) if action_mask is None else self.masks.forbidden(action_mask)
+        if self._warden is not None:
+            flags = self._warden.restrain(self._readings[None], flags[None], strict=acts)[0]
         if len(flags) > len(self.senses.forbidden):
             self._make_room_for_flags(len(flags))
             self.wire()

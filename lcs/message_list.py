@@ -19,6 +19,7 @@ from lcs.detectors.detection import LEVELS, MEASURED, START, Detectors, Scales, 
 from lcs.detectors.features import Feature
 from lcs.detectors.grid import sight
 from lcs.effectors.parts import Effector, Effectors
+from lcs.guards import MAX_GUARDS, Guard
 from lcs.population.store import unpack
 
 MAX_MEMORY = 6  # bits in all the registers
@@ -36,11 +37,12 @@ class Register:
 
 @dataclass(frozen=True)
 class Body:
-    """How rules meet the environment, and each other."""
+    """How rules meet the environment and each other, and the guards that bind them."""
 
     detectors: Detectors
     effectors: Effectors
     registers: tuple[Register, ...] = ()
+    guards: tuple[Guard, ...] = ()
 
     def __post_init__(self) -> None:
         for register in self.registers:
@@ -48,13 +50,17 @@ class Body:
         check_integer("memory", self.memory, 0, MAX_MEMORY)
         if any(term.source >= len(self.sources) for term in self.detectors.terms):
             raise ValueError("a bred detector reads a feature that does not exist")
+        check_integer("the number of guards", len(self.guards), 0, MAX_GUARDS)
+        for guard in self.guards:
+            guard.check(self.detectors, self.effectors)
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Body":
         registers = tuple(
             Register(register["bits"], bool(register["stays"])) for register in data["registers"]
         )
-        return cls(Detectors.from_json(data["detectors"]), Effectors.from_json(data["effectors"]), registers)
+        detectors, effectors = Detectors.from_json(data["detectors"]), Effectors.from_json(data["effectors"])
+        return cls(detectors, effectors, registers, tuple(map(Guard.from_json, data.get("guards", ()))))
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

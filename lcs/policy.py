@@ -12,10 +12,12 @@ from ga.support.held import Held, bind_held
 from lcs.arrays import Flags, Floats, Genes, Ints, Levels
 from lcs.auction.choices import Auctions, arrange, joined_by, list_choices
 from lcs.auction.decision import Bidders, Floor, Pooling, decide, decide_batch
+from lcs.auction.guarding import Warden
 from lcs.auction.masks import Masks
 from lcs.detectors.detection import Detectors
 from lcs.detectors.features import Feature
 from lcs.effectors.parts import Effectors
+from lcs.guards import forbidden_offers
 from lcs.message_list import STEPS, Body, new_board
 from lcs.population.store import check_conditions, enter, new_population, unpack
 
@@ -101,7 +103,9 @@ class Policy:
 
     @cached_property
     def auctions(self) -> Auctions:
-        return arrange(self.sizes, joined_by(self.menu[0], self.sizes))
+        """Where bids add up, sharing an auction changes no winner, so parts that a guard ties share one."""
+        tied = forbidden_offers(self.body.guards if self.pooling == Pooling.SUM else (), self.body.outputs)
+        return arrange(self.sizes, joined_by(np.vstack([self.menu[0], tied]), self.sizes))
 
     @cached_property
     def bidders(self) -> Bidders:
@@ -142,7 +146,8 @@ class Auctioneer:
             chosen=np.zeros(len(policy.auctions.first) - 1, np.int64),
         )
         self._hold()
-        self._masked = policy.needs_mask
+        self._warden = Warden(body, policy.auctions) if body.guards else None
+        self._masked = self._always_masked = policy.needs_mask or bool(body.guards)
         self.readings = board.readings[: len(body.detectors.features)]
         self.read = body.detectors.layout.reader(self.readings)
         self.action = body.effectors.actor(board.settings)
@@ -154,9 +159,9 @@ class Auctioneer:
     def decide(self, action_mask: Any = None) -> int:
         """Run a cycle on the observation last passed to `read`, and return the first output's setting."""
         if action_mask is not None or self._masked:
-            flags = self._forbidden(action_mask, ())
+            flags = self.forbidden(self.readings[None], action_mask, ())
             self.floor.forbidden[:] = flags
-            self._masked = action_mask is not None or self._policy.needs_mask
+            self._masked = action_mask is not None or self._always_masked
         first = self._decide()
         if first < 0:
             raise self._policy.detectors.refusal(self.readings)
@@ -164,18 +169,33 @@ class Auctioneer:
 
     def decide_all(self, readings: Floats, recall: Floats, settings: Levels, action_mask: Any = None) -> None:
         """Run a cycle for each row of readings, and take its row of `recall` and `settings` on in place."""
-        forbidden = np.ascontiguousarray(self._forbidden(action_mask, (len(readings),)))
+        readings = np.array(readings, np.float64, order="C")
+        forbidden = np.ascontiguousarray(self.forbidden(readings, action_mask, (len(readings),)))
         self._masked = True
-        row = decide_batch(self._held, np.array(readings, np.float64, order="C"), forbidden, recall, settings)
+        row = decide_batch(self._held, readings, forbidden, recall, settings)
         if row >= 0:
             raise self._policy.detectors.refusal(readings[row])
 
-    def _forbidden(self, action_mask: Any, batch: tuple[int, ...]) -> Flags:
-        if action_mask is None:
-            if self._policy.needs_mask:
-                raise ValueError("these rules rely on an action mask to stay safe: pass action_mask=")
-            return np.zeros((*batch, len(self.floor.forbidden)), np.uint8)
-        flags = self.masks.forbidden(action_mask, batch)
+    def guards(self, action_mask: Any) -> dict[str, bool]:
+        """Return the guards that held in the last cycle, each with whether it overruled the rules' choice."""
+        if self._warden is None:
+            return {}
+        overruling = self._warden.overruling(self.floor.totals[0], self._mask(action_mask, ()))
+        return {self._policy.body.guards[guard].text: guard in overruling for guard in self._warden.holding()}
+
+    def _mask(self, action_mask: Any, batch: tuple[int, ...]) -> Flags:
+        if action_mask is not None:
+            return self.masks.forbidden(action_mask, batch)
+        if self._policy.needs_mask:
+            raise ValueError("these rules rely on an action mask to stay safe: pass action_mask=")
+        return np.zeros((*batch, self.masks.choices), np.uint8)
+
+    def forbidden(self, readings: Floats, action_mask: Any, batch: tuple[int, ...]) -> Flags:
+        """Return (*batch, flags): what the mask and the guards rule out on these rows of readings."""
+        flags = self._mask(action_mask, batch)
+        if self._warden is not None:
+            flags = self._warden.restrain(readings, flags if batch else flags[None])
+            flags = flags if batch else flags[0]
         if flags.shape[-1] != len(self.floor.forbidden):
             self.floor = self.floor._replace(forbidden=np.zeros(flags.shape[-1], np.uint8))
             self._hold()

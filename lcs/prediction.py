@@ -35,17 +35,15 @@ def predict(
     recall, settings = unfold(body, board, state, starts, (len(readings),))
     auctioneer.decide_all(readings, recall, settings, action_mask)
     if not deterministic:
-        _stray(policy, settings, action_mask)
+        _stray(policy, readings, settings, action_mask)
     recall, settings = (recall[0], settings[0]) if batch is None else (recall, settings)
     return body.effectors.action(settings), state_after(body, recall, settings)
 
 
-def _stray(policy: Policy, settings: Levels, action_mask: Any) -> None:
+def _stray(policy: Policy, readings: Floats, settings: Levels, action_mask: Any) -> None:
     """Give some rows a random allowed action, from a generator that is not the agent's."""
     rng, masks, parts = np.random.default_rng(), policy.auctioneer.masks, len(policy.effectors.parts)
-    forbidden = np.zeros((len(settings), masks.choices), np.uint8)
-    if action_mask is not None:
-        forbidden = masks.forbidden(action_mask, (len(settings),))
+    forbidden = policy.auctioneer.forbidden(np.array(readings, order="C"), action_mask, (len(settings),))
     chosen = np.zeros(len(policy.auctions.first) - 1, np.int64)
     for row in np.flatnonzero(rng.random(len(settings)) < _RANDOM_SHARE):
         find_winners(policy.auctions, rng.random(masks.choices), forbidden[row], chosen)

@@ -47,6 +47,8 @@ class LearningAgent(Agent):
         Words for the rules.
     rules
         A text file of rules to start from.
+    guards
+        Rules that force or forbid an action, such as "if charge = 0 then never sell". None is ever broken.
     options
         The fields of `lcs.detectors.spaces.DetectorSettings`, of `lcs.effectors.spaces.EffectorSettings`,
         and of the kind's parameters.
@@ -68,6 +70,7 @@ class LearningAgent(Agent):
         keep_best: bool | None = None,
         feature_names: Sequence[str] | None = None,
         rules: PathLike | None = None,
+        guards: Sequence[str] = (),
         **options: Any,
     ) -> None:
         from lcs.agents.equipping import equip  # imports Gymnasium, which loading does not need
@@ -83,6 +86,10 @@ class LearningAgent(Agent):
             observation_space, action_space = opened.observation_space, opened.action_space
         spaces = observation_space, action_space
         equipment = equip(opened, spaces, memory, feature_names, options, lists_actions=self.lists_actions)
+        if guards:
+            from lcs.formats.rule_file import with_guards
+
+            equipment = replace(equipment, body=with_guards(equipment.body, guards))
         first = None if rules is None else self.read_start(rules, equipment.body)
         if first is not None:
             equipment = replace(equipment, body=first.body, offers=first.menu[0])
@@ -252,4 +259,5 @@ _ARGUMENTS = (
     "keep_best",
     "feature_names",
     "rules",
+    "guards",
 )

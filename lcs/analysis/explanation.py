@@ -43,6 +43,8 @@ class Decision:
         What the winners set each effector and register to.
     state
         What is left for the next cycle, as `predict` returns it.
+    guards
+        The guards that hold, each with whether it overruled what the rules would have chosen.
     """
 
     policy: Policy
@@ -56,6 +58,7 @@ class Decision:
     chosen: Ints
     settings: Levels
     state: Any
+    guards: dict[str, bool]
 
     @property
     def action(self) -> Any:
@@ -182,6 +185,7 @@ class Decision:
             "state": _plain(self.state),
             **{name: getattr(self, name) for name in ("winner", "runner_up", "margin", "bids")},
             "masked": [name for auction in self.auctions for name in auction.masked],
+            "guards": self.guards,
             "auctions": [auction.to_json() for auction in self.auctions],
             **({"matches": [record(rule) for rule in self.matches]} if matches else {}),
         }
@@ -250,6 +254,7 @@ def last_decision(policy: Policy, mask: Any) -> Decision:
         chosen=floor.chosen.copy(),
         settings=floor.board.settings.copy(),
         state=state_after(policy.body, floor.board.recall, floor.board.settings),
+        guards=policy.auctioneer.guards(mask),
     )
 
 

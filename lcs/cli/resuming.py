@@ -12,6 +12,7 @@ from lcs.agents.loading import load
 from lcs.cli.options import agent_kind
 from lcs.detectors.spaces import DetectorSettings, unmet_settings
 from lcs.effectors.spaces import EffectorSettings, build_effectors, in_a_box
+from lcs.formats.rule_file import with_guards
 from lcs.training.environment import Recipe
 
 
@@ -75,6 +76,12 @@ def _other_options(agent: LearningAgent, options: dict[str, Any]) -> Iterator[st
     for name, value in options.items():
         if name in saved and saved[name] not in (value, list(value) if isinstance(value, tuple) else value):
             yield f"{name}={saved[name]!r:.80}"
+    if options.get("guards") and with_guards(learner.body, options["guards"]).guards != learner.body.guards:
+        yield (
+            f"the guards {[guard.text for guard in learner.body.guards]}"
+            if learner.body.guards
+            else "no guards"
+        )
     if options.get("rules") is not None:
         first = agent.training.first_rules
         if first not in (file_digest(options["rules"]), None):

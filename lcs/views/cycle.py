@@ -59,7 +59,9 @@ def verdict(explanation: Decision, whole: bool = False) -> Text:
     subject = (
         "it" if len(explanation.auctions) == 1 else f"in the closest auction, {printable(closest.winner)}"
     )
-    if not any(auction.bidders[auction.allowed].any() for auction in explanation.auctions):
+    if overruling := [printable(guard) for guard, decided in explanation.guards.items() if decided]:
+        reason = f"the rules were overruled by a guard: {'; '.join(overruling)}"
+    elif not any(auction.bidders[auction.allowed].any() for auction in explanation.auctions):
         reason = "no rule bids, so it is the first action allowed"
     elif margin is None:
         reason = "it has no rival"

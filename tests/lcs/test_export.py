@@ -1,10 +1,16 @@
-"""Both exports, the Python function and the rule file, act exactly as the agent does."""
+"""The exports to Python and C, and the rule file, act exactly as the agent does."""
 
 import ast
+import ctypes
 import math
+import shutil
 import subprocess
 import sys
+import tempfile
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -19,12 +25,30 @@ from lcs.detectors.formulas import Kind, Term
 from lcs.detectors.layout import Layout
 from lcs.detectors.naming import bred_feature
 from lcs.effectors.parts import Effector, Effectors
+from lcs.formats.export import program, python
+from lcs.formats.rule_file.guards import checked
+from lcs.guards import Guard, Limit
 from lcs.message_list import Body, Register
 from lcs.policy import Policy
 from lcs.population.store import all_but, information_of, new_population, pack
 
 AWKWARD = [
     *('say "hi"', "two\nlines", "[bold]", "a and b", "if", "x > 1", "# no", "any action", "", " ", "x", "X"),
+    *(
+        "*/",
+        "/*",
+        "??/",
+        "int",
+        "NAN",
+        "never",
+        "any",
+        "a to b",
+        "post 1",
+        "bid",
+        "steps taken",
+        "a + b",
+        "lcs bid",
+    ),
     *(
         "'''",
         '"""',
@@ -142,7 +166,33 @@ def draw_body(draw, rng):
         Detectors(features, layout), draw_effectors(draw, rng), REGISTERS[rng.integers(len(REGISTERS))]
     )
     bred = tuple(random_bred(body, rng) for _ in range(rng.choice([0, 4]) if layout in LAYOUTS else 6))
-    return body.with_detectors(replace(body.detectors, bred=bred))
+    body = body.with_detectors(replace(body.detectors, bred=bred))
+    for _ in range(rng.choice([0, 0, 3])):
+        with suppress(ValueError):  # it contradicts the others
+            body = checked(replace(body, guards=(*body.guards, random_guard(draw(names), body, rng))))
+    return body
+
+
+def random_guard(text, body, rng):
+    feature = body.fields[field := int(rng.integers(len(body.detectors.features)))]
+    value = reading(feature, rng) if feature.thresholds is None else float(rng.choice(NUMBERS))
+    below, formula = math.nextafter(value, -math.inf), (Term(Kind.READING, field),)
+    ends = [
+        (below, None, False),
+        (None, value, False),
+        (below, value, False),
+        (below, value, feature.size > 1),
+    ]
+    limits = [Limit(formula, *ends[rng.integers(4)], feature.single)]
+    terms = [term for bred in body.detectors.bred for term in bred.formula if term.kind.looks][:2]
+    limits.append(Limit((*terms, Term(Kind.READING, 0, weight=0.5)), 0.3, None))
+    spans = [
+        (place, *sorted(part.values[setting] for setting in rng.integers(part.size, size=2)))
+        for place, part in enumerate(body.effectors.parts)
+    ]
+    return Guard(
+        text, tuple(limits[: rng.integers(3)]), tuple(spans[rng.integers(len(spans)) :]), rng.random() < 0.6
+    )
 
 
 @st.composite
@@ -206,13 +256,17 @@ def episode(policy, count=25):
         yield observation(policy.detectors.layout, numbers), random_mask(policy.effectors.sizes, rng)
 
 
-def play(agent):
-    """Return the numbers of each action in an episode."""
-    state, actions = None, []
-    for seen, mask in episode(agent.policy):
-        action, state = agent.predict(seen, state, action_mask=mask)
-        actions.append(agent.policy.effectors.layout.flatten(action).tolist())
-    return actions
+def play(agent, like=None):
+    """Yield each observation, mask and action's numbers. Those are None if the guards leave no action."""
+    state = None
+    for seen, mask in episode((like or agent).policy):
+        try:
+            action, state = agent.predict(seen, state, action_mask=mask)
+        except ValueError as error:
+            assert "guard" in str(error)
+            yield seen, mask, None
+            return
+        yield seen, mask, agent.policy.effectors.layout.flatten(action).tolist()
 
 
 def exported(agent):
@@ -222,13 +276,40 @@ def exported(agent):
 
 
 def assert_function_agrees(agent):
-    act = exported(agent)
-    for seen, internal, mask in situations(agent.policy):
-        action, state = agent.predict(seen, internal, action_mask=mask)
-        action = np.asarray(action).tolist()
-        assert (
-            (act(seen, mask) == action) if state is None else (act(seen, internal, mask) == (action, state))
-        )
+    act, memory, policy = exported(agent), 0, agent.policy
+    for seen, mask, expected in play(agent):
+        if expected is None:
+            with pytest.raises(ValueError, match="no action"):
+                act(seen, *[memory] * policy.body.needs_state, mask)
+            break
+        action, memory = act(seen, memory, mask) if policy.body.needs_state else (act(seen, mask), 0)
+        assert policy.effectors.layout.flatten(action).tolist() == expected
+
+
+def compiled(agent, folder):
+    source = Path(tempfile.mkdtemp(dir=folder)) / "policy.c"
+    lcs.export_c(agent, source)
+    flags = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC"]
+    done = subprocess.run(
+        ["gcc", *flags, source, "-o", source.with_suffix(".so")], capture_output=True, text=True
+    )
+    assert not done.returncode, done.stderr
+    return ctypes.CDLL(source.with_suffix(".so"))
+
+
+def assert_c_agrees(agent, folder):
+    library, policy = compiled(agent, folder), agent.policy
+    size = ctypes.c_long.in_dll(library, "act_state_size").value if policy.body.needs_state else 0
+    state, action = np.zeros(size), np.zeros(len(policy.effectors.parts))
+    for seen, mask, expected in play(agent):
+        numbers = np.ascontiguousarray(policy.detectors.layout.flatten(seen))
+        given = [numbers.ctypes, *[state.ctypes] * bool(size)]
+        if mask is None:
+            library.act(*given, action.ctypes)
+        else:
+            masks = (mask.ctypes, None) if mask.ndim == 1 else (None, mask.ctypes)
+            assert library.act_checked(*given, *masks, action.ctypes) == (2 if expected is None else 0)
+        assert action.tolist() == expected or (expected is None and np.isnan(action).all())
 
 
 def assert_file_agrees(agent, path):
@@ -238,10 +319,28 @@ def assert_file_agrees(agent, path):
     assert [f.name for f in again.policy.detectors.features] == [
         f.name for f in agent.policy.detectors.features
     ]
-    state = None
-    for (seen, mask), action in zip(episode(agent.policy), play(agent), strict=True):
-        own, state = again.predict(seen, state, action_mask=mask)
-        assert agent.policy.effectors.layout.flatten(own).tolist() == action
+    assert [step[2] for step in play(again, agent)] == [step[2] for step in play(agent)]
+
+
+needs_gcc = pytest.mark.skipif(not shutil.which("gcc"), reason="needs gcc")
+
+
+@needs_gcc
+@pytest.mark.slow
+@settings(max_examples=60)
+@given(agents())
+def test_the_c_file_acts_as_any_agent_does(tmp_path_factory, agent):
+    assert_c_agrees(agent, tmp_path_factory.getbasetemp())
+
+
+@needs_gcc
+@settings(max_examples=10)
+@given(agents())
+def test_many_rules_become_a_table_that_acts_the_same(tmp_path_factory, agent):
+    with mock.patch.object(program, "_MOST_BRANCHES", -1), mock.patch.object(python, "_LONGEST_LIST", 0):
+        assert "RULE_TESTS" in lcs.export_python(agent)
+        assert_function_agrees(agent)
+        assert_c_agrees(agent, tmp_path_factory.getbasetemp())
 
 
 @settings(max_examples=150)
@@ -281,11 +380,11 @@ def hierarchy(tmp_path):
 
 def test_the_module_reads_as_ifs_and_runs_without_any_package(hierarchy, tmp_path):
     source = lcs.export_python(hierarchy, tmp_path / "policy.py", name="play")
-    assert "    if player_sum > 16 and allowed[0]:\n        return 0  # 'stick'\n" in source
+    assert "    if player_sum > 16:\n        _bid(totals, 0, 2.0)  # 'stick'\n" in source
     assert not [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Import | ast.ImportFrom)]
-    program = "from policy import play; print(play((17, 5, 0)), play([16, 5, 0]))"
+    script = "from policy import play; print(play((17, 5, 0)), play([16, 5, 0]))"
     result = subprocess.run(
-        [sys.executable, "-S", "-E", "-c", program], cwd=tmp_path, capture_output=True, text=True
+        [sys.executable, "-S", "-E", "-c", script], cwd=tmp_path, capture_output=True, text=True
     )
     assert result.stdout == "0 1\n"
 

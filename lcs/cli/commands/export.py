@@ -14,33 +14,38 @@ from lcs.cli.options import AgentFile, AllowImport, EnvArguments, OtherEnv, open
 
 class Format(enum.StrEnum):
     PYTHON = "python"
+    C = "c"
     RULES = "rules"
+
+
+_BY_SUFFIX = {".py": Format.PYTHON, ".c": Format.C}
 
 
 def command(
     file: AgentFile,
     out: Annotated[Path | None, typer.Option(help="Where to write. Default: standard output.")] = None,
     format_: Annotated[
-        Format | None, typer.Option("--format", help="Default: python if --out ends in .py, else rules.")
+        Format | None, typer.Option("--format", help="Default: python for --out *.py, c for *.c, else rules.")
     ] = None,
-    name: Annotated[str, typer.Option(help="The name of the Python function.")] = "act",
+    name: Annotated[str, typer.Option(help="The name of the function.")] = "act",
     env: OtherEnv = None,
     env_arg: EnvArguments = None,
     allow_import: AllowImport = False,
     force: Force = False,
 ) -> None:
-    """Write an agent as a file of rules to edit, or as a Python function."""
+    """Write an agent as a file of rules to edit, or as a function in Python or C."""
     from ga.support.files import replacing
-    from lcs.formats.export import export_python
+    from lcs.formats.export import export_c, export_python
     from lcs.formats.rule_file import rules_text
 
     if out is not None:
         check_output(out, force)
         if out.suffix.lower() == ".lcs":
-            raise ValueError(f"{out} would pass for a saved agent: end its name in .txt or .py")
+            raise ValueError(f"{out} would pass for a saved agent: end its name in .txt, .py or .c")
     agent = open_agent(file, env, env_arg, allow_import)
-    as_python = format_ == Format.PYTHON or (not format_ and out is not None and out.suffix.lower() == ".py")
-    text = export_python(agent, name=name) if as_python else rules_text(agent)
+    format_ = format_ or _BY_SUFFIX.get(out.suffix.lower() if out else "", Format.RULES)
+    exporters = {Format.PYTHON: export_python, Format.C: export_c}
+    text = exporters[format_](agent, name=name) if format_ in exporters else rules_text(agent)
     if out is None:
         sys.stdout.buffer.write(text.encode())
         return

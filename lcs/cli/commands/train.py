@@ -39,6 +39,9 @@ def command(
     set_: Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A parameter.")] = None,
     env_arg: EnvArguments = None,
     rules: Annotated[Path | None, typer.Option(help="Start from this file of rules.")] = None,
+    guard: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help="A rule that forces or forbids an action.")
+    ] = None,
     target: Annotated[float | None, typer.Option(help="Stop at this return, not the task's own.")] = None,
     stop: Annotated[bool, typer.Option(help="Stop once the target is confirmed.")] = True,
     out: Annotated[Path | None, typer.Option(help="Where to save. Default: named after ENV.")] = None,
@@ -48,6 +51,7 @@ def command(
 ) -> None:
     """Train an agent, and save it as it learns."""
     named: dict[str, Any] = {"seed": seed, "memory": memory and parse_value(memory.lower()), "rules": rules}
+    named["guards"] = guard or None
     options = parse_pairs("--set", set_) | {key: value for key, value in named.items() if value is not None}
     out = out or _default_file(env, resume)
     check_output(out, force or resume)

@@ -118,7 +118,7 @@ class Conditions:
         by_field: dict[int, int] = {}
         for clause in AND.split(text) if text else ():
             if clause not in self._read:
-                self._read[clause] = self._numbered(self._as_range(self._clauses.read(clause)))
+                self._read[clause] = self._numbered(one_sided(self._clauses.read(clause)))
             found = self._read[clause]
             test = self._listed[found]
             if test.field in by_field:
@@ -171,14 +171,6 @@ class Conditions:
         self._listed.append(test)
         return self._tests.setdefault(test, len(self._tests))
 
-    def _as_range(self, test: Test) -> Test:
-        """Turn the negation of a one-sided test into the other side."""
-        if not test.negated or (math.isfinite(test.above) and math.isfinite(test.top)):
-            return test
-        return Test(
-            test.field, *((test.top, math.inf) if test.above == -math.inf else (-math.inf, test.above))
-        )
-
     def _both(self, first: Test, second: Test) -> Test:
         """Return the one test that two tests of a field amount to."""
         feature = self._fields[first.field]
@@ -190,6 +182,13 @@ class Conditions:
         if kept.negated or (both := _trimmed(feature, other, kept)).negated:
             raise _two_ranges(feature)
         return both
+
+
+def one_sided(test: Test) -> Test:
+    """Turn the negation of a one-sided test into the other side."""
+    if not test.negated or (math.isfinite(test.above) and math.isfinite(test.top)):
+        return test
+    return Test(test.field, *((test.top, math.inf) if test.above == -math.inf else (-math.inf, test.above)))
 
 
 def check_possible(feature: Feature, test: Test) -> None:

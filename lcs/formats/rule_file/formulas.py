@@ -90,7 +90,7 @@ class Formulas:
 
     def write(self, formula: Formula) -> str:
         """Write a formula so that it reads back the same, with names in quotes only if that needs them."""
-        *_, strictest = texts = [self._sum(formula, spell) for spell in (spelt, quoted)]
+        *_, strictest = texts = [self._sum(formula, spell) for spell in (_plainly, quoted)]
         try:
             again = self.read(cleaned(texts[0]))
         except ValueError:
@@ -124,6 +124,8 @@ class Formulas:
                     return None
                 numbers[slot] = self._names.find(text)
             elif slot == "value":
+                if re.search(" [-+−] ", text):  # further terms follow
+                    return None
                 numbers[slot] = _read_value(self._sources[numbers["source"]], text)
             elif slot in ("thing", "anchor"):
                 keys = ("source", "value") if slot == "thing" else ("anchor", "anchor_value")
@@ -176,6 +178,10 @@ class Formulas:
 
 
 _COPIES = (Kind.READING, Kind.EARLIER, Kind.FIRST, Kind.LATEST)
+
+
+def _plainly(name: str) -> str:
+    return spelt(name, "+", "-")
 
 
 def value_names(feature: Feature) -> tuple[str, ...]:

@@ -21,7 +21,8 @@ from lcs.formats.rule_file.conditions import Conditions
 from lcs.formats.rule_file.declarations import read_detector
 from lcs.formats.rule_file.fitting import in_file_words, in_own_words, spaces_of
 from lcs.formats.rule_file.formulas import Formulas
-from lcs.formats.rule_file.settings import Settings, write_registers
+from lcs.formats.rule_file.guards import add_guard, checked
+from lcs.formats.rule_file.settings import Settings
 from lcs.formats.rule_file.statements import NUMBERS, START, fill_numbers, read_action, split_rule
 from lcs.formats.rule_file.words import Line, blaming, read_lines, unmasked
 from lcs.message_list import Body
@@ -57,10 +58,8 @@ def read_policy(path: PathLike, body: Body) -> Policy:
     """Read a rule file for an agent with this body, which gains the file's thresholds and bred detectors."""
     file = RuleFile(path)
     registers = body.registers if file.settings.registers is None else file.settings.registers
-    if body.registers not in ((), registers):
-        raise ValueError(
-            f"{path} is for memory={write_registers(registers)}, not memory={write_registers(body.registers)}"
-        )
+    if body.memory not in (0, memory := sum(register.bits for register in registers)):
+        raise ValueError(f"{path} is for memory={memory}, not memory={body.memory}")
     body, spaces = replace(body, registers=registers), file.spaces()
     if spaces is None:
         return file.policy(body, reorder=False)
@@ -111,7 +110,7 @@ class RuleFile:
         texts, spans, numbers = self._read_actions(actions, body)
         with self.blamed():
             body = actions.body()
-        conditions = Conditions(body := self._with_detectors(body))
+        conditions = Conditions(body := self._with_guards(self._with_detectors(body)))
         for line, text in zip(self._lines, texts, strict=True):
             with blaming(line):
                 conditions.add(text)
@@ -158,15 +157,23 @@ class RuleFile:
         with self.blamed():
             return body.with_detectors(replace(body.detectors, bred=tuple(bred)))
 
+    def _with_guards(self, body: Body) -> Body:
+        for line in self.settings.guards:
+            with blaming(line):
+                body = add_guard(body, line.text)
+        with self.blamed():
+            return checked(body)
+
     def _read_actions(self, actions: Actions, body: Body) -> tuple[list[str], list[Spans], Floats]:
         """Return each rule's condition, which is yet to be read, its settings, and its `NUMBERS`."""
         conditions, all_spans, numbers = [], [], np.zeros((len(NUMBERS), len(self._lines)))
+        outputs = len(body.outputs)
         defaults: dict[int, Line] = {}  # by output
         for place, line in enumerate(self._lines):
             with blaming(line):
                 statement = split_rule(line.text)
                 spans, given = read_action(statement.action, actions)
-            named = list(spans or range(len(body.outputs)))
+            named = [output for output, span in spans.items() if span != ANY_SPAN] or list(range(outputs))
             if (statement.is_default and self.pooling != "first") or defaults.keys() >= set(named):
                 with blaming(defaults.get(named[0], line)):
                     raise ValueError(

@@ -20,6 +20,7 @@ from lcs.formats.rule_file.declarations import (
     read_layout,
     typed_effectors,
 )
+from lcs.formats.rule_file.guards import write_guard
 from lcs.formats.rule_file.words import Line, quoted, spelt, unmasked
 from lcs.message_list import MAX_MEMORY, Register
 from lcs.policy import Policy
@@ -35,7 +36,7 @@ _MOST = {
     "effector": MAX_EFFECTORS,
     "action": MAX_SETTINGS,
 }
-_KEYS = (*_ONCE, *_MOST)
+_KEYS = (*_ONCE, *_MOST, "guard")
 _SETTING = re.compile(r"([^\W\d][\w ]{0,30}?) ?: ?(.*)")
 _TYPES = re.compile(r"bool|u?int(8|16|32|64)|float(16|32|64)")
 
@@ -54,6 +55,7 @@ class Settings:
     detectors: dict[str, Line] = field(default_factory=dict)  # each with its formula as the line's text
     effectors: dict[str, Effector] = field(default_factory=dict)
     actions: dict[str, Any] = field(default_factory=dict)
+    guards: list[Line] = field(default_factory=list)  # each with the guard as the line's text
     action_layout: Layout | None = None
     action_types: tuple[str, ...] = ("int64",)
     lines: dict[str, Line] = field(default_factory=dict)  # the last with each key
@@ -112,6 +114,8 @@ class Settings:
         elif key == "needs mask":
             check_names("answer", [word[:40]], ("yes", "no", "true", "false"))
             self.needs_mask = word in ("yes", "true")
+        elif key == "guard":
+            self.guards.append(self.lines[key]._replace(text=text))
         elif key == "observation":
             self.layout = read_layout(key, text)
         elif key == "action shape":
@@ -146,12 +150,13 @@ def heading(recipe: Recipe | None, pooling: str, policy: Policy) -> Iterator[str
         yield from (f"argument: {spelt(name)} = <withheld>" for name in recipe.withheld)
     yield f"pooling: {pooling}"
     if policy.body.registers:
-        yield f"memory: {write_registers(policy.body.registers)}"
+        yield f"memory: {_write_registers(policy.body.registers)}"
     if policy.needs_mask:
         yield "needs mask: yes  # only an action mask keeps these rules from a forbidden action"
+    yield from (f"guard: {write_guard(guard, policy.body)}" for guard in policy.body.guards)
 
 
-def write_registers(registers: tuple[Register, ...]) -> str:
+def _write_registers(registers: tuple[Register, ...]) -> str:
     return ", ".join(f"{register.bits}{' stays' * register.stays}" for register in registers) or "0"
 
 

@@ -24,7 +24,7 @@ _MASKED = re.compile(r'"([0-9a-fA-F]*)"')
 _WORD = r"(?:[\w.+*×/()'%-]|\[[\w,]*\])+"
 _PLAIN = re.compile(rf"{_WORD}(?: {_WORD})*")
 COMMA = re.compile(r",(?![\w,]{0,200}\])")  # not one inside obs[0,1]
-AND = re.compile(" (?:and|&&?) ", re.IGNORECASE)
+AND = re.compile(r" (?:and|&&?) (?!\d\d? (?:left|right) from )", re.IGNORECASE)
 _OPERATOR = re.compile("(<=|>=|==|!=|[<>=≤≥≠]| is not | is )", re.IGNORECASE)
 _SPELLINGS = {"≤": "<=", "≥": ">=", "≠": "!=", "==": "=", " is ": "=", " is not ": "!="}
 _KEYWORDS = {"if", "then", "and", "or", "not", "is", "always", "otherwise", "else", "never"}
