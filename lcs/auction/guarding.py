@@ -92,7 +92,7 @@ class Warden:
         return [guard for guard in self.holding() if self.bars[guard, places].any()]
 
     def leaves_action(self, guards: Sequence[int], flags: Flags) -> bool:
-        barred = _padded(self.bars[list(guards)].any(axis=0).view(np.uint8), len(flags))
+        barred = _padded(np.asarray(self.bars[list(guards)].any(axis=0), np.uint8), len(flags))
         return bool(_is_open(self._watch, barred | _padded(flags, len(barred))))
 
     def complaint(self, guards: Sequence[int], flags: Flags) -> str:

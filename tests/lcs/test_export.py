@@ -343,12 +343,14 @@ def test_many_rules_become_a_table_that_acts_the_same(tmp_path_factory, agent):
         assert_c_agrees(agent, tmp_path_factory.getbasetemp())
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(agents())
 def test_the_function_acts_as_any_agent_does(agent):
     assert_function_agrees(agent)
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(agents())
 def test_the_rule_file_acts_as_any_agent_does(tmp_path_factory, agent):

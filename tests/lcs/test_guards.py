@@ -74,7 +74,9 @@ def test_guards_stay_through_saving_rule_files_and_the_export(trained, tmp_path)
         assert agent.predict(np.float32([0.7, 0]))[0] == 2
     assert loaded.learn(500).env.broken == started.learn(500).env.broken == 0
     exec(lcs.export_python(trained), module := {})
-    assert [module["act"](np.float32([wear, 0.5])) for wear in (0.69999, 0.7)] == [0, 2]
+    assert module["act"](np.float32([0.69999, 0.5]), [1, 0, 0]) == 0
+    with pytest.raises(ValueError, match="no action is left"):
+        module["act"](np.float32([0.7, 0.5]), [1, 0, 0])
 
 
 def test_guards_combine_with_a_mask(trained):

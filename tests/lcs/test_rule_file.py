@@ -271,6 +271,9 @@ def test_the_file_sets_the_memory_unless_it_conflicts(read, tmp_path):
     assert lcs.ClassifierSystem(env, rules=tmp_path / "rules.txt").policy.body.memory == 1
     with pytest.raises(ValueError, match="is for memory=1, not memory=2"):
         lcs.ClassifierSystem(env, memory=2, rules=tmp_path / "rules.txt")
+    (tmp_path / "rules.txt").write_text("if memory = 00 then north, post 10\notherwise east")
+    agent = lcs.ClassifierSystem(env, memory=2, rules=tmp_path / "rules.txt")
+    assert [agent.predict([0] * 8, state) for state in (0, 2)] == [(0, 2), (2, 0)]
 
 
 PIECES = [

@@ -25,12 +25,13 @@ from lcs.formats.rule_file.guards import add_guard, checked
 from lcs.formats.rule_file.settings import Settings
 from lcs.formats.rule_file.statements import NUMBERS, START, fill_numbers, read_action, split_rule
 from lcs.formats.rule_file.words import Line, blaming, read_lines, unmasked
-from lcs.message_list import Body
+from lcs.message_list import Body, Register
 from lcs.policy import Policy
 from lcs.population.store import MAX_RULES, information_of, new_population
 from lcs.training.environment import Env, Recipe, open_environment
 
 _SYNTAX = re.compile(r"[<>=≤≥]|\b(?:then|always|otherwise)\b|^[01#: ]+$", re.IGNORECASE)
+_ONE_MESSAGE = re.compile(r", ?post\b|\bmemory ?(?:[=!<>]|is )", re.IGNORECASE)
 _FORMS = "'if CONDITION then ACTION', 'otherwise ACTION' or 'SETTING: VALUE'"
 
 
@@ -57,7 +58,7 @@ def read_fixed_rules(
 def read_policy(path: PathLike, body: Body) -> Policy:
     """Read a rule file for an agent with this body, which gains the file's thresholds and bred detectors."""
     file = RuleFile(path)
-    registers = body.registers if file.settings.registers is None else file.settings.registers
+    registers = file.registers(body)
     if body.memory not in (0, memory := sum(register.bits for register in registers)):
         raise ValueError(f"{path} is for memory={memory}, not memory={body.memory}")
     body, spaces = replace(body, registers=registers), file.spaces()
@@ -93,6 +94,13 @@ class RuleFile:
     def spaces(self) -> tuple[Detectors, Effectors] | None:
         with self.blamed():
             return self.settings.spaces()
+
+    def registers(self, body: Body) -> tuple[Register, ...]:
+        """Without a line for them, rules that speak of one message get one register for an agent's memory."""
+        if self.settings.registers is not None:
+            return self.settings.registers
+        is_one = body.memory and any(_ONE_MESSAGE.search(line.text) for line in self._lines)
+        return (Register(body.memory),) if is_one else body.registers
 
     def open_environment(self, recipe: Recipe | None) -> tuple[Env, Recipe]:
         """Make the environment that the file names."""
