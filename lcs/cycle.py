@@ -6,7 +6,7 @@
 
 from typing import NamedTuple
 
-from ga.support.compiled import inlined_kernel, kernel
+from ga.support.compiled import inner_kernel, kernel
 from ga.support.held import Held, contents_of
 from ga.support.rng import Rng, uniform
 from lcs.arrays import Ints
@@ -24,6 +24,7 @@ from lcs.auction.exploration import (
 )
 from lcs.bucket_brigade.futility import note_move
 from lcs.bucket_brigade.gauges import (
+    DARING,
     DISCOUNT,
     PAR,
     REWARDS,
@@ -87,7 +88,7 @@ def act(held: Held[System], reward: float, status: int) -> int:
         bid_novelty(explorer, bidding.totals, cell, last, begins, rng)
     else:
         gather_bids(economy.population, bidding, messages)
-        add_noise(bidding, terms.exploration, gauges[ROUGHNESS], rng)
+        add_noise(bidding, terms.exploration * gauges[DARING], gauges[ROUGHNESS], rng)
 
     # 3. In each auction the highest total wins. The winners set the effectors, and post to the registers.
     find_winners(bidding.auctions, bidding.totals, senses.forbidden, experience.chosen[row])
@@ -118,7 +119,7 @@ def pay(held: Held[System]) -> None:
     pass_novelty_back(explorer.atlas, _NOVELTIES)
 
 
-@inlined_kernel
+@inner_kernel
 def _note_outcomes(system: System) -> None:
     """Take note of the steps whose outcomes have come. The first rewards of all set par."""
     _, experience, economy, explorer, _, _, noted = system

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ga.support.compiled import inlined_kernel, kernel
+from ga.support.compiled import inner_kernel, kernel
 from lcs.arrays import Flags, Floats, Ints, Levels
 from lcs.auction.choices import Auctions, write_settings
 from lcs.auction.decision import REFUSED
@@ -64,18 +64,18 @@ def stored_times(experience: Experience) -> range:
     return range(max(0, count - len(experience.rewards)), count)
 
 
-@inlined_kernel
+@inner_kernel
 def row_of(experience: Experience, time: int) -> int:
     return time & (len(experience.rewards) - 1)
 
 
-@inlined_kernel
+@inner_kernel
 def is_last(experience: Experience, row: int) -> bool:
     """Say whether the next row begins another episode."""
     return bool(experience.terminal[row]) or bool(experience.chosen[row, 0] == NO_CHOICE)
 
 
-@inlined_kernel
+@inner_kernel
 def perceive(senses: Senses, experience: Experience, reward: float, status: int) -> int:
     """Note the last choice's reward, post the new message list, and return its row.
 
@@ -110,14 +110,14 @@ def perceive(senses: Senses, experience: Experience, reward: float, status: int)
     return ENDED if status == TRUNCATED else row
 
 
-@inlined_kernel
+@inner_kernel
 def commit(senses: Senses, experience: Experience, row: int) -> int:
     """Hand a row's choices to the effectors and registers. Return the first effector's setting."""
     write_settings(senses.auctions, experience.chosen[row], senses.board.settings)
     return int(senses.board.settings[0])
 
 
-@inlined_kernel
+@inner_kernel
 def read_again(board: Board, experience: Experience, row: int, readings: Floats) -> None:
     """Write the numbers that were observed on a row."""
     column, ranges = 0, board.scales.ranges

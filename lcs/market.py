@@ -3,13 +3,13 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ga.support.checks import check_number
-from ga.support.compiled import bind
 from ga.support.held import Held, bind_held
 from ga.support.rng import Rng
 from lcs.arrays import Floats, Ints
@@ -22,7 +22,7 @@ from lcs.auction.exploration import RECURRENCE, new_explorer
 from lcs.auction.offers import ANY, market_offers
 from lcs.bucket_brigade.accounts import new_accounts
 from lcs.bucket_brigade.futility import new_futility
-from lcs.bucket_brigade.gauges import DISCOUNT, PAR, STAKE, new_gauges, usual_worth
+from lcs.bucket_brigade.gauges import DARING, DISCOUNT, PACE, PAR, STAKE, new_gauges, usual_worth
 from lcs.bucket_brigade.horizon import FIRST_HORIZON, next_discount
 from lcs.bucket_brigade.ledger import FILLED, GENERATION, UNTAXED, Ledger, new_ledger
 from lcs.bucket_brigade.settlement import Economy, settle
@@ -34,7 +34,7 @@ from lcs.discovery.ladder import new_ladder
 from lcs.discovery.nursery import new_nursery
 from lcs.discovery.survey import Survey
 from lcs.discovery.tax import Standing, enrol, levy
-from lcs.discovery.turnover import rebuild, survivors
+from lcs.discovery.turnover import credit_of, mutation_sites, rebuild, survivors
 from lcs.experience import COUNT, stored_times
 from lcs.learner import Equipment, Learner, check_within, precedence
 from lcs.parameters import MarketParameters
@@ -48,6 +48,7 @@ _AVERAGED_SHARE, _MOST_AVERAGED = 0.05, 100  # the generations that the mean bid
 _HORIZON_STEPS, _SURVEYED_STEPS = 4_096, 16_384
 _FIRST_SURVEY = 6_000  # steps
 _SURVEYS_APART, _MOST_BARREN = 12, 5  # the pause is the steps over this, and longer after each barren one
+_SITES, _FOCUS_APART = 16_384, 16  # the length of the list of fields to mutate, and generations between two
 _CLEAR_HELP = 0.05  # of the balances' squares
 _GENERATIONS, _NEXT_SURVEY, _BARREN, _NEWBORN = range(4)  # the entries of the calendar
 
@@ -68,8 +69,8 @@ class Market(Learner):
         self._bidding, self._accounts = new_bidding(words, self.auctions, self.menu), new_accounts(words)
         self._standing = Standing(money(words), np.zeros(64 * words), np.zeros(64 * words, np.uint8))
         self._explorer, self._futility = new_explorer(choices, rows), new_futility(rows, choices)
-        self._size = int(os.environ.get("LEDGER", GENERATION))
-        self._ledger = new_ledger(len(self._bidding.top), self._size)
+        self._ledger = new_ledger(len(self._bidding.top), GENERATION)
+        self._sites = np.zeros(_SITES, np.int64)
         self._gauges = new_gauges(
             1 - 1 / FIRST_HORIZON if parameters.discount is None else parameters.discount
         )
@@ -119,34 +120,41 @@ class Market(Learner):
         noise, generations = float(balances @ balances) / len(balances), int(calendar[_GENERATIONS])
         doubt = (noise / (1 + (count + self.earlier_cycles) / _TAX_RELIEF)) ** 0.5
         span = min(_MOST_AVERAGED, 1 + _AVERAGED_SHARE * generations)
-        self._levy(self.terms.tax * max(doubt, _PRECISION * self._gauges[STAKE]), 1 / span)
+        levy(
+            self._economy,
+            self._standing,
+            self.terms.tax * max(doubt, _PRECISION * self._gauges[STAKE]),
+            1 / span,
+        )
         ledger.counts[UNTAXED] = ledger.exposure[0] = 0
-        if ledger.counts[FILLED] >= self._size:
-            index_ledger(self._economy, self._nursery, self.experience.messages, self.terms.contrast)
-            if os.environ.get("FOCUS"):
-                sites = self._nursery.brood.sites
-                slots = living(self.population)
-                credit = (self._standing.mean_bids[slots].astype(float) ** 2 * self._accounts.wins[slots]) @ (
-                    self.population.conditions[slots] != self.population.fields[:, SIZE] - 1
-                )
-                tests = np.cumsum(credit ** float(os.environ["FOCUS"]) + 1e-30)
-                r = np.random.random(len(sites))
-                sites[:] = np.where(
-                    np.random.random(len(sites)) < 0.5, np.searchsorted(tests, r * tests[-1]), r * len(tests)
-                )
-            self._breed(noise, self._explorer.shares[RECURRENCE])
-            self._enrol(False)
-            ledger.counts[FILLED] = 0
+        self._gauges[PACE] = (1 + (count + self.earlier_cycles) / float(os.environ.get("PACE", 1e12))) ** -0.5
+        self._gauges[DARING] = (
+            1 + (count + self.earlier_cycles) / float(os.environ.get("DARE", 1e12))
+        ) ** -0.5
+        if generations % _FOCUS_APART == 1:
+            self._focus()
+        index_ledger(self._economy, self._nursery, self.experience.messages, self.terms.contrast)
+        recurrence = float(self._explorer.shares[RECURRENCE])
+        breed(self._economy, self._nursery, self.experience.messages, self.terms, self.rng, noise, recurrence)
+        self._enrol(False)
+        ledger.counts[FILLED] = 0
         if self._parameters.discount is None and generations % min(32, 4 + 4 * (generations // 32)) == 0:
             self._find_horizon()
         if self._parameters.detectors and count >= calendar[_NEXT_SURVEY]:
             self._breed_detectors(count)
 
+    def _credit(self) -> Floats:
+        return credit_of(
+            self.population, self._standing.mean_bids.astype(np.float64) ** 2 * self._accounts.wins
+        )
+
+    def _focus(self) -> None:
+        self._sites[:] = mutation_sites(self.population, self._credit(), len(self.detectors.bred), _SITES)
+
     def _breed_detectors(self, count: int) -> None:
         calendar, bred, room = self._calendar, self.detectors.bred, self._parameters.detectors
         born = [feature for feature, _ in self._survey(self.may_remember, self.rng)][:room]
-        earnings = self._standing.mean_bids.astype(np.float64) ** 2 * self._accounts.wins
-        kept = survivors(self.population, earnings, len(bred), calendar[_NEWBORN], room - len(born))
+        kept = survivors(self._credit(), len(bred), calendar[_NEWBORN], room - len(born))
         calendar[_NEWBORN], calendar[_BARREN] = len(born), 0 if born else calendar[_BARREN] + 1
         pause = max(_FIRST_SURVEY // 2, count // _SURVEYS_APART) * (1 + min(calendar[_BARREN], _MOST_BARREN))
         calendar[_NEXT_SURVEY] = count + pause
@@ -154,6 +162,7 @@ class Market(Learner):
             own = len(self.body.fields) - len(bred)
             conditions = rebuild(self.population, np.concatenate([np.arange(own), own + kept]), born)
             self.refit(self.detectors.features, [*(bred[place] for place in kept), *born], conditions)
+            self._focus()
 
     def _survey(self, remembers: bool, rng: Rng) -> list[tuple[Feature, float]]:
         past, times = self.experience, stored_times(self.experience)[-_SURVEYED_STEPS:]
@@ -191,12 +200,13 @@ class Market(Learner):
         economy = Economy(
             self.population, bidding, self._accounts, self._ledger, self._gauges, futility, detour
         )
-        self._economy, self._nursery = economy, new_nursery(economy, self._standing.worth, own, terms)
+        self._economy, self._nursery = (
+            economy,
+            new_nursery(economy, self._standing.worth, self._sites, own, terms),
+        )
         system = Held(System(self.senses, experience, economy, self._explorer, terms, rng, self._noted))
         self.step, self._pay = bind_held(act, system, 0.0, 0), bind_held(pay, system)
-        self._levy = bind(levy, economy, self._standing, rest=(0.0, 0.0))
-        self._breed = bind(breed, economy, self._nursery, experience.messages, terms, rng, rest=(0.0, 0.0))
-        self._enrol = bind(enrol, economy, self._standing, terms.specificity_power, own, rest=(True,))
+        self._enrol = partial(enrol, economy, self._standing, terms.specificity_power, own)
         self._enrol(True)
 
     def seat(self, policy: Policy, offers: Ints) -> Ints:
@@ -243,6 +253,7 @@ class Market(Learner):
             "worth": self._standing.worth,
             "gauges": self._gauges,
             "calendar": self._calendar,
+            "sites": self._sites,
             "idle": self._futility.idle,
             "repeats": self._futility.repeats,
             **{
@@ -267,4 +278,5 @@ class Market(Learner):
         check_within("ledger's rows", ledger.rows, 0, len(self.experience.rewards))
         check_within("ledger's choices", ledger.chosen[: ledger.counts[FILLED]], first[:-1], first[1:])
         check_within("ledger's choices", ledger.top[: ledger.counts[FILLED]], first[:-1], first[1:])
+        check_within("sites", self._sites, 0, len(self.body.fields))
         check_atlas(atlas, count)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ga.support.checks import check_integer
-from ga.support.compiled import inlined_kernel, kernel
+from ga.support.compiled import inner_kernel, shared_inner_kernel
 from lcs.arrays import Floats, Ints, Levels, Words
 from lcs.detectors.computing import Program, assemble, compute
 from lcs.detectors.detection import LEVELS, MEASURED, START, Detectors, Scales, detect, measure, scales_of
@@ -156,7 +156,7 @@ def new_board(body: Body) -> Board:
     )
 
 
-@inlined_kernel
+@inner_kernel
 def post(board: Board, messages: Levels) -> bool:
     """Fill the list for a new cycle. If the detectors refuse a reading, return False and remember nothing."""
     if detect(board.scales, board.readings, messages) >= 0:
@@ -167,7 +167,7 @@ def post(board: Board, messages: Levels) -> bool:
     return True
 
 
-@kernel
+@shared_inner_kernel
 def _post_internal(board: Board, messages: Levels) -> None:
     steps, features, registers = int(board.recall[STEPS]), len(board.scales.ranges), len(board.stays)
     effectors = len(board.settings) - registers

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 from ga.support.kernel_cache import KernelCache
 
@@ -24,6 +25,19 @@ def kernel(function: Function) -> Function:
 def inlined_kernel(function: Function) -> Function:
     """Compile a small `kernel` into the body of each caller."""
     return _compile(function, _nrt=False, forceinline=True)
+
+
+def inner_kernel(function: Function) -> Function:
+    """Compile a function into the body of each `kernel` that calls it. Python calls it uncompiled.
+
+    It needs no entry from Python, which for a large named tuple takes longer to compile than its body.
+    """
+    return cast(Function, register_jitable(_nrt=False, forceinline=True, error_model="numpy")(function))
+
+
+def shared_inner_kernel(function: Function) -> Function:
+    """As `inner_kernel`, for a function that is too large or too seldom run to copy into its callers."""
+    return cast(Function, register_jitable(_nrt=False, error_model="numpy")(function))
 
 
 def allocating_kernel(function: Function) -> Function:

@@ -4,8 +4,9 @@ numba converts each array of a named tuple on every call from Python, at about 0
 most of a step of a small task. `Held` converts them once, and passes the address of the result.
 """
 
+import functools
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numba
 import numpy as np
@@ -20,21 +21,40 @@ Contents = TypeVar("Contents")
 Result = TypeVar("Result")
 
 
+class _Kind(NamedTuple):
+    type: Any
+    size: int  # in bytes
+    entries: dict[Any, Any]  # the compiled entry of each kernel that has taken it
+
+
+_KINDS: dict[Any, _Kind] = {}
+
+
 class Held(int, Generic[Contents]):
     """A tuple of arrays and numbers, in the form that kernels use. It keeps the arrays alive."""
 
     contents: Contents
-    kind: Any
+    kind: _Kind
     _converted: Any
 
     def __new__(cls, contents: Contents) -> "Held[Contents]":
-        kind, context = numba.typeof(contents), cpu_target.target_context
-        converted = np.zeros(context.get_abi_sizeof(context.get_value_type(kind)) // 8 + 1, np.int64)
+        shape = _shape(contents)
+        if shape not in _KINDS:
+            kind, context = numba.typeof(contents), cpu_target.target_context
+            _KINDS[shape] = _Kind(_HeldType(kind), context.get_abi_sizeof(context.get_value_type(kind)), {})
+        converted = np.zeros(_KINDS[shape].size // 8 + 1, np.int64)
         held = super().__new__(cls, converted.ctypes.data)
-        held.contents, held.kind, held._converted = contents, _HeldType(kind), converted
+        held.contents, held.kind, held._converted = contents, _KINDS[shape], converted
         if not numba.config.DISABLE_JIT:
-            _convert.compile((kind, types.int64))(contents, int(held))  # type: ignore[attr-defined]
+            _convert(contents, int(held))
         return held
+
+
+def _shape(value: Any) -> Any:
+    """Tell apart what numba gives different types, far sooner than `numba.typeof` does."""
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.c_contiguous, value.flags.writeable
+    return (type(value), *map(_shape, value)) if isinstance(value, tuple) else type(value)
 
 
 def contents_of(held: Held[Contents]) -> Contents:
@@ -44,7 +64,11 @@ def contents_of(held: Held[Contents]) -> Contents:
 
 def bind_held(function: Callable[..., Result], held: Held[Any], *rest: Any) -> Callable[..., Result]:
     """As `bind`, for a kernel whose first argument is held. `rest` holds an example of each other one."""
-    return bind(function, held, rest=rest)
+    if numba.config.DISABLE_JIT:
+        return functools.partial(function, held)
+    if function not in held.kind.entries:
+        held.kind.entries[function] = bind(function, held, rest=rest).func  # type: ignore[attr-defined]
+    return functools.partial(held.kind.entries[function], held)
 
 
 class _HeldType(types.Type):  # type: ignore[misc]
@@ -83,7 +107,7 @@ def _store(typing: Any, contents: Any, address: Any) -> Any:
 load, store = intrinsic(_load), intrinsic(_store)
 register_model(_HeldType)(lambda manager, kind: models.PrimitiveModel(manager, kind, cgutils.voidptr_t))
 unbox(_HeldType)(_unbox)
-typeof_impl.register(Held)(lambda held, context: held.kind)
+typeof_impl.register(Held)(lambda held, context: held.kind.type)
 # numba's own inlining would drop later writes to the arrays as dead code, so LLVM does it.
 overload(contents_of, jit_options={"forceinline": True, "_nrt": False})(lambda held: lambda held: load(held))
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ga.support.compiled import inlined_kernel, kernel
+from ga.support.compiled import inner_kernel, kernel
 from ga.support.rng import Rng, below, scramble, uniform
 from lcs.arrays import Flags, Floats, Ints, Levels, Words
 from lcs.detectors.features import Feature
@@ -76,7 +76,7 @@ def bands_of(fields: Sequence[Feature]) -> Floats:
     return np.where(spans > 0, np.exp2(np.round(np.log2(np.maximum(spans, 1e-300) / bands * 2))), 0.0)
 
 
-@inlined_kernel
+@inner_kernel
 def locate(atlas: Atlas, bands: Floats, readings: Floats, messages: Levels) -> int:
     """Return the cell of a message list, entering it if it is new."""
     key = np.uint64(0)
@@ -84,7 +84,8 @@ def locate(atlas: Atlas, bands: Floats, readings: Floats, messages: Levels) -> i
         band = np.int64(messages[field])
         if bands[field]:
             band = np.int64(np.floor(min(max(readings[field] / bands[field], -1e15), 1e15)))
-        key += np.uint64(band) * _salt(field)
+        if band:
+            key += np.uint64(band) * scramble(np.uint64(field + 1))
     key = scramble(key + np.uint64(1)) | np.uint64(1 << 63)
     mask, choices = len(atlas.keys) - 1, len(atlas.pairs) // len(atlas.keys)
     cell = home = int(np.int64(key & np.uint64(mask)))
@@ -102,18 +103,13 @@ def locate(atlas: Atlas, bands: Floats, readings: Floats, messages: Levels) -> i
     return cell
 
 
-@inlined_kernel
-def _salt(field: int) -> np.uint64:
-    return scramble(np.uint64(field + 1))
-
-
-@inlined_kernel
+@inner_kernel
 def novelty_of(atlas: Atlas, pair: int) -> float:
     own, successor = 1.0 / (1.0 + atlas.pairs[pair, TRIES]), atlas.pairs[pair, LEADS_TO]
     return float(max(own, _FADING * atlas.novelty[successor - 1]) if successor else own)
 
 
-@inlined_kernel
+@inner_kernel
 def note_arrival(atlas: Atlas, chosen: Ints, cell: int, rng: Rng) -> None:
     """Note that the last choices led to this cell; to -1 if they ended the episode."""
     origin, choices = atlas.counters[LAST_CELL], len(atlas.pairs) // len(atlas.keys)
@@ -124,7 +120,7 @@ def note_arrival(atlas: Atlas, chosen: Ints, cell: int, rng: Rng) -> None:
     _refresh(atlas, origin)
 
 
-@inlined_kernel
+@inner_kernel
 def note_choices(atlas: Atlas, cell: int, chosen: Ints, forbidden: Flags, row: int, count: int) -> bool:
     """Count a try of each of these choices. Return whether the first had been tried here before."""
     choices = len(atlas.pairs) // len(atlas.keys)
@@ -153,7 +149,7 @@ def pass_novelty_back(atlas: Atlas, pairs: int) -> None:
         _refresh(atlas, atlas.cells[counters[SWEPT]])
 
 
-@inlined_kernel
+@inner_kernel
 def _refresh(atlas: Atlas, cell: int) -> None:
     choices, most = len(atlas.pairs) // len(atlas.keys), 0.0
     atlas.novelty[cell] = 0.0  # so that a move that stays here gains nothing by it
@@ -162,7 +158,7 @@ def _refresh(atlas: Atlas, cell: int) -> None:
     atlas.novelty[cell] = most
 
 
-@inlined_kernel
+@inner_kernel
 def next_visit(atlas: Atlas, experience: Experience, oldest: int, rng: Rng) -> int:
     """Pick a pair, and return the time of each of its visits in turn; -1 if they are too old."""
     pair = atlas.pairs[atlas.seen[below(rng, atlas.counters[PAIRS_SEEN])]]

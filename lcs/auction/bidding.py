@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ga.support.compiled import inlined_kernel
+from ga.support.compiled import inner_kernel
 from lcs.arrays import Flags, Floats, Ints, Levels, Money, Words
 from lcs.auction.choices import Auctions, Menu
 from lcs.auction.offers import ANY
@@ -47,13 +47,13 @@ def new_bidding(words: int, auctions: Auctions, menu: Menu) -> Bidding:
     )
 
 
-@inlined_kernel
+@inner_kernel
 def match_set(population: Population, bidding: Bidding, messages: Levels) -> None:
     """Match the message list into `bidding.matched`, as far as there are rules."""
     match(population, messages, bidding.matched[: bidding.extent[0]])
 
 
-@inlined_kernel
+@inner_kernel
 def gather_bids(population: Population, bidding: Bidding, messages: Levels) -> float:
     """Match the message list, and write each choice's total. Return the common bid, for any action."""
     match_set(population, bidding, messages)
@@ -68,7 +68,7 @@ def gather_bids(population: Population, bidding: Bidding, messages: Levels) -> f
     return common
 
 
-@inlined_kernel
+@inner_kernel
 def wins(bidding: Bidding, offer: int, chosen: Ints) -> bool:
     """Say whether the rules that make this offer are among the winners, given each auction's choice."""
     if offer == ANY:

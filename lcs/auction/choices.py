@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ga.support.compiled import inlined_kernel, kernel
+from ga.support.compiled import inner_kernel, shared_inner_kernel
 from lcs.arrays import Flags, Floats, Genes, Ints, Levels
 from lcs.effectors.parts import MAX_SETTINGS
 from lcs.population.store import unpack
@@ -88,7 +88,7 @@ def choices_of(auctions: Auctions, settings: Levels) -> Ints:
     return chosen
 
 
-@inlined_kernel
+@inner_kernel
 def write_settings(auctions: Auctions, chosen: Ints, settings: Levels) -> None:
     for output in range(len(settings)):
         auction, stride, size = auctions.outputs[output]
@@ -96,7 +96,7 @@ def write_settings(auctions: Auctions, chosen: Ints, settings: Levels) -> None:
         settings[output] = choice if len(settings) == len(chosen) else choice // stride % size
 
 
-@inlined_kernel
+@inner_kernel
 def best_choice(totals: Floats, forbidden: Flags, first: int, stop: int) -> int:
     """Return the allowed choice with the highest total; the first of equals."""
     best = -1
@@ -106,7 +106,7 @@ def best_choice(totals: Floats, forbidden: Flags, first: int, stop: int) -> int:
     return best
 
 
-@inlined_kernel
+@inner_kernel
 def find_winners(auctions: Auctions, totals: Floats, forbidden: Flags, chosen: Ints) -> None:
     """Write each auction's winning choice.
 
@@ -120,7 +120,7 @@ def find_winners(auctions: Auctions, totals: Floats, forbidden: Flags, chosen: I
         _find_combination(first, totals, forbidden, chosen)
 
 
-@kernel
+@shared_inner_kernel
 def _find_combination(first: Ints, totals: Floats, forbidden: Flags, chosen: Ints) -> None:
     best, highest = 0, -np.inf
     for auction in range(len(chosen)):
@@ -138,7 +138,7 @@ def _find_combination(first: Ints, totals: Floats, forbidden: Flags, chosen: Int
     _spell(first, max(best, 0), forbidden, chosen)
 
 
-@inlined_kernel
+@inner_kernel
 def _spell(first: Ints, combination: int, forbidden: Flags, chosen: Ints) -> bool:
     """Write a combination's choices, and say whether each is allowed."""
     allowed = True

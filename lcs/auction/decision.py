@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ga.support.compiled import inlined_kernel, kernel
+from ga.support.compiled import inner_kernel, kernel
 from ga.support.held import Held, contents_of
 from lcs.arrays import Flags, Floats, Ints, Levels, Words
 from lcs.auction.choices import Auctions, Menu, find_winners, write_settings
@@ -50,7 +50,7 @@ class Floor(NamedTuple):
     chosen: Ints  # by auction
 
 
-@inlined_kernel
+@inner_kernel
 def pool_bids(
     pooling: int, slots: Ints, offers: Ints, menu: Menu, bids: Floats, weights: Floats, totals: Floats
 ) -> None:
@@ -104,7 +104,7 @@ def decide_batch(
     return -1
 
 
-@inlined_kernel
+@inner_kernel
 def _copy(source: Floats | Flags | Levels, target: Floats | Flags | Levels) -> None:
     for place in range(len(source)):
         target[place] = source[place]

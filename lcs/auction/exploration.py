@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ga.support.compiled import inlined_kernel
+from ga.support.compiled import inner_kernel
 from ga.support.rng import Rng, uniform
 from lcs.arrays import Flags, Floats, Ints
 from lcs.auction.atlas import LAST_CELL, Atlas, new_atlas, novelty_of
@@ -40,13 +40,13 @@ def new_explorer(choices: int, rows: int) -> Explorer:
     return Explorer(*records, new_atlas(choices, rows), np.zeros(0))
 
 
-@inlined_kernel
+@inner_kernel
 def note_payoff(explorer: Explorer, choice: int, reward: float) -> None:
     explorer.shares[MONOTONY] += ((reward == explorer.payoffs[choice]) - explorer.shares[MONOTONY]) / _SPAN
     explorer.payoffs[choice] = reward
 
 
-@inlined_kernel
+@inner_kernel
 def note_recurrence(explorer: Explorer, is_known: bool, count: int) -> None:
     """Only a message list without quantities can recur, whatever its cell does."""
     for width in explorer.bands:
@@ -56,7 +56,7 @@ def note_recurrence(explorer: Explorer, is_known: bool, count: int) -> None:
     explorer.shares[RECURRENCE] += (is_known - explorer.shares[RECURRENCE]) / min(count, _SPAN)
 
 
-@inlined_kernel
+@inner_kernel
 def is_travelling(
     explorer: Explorer, share: float, count: int, begins: bool, horizon: float, rng: Rng
 ) -> bool:
@@ -74,7 +74,7 @@ def is_travelling(
     return True
 
 
-@inlined_kernel
+@inner_kernel
 def bid_novelty(explorer: Explorer, totals: Floats, cell: int, last: Ints, begins: bool, rng: Rng) -> None:
     """Replace the totals with each choice's novelty.
 
@@ -93,7 +93,7 @@ def bid_novelty(explorer: Explorer, totals: Floats, cell: int, last: Ints, begin
         totals[last[auction]] *= _OVERRIDING if holds else 1.0 + 2 * _SLIGHT
 
 
-@inlined_kernel
+@inner_kernel
 def add_noise(bidding: Bidding, chance: float, roughness: float, rng: Rng) -> None:
     """Break ties between the totals, and with this chance let noise decide one of the auctions."""
     first = bidding.auctions.first

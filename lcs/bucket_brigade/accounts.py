@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ga.support.compiled import inlined_kernel
+from ga.support.compiled import inner_kernel
 from lcs.arrays import Ints, Money, Words
 from lcs.auction.bidding import Bidding, wins
 from lcs.auction.offers import ANY
@@ -24,7 +24,7 @@ def new_accounts(words: int) -> Accounts:
     return Accounts(money(words), money(words), np.zeros(words * 64, np.uint64), np.zeros(words, np.float32))
 
 
-@inlined_kernel
+@inner_kernel
 def pay_winners(bidding: Bidding, accounts: Accounts, chosen: Ints, amount: float, contrast: float) -> float:
     """Raise the winners' total bid by `amount`, shared by specificity. Return 1 / Σ R², or 0 if none won."""
     shares, matched = np.float32(0.0), bidding.matched

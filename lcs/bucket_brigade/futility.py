@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ga.support.compiled import inlined_kernel
+from ga.support.compiled import inner_kernel
 from lcs.arrays import Flags, Floats
 from lcs.experience import Experience, row_of
 
@@ -26,7 +26,7 @@ def new_futility(rows: int, choices: int) -> Futility:
     return Futility(np.zeros(rows, np.uint8), np.zeros((choices, 2)), 0)
 
 
-@inlined_kernel
+@inner_kernel
 def note_move(futility: Futility, experience: Experience, time: int) -> None:
     """Note what a step changed. Its outcome must be known."""
     before, row, after = row_of(experience, time - 1), row_of(experience, time), row_of(experience, time + 1)
@@ -39,7 +39,7 @@ def note_move(futility: Futility, experience: Experience, time: int) -> None:
         futility.repeats[choice, 1] += not futility.idle[row]
 
 
-@inlined_kernel
+@inner_kernel
 def is_futile(futility: Futility, row: int, choice: int) -> bool:
     if not futility.idle[row]:
         return False
@@ -47,7 +47,7 @@ def is_futile(futility: Futility, row: int, choice: int) -> bool:
     return bool(repeats > _FEWEST_REPEATS and helped < _HARDLY_EVER * repeats)
 
 
-@inlined_kernel
+@inner_kernel
 def _are_alike(futility: Futility, experience: Experience, one: int, other: int) -> bool:
     for column in range(experience.readings.shape[1]):
         if experience.readings[one, column] != experience.readings[other, column]:

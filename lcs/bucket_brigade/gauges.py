@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ga.support.compiled import inlined_kernel
+from ga.support.compiled import inner_kernel
 from lcs.arrays import Floats
 
 # The entries of the gauges.
@@ -20,20 +20,22 @@ from lcs.arrays import Floats
     BEST_FINAL,
     BEST_OTHER,
     STAKE,  # the usual distance of a top bid from par
-) = range(13)
+    PACE,  # the share of the learning rate that is in force
+    DARING,  # and of the exploration
+) = range(15)
 _SPAN = 20_000  # steps, of the running means
 _FREAK = 10.0  # times the range of all the other rewards
 _NONE = 1e300
 
 
 def new_gauges(discount: float) -> Floats:
-    gauges = np.zeros(13)
-    gauges[DISCOUNT] = discount
+    gauges = np.zeros(15)
+    gauges[[DISCOUNT, PACE, DARING]] = discount, 1, 1
     gauges[[HIGHEST, NEXT_HIGHEST, BEST_FINAL, BEST_OTHER]], gauges[[LOWEST, NEXT_LOWEST]] = -_NONE, _NONE
     return gauges
 
 
-@inlined_kernel
+@inner_kernel
 def note_reward(gauges: Floats, reward: float, ended: bool) -> None:
     gauges[NEXT_HIGHEST] = max(gauges[NEXT_HIGHEST], min(gauges[HIGHEST], reward))
     gauges[NEXT_LOWEST] = min(gauges[NEXT_LOWEST], max(gauges[LOWEST], reward))
@@ -46,7 +48,7 @@ def note_reward(gauges: Floats, reward: float, ended: bool) -> None:
     gauges[MEAN_END] += rate * (ended - gauges[MEAN_END])
 
 
-@inlined_kernel
+@inner_kernel
 def believed(gauges: Floats, reward: float) -> float:
     """Hold back a reward that lies far beyond all the others, until a second shows that it was no freak."""
     low, high = gauges[NEXT_LOWEST], gauges[NEXT_HIGHEST]
@@ -56,14 +58,14 @@ def believed(gauges: Floats, reward: float) -> float:
     return float(min(max(reward, low - reach), high + reach)) if reach else reward
 
 
-@inlined_kernel
+@inner_kernel
 def reward_scale(gauges: Floats) -> float:
     """Return the range of the rewards, or their size if they are all alike."""
     high, low = believed(gauges, gauges[HIGHEST]), believed(gauges, gauges[LOWEST])
     return max(0.0, high - low) or (abs(high) if gauges[REWARDS] else 0.0)
 
 
-@inlined_kernel
+@inner_kernel
 def ceiling(gauges: Floats) -> float:
     """No return can pass the best final reward, or the best other reward received for ever."""
     final, other = gauges[BEST_FINAL], gauges[BEST_OTHER]
@@ -71,13 +73,13 @@ def ceiling(gauges: Floats) -> float:
     return max(believed(gauges, final) if final > -_NONE else -_NONE, lasting)
 
 
-@inlined_kernel
+@inner_kernel
 def says_nothing(gauges: Floats) -> bool:
     """Say whether every step so far has paid just what par foretold, so that all bids are alike."""
     return bool(gauges[ROUGHNESS] + gauges[STAKE] <= 1e-9 * abs(gauges[PAR]))
 
 
-@inlined_kernel
+@inner_kernel
 def usual_worth(gauges: Floats) -> float:
     """Return what a situation is worth if it pays the mean reward, and ends at the mean rate."""
     return float(gauges[MEAN_REWARD] / (1.0 - gauges[DISCOUNT] * (1.0 - gauges[MEAN_END])))

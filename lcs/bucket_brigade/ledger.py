@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ga.support.compiled import inlined_kernel
+from ga.support.compiled import inner_kernel
 from lcs.arrays import Floats, Ints, Money
 from lcs.population.bitsets import money
 
@@ -37,7 +37,7 @@ def new_ledger(auctions: int, entries: int) -> Ledger:
     )
 
 
-@inlined_kernel
+@inner_kernel
 def record(ledger: Ledger, row: int, chosen: Ints, top: Ints, balance: float, worth: float) -> None:
     entry = ledger.counts[FILLED]
     if entry < len(ledger.rows):

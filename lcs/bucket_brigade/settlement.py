@@ -5,13 +5,13 @@ Steps are settled from last to first, so that credit crosses a long chain in one
 
 from typing import NamedTuple
 
-from ga.support.compiled import inlined_kernel, kernel
+from ga.support.compiled import inner_kernel, kernel, shared_inner_kernel
 from lcs.arrays import Flags, Floats, Ints
 from lcs.auction.bidding import Bidding, gather_bids
 from lcs.auction.choices import find_winners
 from lcs.bucket_brigade.accounts import Accounts, pay_winners
 from lcs.bucket_brigade.futility import Futility, is_futile
-from lcs.bucket_brigade.gauges import DISCOUNT, PAR, ROUGHNESS, STAKE, believed, ceiling, reward_scale
+from lcs.bucket_brigade.gauges import DISCOUNT, PACE, PAR, ROUGHNESS, STAKE, believed, ceiling, reward_scale
 from lcs.bucket_brigade.ledger import UNTAXED, Ledger, record
 from lcs.experience import NO_CHOICE, Experience, row_of
 from lcs.parameters import Terms
@@ -68,7 +68,7 @@ def settle(economy: Economy, experience: Experience, terms: Terms, first: int, l
         payment = worth + terms.trace_decay * trust * (income - worth)
 
 
-@inlined_kernel
+@inner_kernel
 def _total(bidding: Bidding, chosen: Ints) -> float:
     total = 0.0
     for choice in chosen:
@@ -76,14 +76,14 @@ def _total(bidding: Bidding, chosen: Ints) -> float:
     return total
 
 
-@inlined_kernel
+@inner_kernel
 def _update_gauges(gauges: Floats, learning_rate: float, balance: float, top_bid: float) -> None:
     gauges[STAKE] += (abs(top_bid - gauges[PAR]) - gauges[STAKE]) / _SPAN
     gauges[ROUGHNESS] += (abs(balance) - gauges[ROUGHNESS]) / _SPAN
-    gauges[PAR] += PAR_SHARE * learning_rate * balance
+    gauges[PAR] += PAR_SHARE * learning_rate * gauges[PACE] * balance
 
 
-@inlined_kernel
+@inner_kernel
 def _discourage_masked(economy: Economy, terms: Terms, row: int, forbidden: Flags) -> None:
     """Teach masked choices to lose, so that the rules also act well when they are given no mask."""
     bidding, detour = economy.bidding, economy.detour
@@ -98,9 +98,9 @@ def _discourage_masked(economy: Economy, terms: Terms, row: int, forbidden: Flag
                     _book(economy, terms, row, detour, lead - 2.0 * margin, 0.0)
 
 
-@kernel
+@shared_inner_kernel
 def _book(economy: Economy, terms: Terms, row: int, chosen: Ints, balance: float, worth: float) -> None:
-    ledger, rate = economy.ledger, terms.learning_rate
+    ledger, rate = economy.ledger, terms.learning_rate * economy.gauges[PACE]
     record(ledger, row, chosen, economy.bidding.top, balance, worth)
     ledger.counts[UNTAXED] += 1
     if rate:

@@ -105,7 +105,12 @@ def _match_list(store: Store, board: Board) -> None:
     for condition in range(len(board.required)):
         fields = population.fields[condition * width : (condition + 1) * width]
         part = Population(
-            fields, population.conditions, population.offers, population.alive, population.refusing
+            fields,
+            population.conditions,
+            population.offers,
+            population.alive,
+            population.refusing,
+            population.refusals,
         )
         for place in range(board.counts[LISTED]):
             match(part, board.messages[place], board.met[place, condition])

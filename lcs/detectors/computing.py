@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ga.support.compiled import inlined_kernel, kernel
+from ga.support.compiled import inner_kernel, shared_inner_kernel
 from lcs.arrays import Floats, Ints, Words
 from lcs.detectors.formulas import Formula, Kind
 from lcs.detectors.grid import Grid, look
@@ -45,7 +45,7 @@ def assemble(formulas: Sequence[Formula], grid: Grid, things: Sequence[tuple[int
     )
 
 
-@inlined_kernel
+@inner_kernel
 def compute(
     program: Program, formula: int, sources: Floats, boards: Words, cells: Floats, steps: int
 ) -> float:
@@ -63,7 +63,7 @@ def compute(
     return total if total == total else 0.0  # one infinity less another
 
 
-@kernel
+@shared_inner_kernel
 def _recall(term: Ints, value: float, now: float, cells: Floats, steps: int) -> float:
     kind, cell = term[KIND], term[CELLS]
     if kind == Kind.STEPS:

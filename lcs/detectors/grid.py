@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ga.support.compiled import inlined_kernel, kernel
+from ga.support.compiled import inner_kernel, shared_inner_kernel
 from lcs.arrays import Floats, Words
 from lcs.detectors.formulas import FAR, Kind
 from lcs.detectors.layout import Layout
@@ -45,7 +45,7 @@ def find_grid(layout: Layout) -> Grid:
     return Grid()
 
 
-@kernel
+@shared_inner_kernel
 def sight(grid: Grid, things: Floats, readings: Floats, boards: Words) -> None:
     """Fill each thing's board. A row of `things` is the place of a layer's first cell, and a value."""
     for thing in range(len(things)):
@@ -58,7 +58,7 @@ def sight(grid: Grid, things: Floats, readings: Floats, boards: Words) -> None:
             boards[thing, row] = word
 
 
-@kernel
+@shared_inner_kernel
 def look(kind: int, board: Words, anchor: Words, a: int, b: int) -> float:
     """Compute a term on the grid; see `Kind`."""
     if kind == Kind.COUNT:
@@ -77,7 +77,7 @@ def look(kind: int, board: Words, anchor: Words, a: int, b: int) -> float:
     return _nearest(board, row, column, a) if kind == Kind.NEAREST else _ray(board, row, column, a, b)
 
 
-@inlined_kernel
+@inner_kernel
 def _first(board: Words) -> tuple[int, int]:
     for row in range(len(board)):
         if board[row]:
@@ -85,12 +85,12 @@ def _first(board: Words) -> tuple[int, int]:
     return -1, -1
 
 
-@inlined_kernel
+@inner_kernel
 def _holds(board: Words, row: int, column: int) -> bool:
     return 0 <= row < len(board) and 0 <= column < 64 and bool(board[row] & bit(column))
 
 
-@inlined_kernel
+@inner_kernel
 def _nearest(board: Words, row: int, column: int, measure: int) -> float:
     """Of equally near cells, the first in reading order counts. The anchor's own cell counts too."""
     least, answer = 1 << 20, FAR
@@ -105,7 +105,7 @@ def _nearest(board: Words, row: int, column: int, measure: int) -> float:
     return answer
 
 
-@inlined_kernel
+@inner_kernel
 def _ray(board: Words, row: int, column: int, direction: int, aside: int) -> float:
     """Start from 0, level with the anchor."""
     step = 2 * (direction & 1) - 1

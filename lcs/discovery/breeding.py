@@ -7,7 +7,7 @@ would have collected, which is far cheaper than letting each of them live.
 import numpy as np
 
 from ga.kernels.selection import tournament
-from ga.support.compiled import inlined_kernel, kernel
+from ga.support.compiled import inner_kernel, kernel, shared_inner_kernel
 from ga.support.rng import Rng, below, uniform
 from lcs.arrays import Genes, Levels
 from lcs.auction.bidding import match_set, wins
@@ -73,7 +73,7 @@ def breed(
             _admit(economy, nursery, offer, terms)
 
 
-@inlined_kernel
+@inner_kernel
 def _list_parents(economy: Economy, nursery: Nursery, message: Levels, entry: int, contrast: float) -> int:
     """List the rules that had a part in this entry's settlement, and return how many there are."""
     bidding, brood, ledger = economy.bidding, nursery.brood, economy.ledger
@@ -91,7 +91,7 @@ def _list_parents(economy: Economy, nursery: Nursery, message: Levels, entry: in
     return count
 
 
-@inlined_kernel
+@inner_kernel
 def _raise_brood(
     economy: Economy, nursery: Nursery, entry: int, message: Levels, parents: int, terms: Terms, rng: Rng
 ) -> tuple[int, float]:
@@ -111,7 +111,7 @@ def _raise_brood(
     return best_offer, best_gain
 
 
-@kernel
+@shared_inner_kernel
 def _gain(
     economy: Economy,
     nursery: Nursery,
@@ -133,7 +133,7 @@ def _gain(
     return gain
 
 
-@inlined_kernel
+@inner_kernel
 def _admit(economy: Economy, nursery: Nursery, offer: int, terms: Terms) -> None:
     ledger, best = economy.ledger, nursery.brood.best
     total, count = collect(ledger, nursery, best, offer, terms.contrast)

@@ -1,6 +1,6 @@
 """Random formulas for detectors, and their crossover and mutation."""
 
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -53,6 +53,12 @@ class Breeder:
     def is_barren(self) -> bool:
         return not self._makers
 
+    @property
+    def variety(self) -> int:
+        """Roughly how many candidates it is worth making at a time."""
+        has = self._has
+        return len(has.quantities) ** 2 + 32 * (len(has.remembered) + len(has.things))
+
     def fresh(self) -> Formula:
         return _tidy(self._pick(self._makers)())
 
@@ -89,7 +95,8 @@ class Breeder:
         return items[int(self._draw.random() * len(items))]
 
     def _sum(self) -> Formula:
-        one, other = self._draw.choice(self._has.quantities, 2, replace=False).tolist()
+        one = self._pick(self._has.quantities)
+        other = self._pick([place for place in self._has.quantities if place != one])
         return Term(Kind.READING, one), Term(Kind.READING, other, weight=self._pick([1.0, -1.0]))
 
     def _memory(self) -> Formula:
@@ -149,9 +156,13 @@ class Breeder:
 
 def _tidy(formula: Formula) -> Formula:
     """Write equal formulas alike. One that says no more than a plain reading comes back empty."""
-    if len({replace(term, weight=1.0) for term in formula}) < len(formula):
+    if len({_essence(term) for term in formula}) < len(formula):
         return ()
     if len(formula) == 1:
         return () if formula[0].kind == Kind.READING else (replace(formula[0], weight=1.0),)
-    terms = sorted(formula, key=lambda term: astuple(term)[:5])
-    return tuple(replace(term, weight=term.weight * terms[0].weight) for term in terms)
+    terms = sorted(formula, key=_essence)
+    return tuple(terms if terms[0].weight > 0 else (replace(term, weight=-term.weight) for term in terms))
+
+
+def _essence(term: Term) -> tuple[float, ...]:
+    return term.kind, term.source, term.value, term.a, term.b

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ga.support.compiled import kernel
+from ga.support.compiled import shared_inner_kernel
 from lcs.arrays import Floats, Ints
 from lcs.auction.bidding import Bidding
 from lcs.population.bitsets import bit, lowest_bit
@@ -12,7 +12,7 @@ WINS_KEPT = 0.95  # from one generation to the next
 NEWBORN = 1e300  # the worth of a rule that has had no time to earn
 
 
-@kernel
+@shared_inner_kernel
 def vacancy(population: Population, bidding: Bidding, worth: Floats, offer: int) -> int:
     """Return an empty slot for the offer. Rules of least worth make way; if all are newborn, return -1."""
     alive, empty = population.alive, -1
@@ -40,7 +40,7 @@ def vacancy(population: Population, bidding: Bidding, worth: Floats, offer: int)
     return empty * 64
 
 
-@kernel
+@shared_inner_kernel
 def _evict(population: Population, worth: Floats) -> int:
     """Empty the word whose rules are worth least together, and return it; -1 if each holds a newborn."""
     poorest, least = -1, NEWBORN

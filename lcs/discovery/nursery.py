@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ga.support.compiled import kernel
+from ga.support.compiled import kernel, shared_inner_kernel
 from lcs.arrays import Floats, Genes, Ints, Words
 from lcs.auction.choices import Menu
 from lcs.auction.offers import ANY
@@ -14,7 +14,6 @@ from lcs.discovery.conception import Brood, new_brood
 from lcs.discovery.screening import Evidence, look_up, new_evidence
 from lcs.parameters import Terms
 from lcs.population.bitsets import bit, count_bits, masked_add, masked_sum
-from lcs.population.store import SIZE
 
 
 class Nursery(NamedTuple):
@@ -28,7 +27,7 @@ class Nursery(NamedTuple):
     brood: Brood
 
 
-def new_nursery(economy: Economy, worth: Floats, own_fields: int, terms: Terms) -> Nursery:
+def new_nursery(economy: Economy, worth: Floats, sites: Ints, own_fields: int, terms: Terms) -> Nursery:
     population, bidding, entries = economy.population, economy.bidding, len(economy.ledger.rows)
     won, led = np.zeros((2, len(bidding.covers), entries // 64), np.uint64)
     return Nursery(
@@ -39,24 +38,8 @@ def new_nursery(economy: Economy, worth: Floats, own_fields: int, terms: Terms) 
         own_fields=own_fields,
         entry_costs=np.zeros(entries),
         worth=worth,
-        brood=new_brood(
-            population, _sites(population.fields, own_fields), terms.crossover_rate, terms.covering_rate
-        ),
+        brood=new_brood(population, sites, terms.crossover_rate, terms.covering_rate),
     )
-
-
-def _sites(fields: Ints, own_fields: int) -> Ints:
-    """List the fields for mutation to draw from. Bred detectors were picked for their use, so they lead."""
-    varied, bred = np.flatnonzero(fields[:own_fields, SIZE] > 1), np.arange(own_fields, len(fields))
-    import os
-
-    sites = np.concatenate(
-        [
-            varied,
-            np.tile(bred, max(1, int(float(os.environ.get("SITES", 2)) * len(varied)) // max(4, len(bred)))),
-        ]
-    )
-    return sites if len(sites) else np.zeros(1, np.int64)
 
 
 def _covering(menu: Menu, choices: int) -> Ints:
@@ -80,7 +63,7 @@ def index_offers(ledger: Ledger, covering: Ints, choices: Ints, sets: Words) -> 
                 sets[covering[choice, place], word] |= mask
 
 
-@kernel
+@shared_inner_kernel
 def collect(
     ledger: Ledger, nursery: Nursery, condition: Genes, offer: int, contrast: float
 ) -> tuple[float, float]:
@@ -101,7 +84,7 @@ def collect(
     return float(total), count
 
 
-@kernel
+@shared_inner_kernel
 def claim(ledger: Ledger, nursery: Nursery, offer: int, bid: float, contrast: float) -> None:
     """Take a bid off the entries that `collect` last found, so later children get no credit for them."""
     found = nursery.evidence.found

@@ -104,7 +104,7 @@ class Survey:
         for generation in range(_GENERATIONS):
             parents, costs = list(scores), -np.array(list(scores.values()))
             brood = []
-            for number in range(_BROOD):
+            for number in range(min(_BROOD, self._breeder.variety)):
                 if parents and number % 2:
                     mother, father = (parents[tournament(costs, 16, self._rng)] for _ in range(2))
                     brood.append(self._breeder.child(mother, father))
@@ -116,7 +116,7 @@ class Survey:
                 else:
                     brood.append(self._breeder.fresh())
             fresh = [f for f in dict.fromkeys(brood) if f and f not in scores and f not in known]
-            if generation and 4 * len(fresh) < _BROOD:
+            if generation and 3 * len(fresh) < _BROOD:
                 break
             scores |= self._score(fresh)
         return sorted(scores, key=lambda formula: -scores[formula])[:_FINALISTS]

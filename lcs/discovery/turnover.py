@@ -1,4 +1,4 @@
-"""Which bred detectors live on, and the conditions that fit the list after some come and go."""
+"""What each field is worth to the rules, and so where mutation looks, and which bred detectors live on."""
 
 import os
 from collections.abc import Sequence
@@ -9,17 +9,34 @@ from lcs.arrays import Floats, Genes, Ints
 from lcs.detectors.features import Feature
 from lcs.population.store import SIZE, Population, living, toggle
 
-_LEAST_CREDIT = float(os.environ.get("DEATH", 0.03))  # beside that of the field with the most
+_LEAST_CREDIT = 0.03  # of a bred detector, beside that of the field with the most
+_FEW_BRED = 4  # fewer than this do not get a whole share of the mutations
 
 
-def survivors(population: Population, earnings: Floats, bred: int, newborn: int, room: int) -> Ints:
-    """Return the places of those that stay, of the last `bred` fields. The last `newborn` are on trial.
-
-    A field's credit is the `earnings` of the rules that test it, which are given by slot.
-    """
+def credit_of(population: Population, earnings: Floats) -> Floats:
+    """Add up, for each field, the earnings of the rules that test it. These are given by slot."""
     slots = living(population)
-    credit = earnings[slots] @ (population.conditions[slots] != population.fields[:, SIZE] - 1)
-    credit = credit[len(credit) - bred :] / (credit.max() or 1.0) + (np.arange(bred) >= bred - newborn)
+    credit: Floats = np.einsum(
+        "i,ij->j", earnings[slots], population.conditions[slots] != population.fields[:, SIZE] - 1
+    )
+    return credit / (credit.max() or 1.0)
+
+
+def mutation_sites(population: Population, credit: Floats, bred: int, count: int) -> Ints:
+    """List fields for mutation to draw from: some evenly, some by credit, and some among the last `bred`.
+
+    Among many fields, the few that matter would otherwise seldom meet in one rule.
+    """
+    even = (population.fields[:, SIZE] > 1) + 1e-9
+    chances = even / even.sum() + float(os.environ.get("FOCUS", 1)) * credit / (credit.sum() or 1.0)
+    if 0 < 2 * bred < len(chances):
+        chances[-bred:] += 1 / max(bred, _FEW_BRED)
+    return np.searchsorted(np.cumsum(chances), (np.arange(count) + 0.5) / count * chances.sum())
+
+
+def survivors(credit: Floats, bred: int, newborn: int, room: int) -> Ints:
+    """Return the places of those that stay, of the last `bred` fields. The last `newborn` are on trial."""
+    credit = credit[len(credit) - bred :] + (np.arange(bred) >= bred - newborn)
     best = np.argsort(-credit, kind="stable")[: max(0, room)]
     return np.sort(best[credit[best] >= _LEAST_CREDIT])
 

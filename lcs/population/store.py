@@ -3,7 +3,7 @@
 A condition has one gene for each field of the message list: the lowest and highest level that it accepts.
 A gene whose ends are crossed says "not this value", and refuses the one level between them. The index
 holds, for each level of each field, the set of the rules that refuse it. Matching is then one operation
-for every 64 rules and every field that some rule tests.
+for every 64 rules and every field whose level some rule refuses.
 """
 
 import math
@@ -20,17 +20,18 @@ from lcs.population.bitsets import bit, count_bits, lowest_bit
 
 MAX_RULES = 1_000_000
 MAX_BYTES = 1 << 30  # of one population's conditions and index
-SIZE, FIRST_ROW, ORDERED, TESTS = range(4)  # the columns of `Population.fields`
+SIZE, FIRST_ROW, ORDERED = range(3)  # the columns of `Population.fields`
 
 
 class Population(NamedTuple):
     """Slots for rules. An agent keeps its strengths and statistics in arrays of its own, by slot."""
 
-    fields: Ints  # (fields, 4); the last column counts the rules that test the field
+    fields: Ints  # (fields, 3)
     conditions: Genes  # (slots, fields)
     offers: Ints  # (slots,): places in the agent's menu of offers
     alive: Words  # (slots / 64,)
     refusing: Words  # the index: (levels of all fields, slots / 64)
+    refusals: Ints  # by row of the index: the rules in it
 
 
 def pack(low: Any, high: Any) -> Any:
@@ -68,11 +69,12 @@ def new_population(features: Sequence[Feature], slots: int) -> Population:
             f"{slots:,} rules over {len(sizes):,} features pass the limit of {MAX_RULES:,} rules or 1 GiB"
         )
     return Population(
-        fields=np.column_stack([sizes, np.cumsum(sizes) - sizes, [f.ordered for f in features], 0 * sizes]),
+        fields=np.column_stack([sizes, np.cumsum(sizes) - sizes, [f.ordered for f in features]]),
         conditions=np.zeros((words * 64, len(sizes)), np.uint32),
         offers=np.zeros(words * 64, np.int64),
         alive=np.zeros(words, np.uint64),
         refusing=np.zeros((int(sizes.sum()), words), np.uint64),
+        refusals=np.zeros(int(sizes.sum()), np.int64),
     )
 
 
@@ -100,15 +102,11 @@ def toggle(population: Population, slot: int) -> None:
         size, first = population.fields[field, SIZE], population.fields[field, FIRST_ROW]
         if population.conditions[slot, field] == size - 1:
             continue
-        population.fields[field, TESTS] += change
         low, high = gene_ends(np.int64(population.conditions[slot, field]))
-        if low > high:
-            population.refusing[first + high + 1, word] ^= mask
-            continue
-        for row in range(first, first + low):
-            population.refusing[row, word] ^= mask
-        for row in range(first + high + 1, first + size):
-            population.refusing[row, word] ^= mask
+        for level in range(high + 1, low) if low > high else range(size):
+            if low > high or not low <= level <= high:
+                population.refusing[first + level, word] ^= mask
+                population.refusals[first + level] += change
 
 
 @inlined_kernel
@@ -134,9 +132,9 @@ def match(population: Population, messages: Levels, matched: Words) -> None:
     for word in range(len(matched)):
         matched[word] = population.alive[word]
     for field in range(len(fields)):
-        if not fields[field, TESTS]:
-            continue
         row = fields[field, FIRST_ROW] + messages[field]
+        if not population.refusals[np.uint64(row)]:
+            continue
         if waiting < 0:  # two fields a pass halve the writes
             waiting = row
         else:

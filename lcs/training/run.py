@@ -27,8 +27,8 @@ from lcs.training.tuning import Tuning
 CHECKPOINT_SECONDS = 5.0
 _SAVES_APART = 20  # times the length of a save, at least
 _LONGEST_STINT = 200_000
-_TRIAL_SHARE = 0.015  # of the steps so far: a trial's usual size
-_STINT_TO_TRIAL = 6  # so that most steps go to learning
+_TRIAL_SHARE = 0.03  # of the steps so far: a trial's usual size
+_STINT_TO_TRIAL = 3  # so that most steps go to learning
 _LAST_TRIAL_SHARE = 0.15  # of a run's steps, at most
 _FIRST_TRIAL_STEPS = 10_000
 _LEAST_CAP = 100_000  # on a training episode that has no time limit
@@ -50,6 +50,7 @@ class Run:
         self._dismissed = False  # by the callback
         ladder = getattr(training.learner, "ladder", None) if training.keep_best else None
         self._tuning = None if ladder is None else Tuning(training, ladder, env, self._interrupts)
+        self._sides = 1 if ladder is None else 2  # two that learn leave half as many steps for trials
 
     def complete(self, save: Callable[[], None] | None) -> None:
         """Run to the end, or until the callback or Ctrl-C stops it.
@@ -103,7 +104,7 @@ class Run:
             if tuning:
                 champion = self._training.champion
                 tuning.note_verdict(is_tuned, champion is not None and champion.policy is policy)
-        stint = max(SHORTEST_STINT, schedule.steps // 50, _STINT_TO_TRIAL * (schedule.steps - before))
+        stint = max(SHORTEST_STINT, schedule.steps // 50, _STINT_TO_TRIAL * self._sides * (schedule.steps - before))
         schedule.next_stint = min(stint, _LONGEST_STINT)
         if is_last:
             self._train(schedule.remaining, schedule.remaining)
@@ -186,7 +187,7 @@ class Run:
 
     def _judge(self, policy: Policy, most: int) -> None:
         training, schedule = self._training, self._schedule
-        usual = int(_TRIAL_SHARE * schedule.steps)
+        usual = int(_TRIAL_SHARE * schedule.steps / self._sides)
         winner = hold_trial(policy, training.champion, self._player, usual, min(most, schedule.remaining))
         if winner is None:
             return
