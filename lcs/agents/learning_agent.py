@@ -92,6 +92,9 @@ class LearningAgent(Agent):
             equipment = replace(equipment, body=with_guards(equipment.body, guards))
         first = None if rules is None else self.read_start(rules, equipment.body)
         if first is not None:
+            grids = zip(equipment.body.effectors.parts, first.effectors.parts, strict=True)
+            if options.get("settings") is not None and any({*a.values} - {*b.values} for a, b in grids):
+                raise ValueError(f"{rules} declares other settings than settings=: leave one of them out")
             equipment = replace(equipment, body=first.body, offers=first.menu[0])
         keep_best = options["keep_best"] if keep_best is None else keep_best
         self._take_up(Training.begin(self.kind, equipment, seed, parameters, keep_best), recipe)

@@ -138,6 +138,8 @@ def _corners(formula: Formula, limits: Sequence[Limit], body: Body) -> Iterator[
     if formula == (Term(Kind.READING, formula[0].source),) and source.thresholds is None:
         values = range(source.start, source.start + source.size)
         yield from (value for value in (source.start, *(math.floor(c) + 1 for c in cuts)) if value in values)
+    elif all(math.floor(cut) + 1 == math.nextafter(cut, math.inf) or cut == int(cut) for cut in cuts):
+        yield from (-math.inf, *(math.floor(cut) + 1 for cut in cuts))  # it may take only whole values
     else:
         yield from (-math.inf, *(math.nextafter(cut, math.inf) for cut in cuts))
 

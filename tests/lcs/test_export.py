@@ -3,6 +3,7 @@
 import ast
 import ctypes
 import math
+import re
 import shutil
 import subprocess
 import sys
@@ -26,6 +27,8 @@ from lcs.detectors.layout import Layout
 from lcs.detectors.naming import bred_feature
 from lcs.effectors.parts import Effector, Effectors
 from lcs.formats.export import program, python
+from lcs.formats.rule_file import rules_text
+from lcs.formats.rule_file.formulas import Formulas
 from lcs.formats.rule_file.guards import checked
 from lcs.guards import Guard, Limit
 from lcs.message_list import Body, Register
@@ -404,7 +407,59 @@ def test_the_function_refuses_a_useless_mask(hierarchy, mask):
         exported(hierarchy)((12, 5, 0), mask)
 
 
-@pytest.mark.parametrize("name", ["class", "max", "f(): pass #", "_read", "RULES"])
+@pytest.mark.parametrize("name", ["class", "max", "f(): pass #", "_read", "FIRST"])
 def test_a_function_name_cannot_break_the_module(hierarchy, name):
     with pytest.raises(ValueError, match="cannot be named"):
         lcs.export_python(hierarchy, name=name)
+
+
+def test_rules_that_need_a_mask_are_exported_without_a_way_round_it(hierarchy, tmp_path):
+    agent = lcs.Agent(replace(hierarchy.policy, needs_mask=True))
+    assert exported(agent)((12, 5, 0), [1, 0]) == 0
+    with pytest.raises(ValueError, match="rely on an action mask"):
+        exported(agent)((12, 5, 0))
+    if shutil.which("gcc"):
+        library, seen, action = compiled(agent, tmp_path), np.array([12.0, 5, 0]), np.zeros(1)
+        assert not hasattr(library, "act")
+        assert library.act_checked(seen.ctypes, None, None, action.ctypes) == 3 and np.isnan(action[0])
+        assert library.act_checked(seen.ctypes, b"\1\0", None, action.ctypes) == 0 == action[0]
+
+
+@needs_gcc
+def test_the_command_writes_c_that_gives_nan_for_an_impossible_observation(hierarchy, run, tmp_path):
+    run("export rules.txt --env Blackjack-v1 --out policy.c --name play")
+    (tmp_path / "main.c").write_text("""#include <stdio.h>
+        void play(const double *observation, double *action);
+        int main(void) {
+            double seen[][3] = {{17, 5, 0}, {16, 5, 0}, {16.5, 5, 0}}, action[1];
+            for (int row = 0; row < 3; row++) { play(seen[row], action); printf("%g ", action[0]); }
+        }""")
+    subprocess.run(["gcc", "-O2", "main.c", "policy.c", "-o", "main"], check=True)
+    assert subprocess.run(["./main"], capture_output=True, text=True).stdout == "0 1 nan "
+
+
+def test_no_export_holds_an_observed_value_or_a_threshold_that_no_rule_tests(hierarchy):
+    seen = Feature(name="salary", size=3, thresholds=(51234.5, 61234.5), values=(41111.0, 52222.0, 73333.0))
+    bred = Feature(name="secret", size=2, thresholds=(98765.0,), formula=(Term(Kind.TOTAL, 1),))
+    policy = hierarchy.policy
+    detectors = replace(
+        policy.detectors, features=(replace(seen, name="age"), seen, policy.fields[2]), bred=(bred,)
+    )
+    conditions = np.array([[pack(2, 2), 2, 1, 1], [2, 2, 1, 1]], np.uint32)
+    agent = lcs.Agent(replace(policy, body=policy.body.with_detectors(detectors), conditions=conditions))
+    for text in (rules_text(agent), lcs.export_python(agent), lcs.export_c(agent)):
+        assert text.count("61234.5") == 1
+        assert not re.search("51234|41111|52222|73333|98765|secret", text)
+
+
+def test_the_names_of_bred_detectors_read_as_their_formulas():
+    rng = np.random.default_rng(0)
+    features = tuple(Feature(name=f"cell {place}", size=3) for place in range(18))
+    effectors = Effectors((Effector(name="move", values=(0, 1), names=("stay", "go")),), Layout(), ("int64",))
+    body = Body(Detectors(features, GRIDS[1]), effectors)
+    formulas = Formulas(body.sources, body.detectors.grid)
+    for _ in range(200):
+        terms = (random_term(body, rng) for _ in range(rng.integers(1, 3)))
+        formula = tuple(replace(t, weight=round(t.weight, 2), b=t.b * t.kind.looks) for t in terms)
+        name = bred_feature(formula, body.sources, body.detectors.grid).name
+        assert formulas.write(formulas.read(name)) == formulas.write(formula)

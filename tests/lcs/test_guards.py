@@ -1,6 +1,7 @@
 """Guards are never broken, stay with the agent, and are named when they leave no action."""
 
 import copy
+from unittest import mock
 
 import gymnasium
 import numpy as np
@@ -144,3 +145,20 @@ def test_guards_on_different_features_are_named_when_they_first_clash():
         ValueError, match=r"'if lab > 0.5 then a = 1' and 'if hall > 0.5 then a = 0' contradict"
     ):
         agent.start([1, 1])
+
+
+def test_guards_that_overlap_only_between_whole_numbers_are_accepted():
+    agent = rooms("if lab < 1 then a = 1", "if lab > 0 then a = 0")
+    assert agent.predict(np.array([[0, 0], [1, 0]]))[0][:, 0].tolist() == [1, 0]
+    with pytest.raises(ValueError, match="contradict"):
+        agent.predict([0.5, 0])
+
+
+def test_the_command_takes_guards_and_a_resumed_run_refuses_others(run):
+    def train(guard, *more):
+        words = ["train", "lcs/Battery-v0", "--steps", "300", "--out", "b.lcs", "--guard", guard, *more]
+        return run(mock.Mock(split=lambda: words))
+
+    train("if charge = 0 then never sell")
+    assert "guard: if charge = 0 then never sell" in rules_text(lcs.load("b.lcs"))
+    assert "trained with the guards" in train("never buy", "--resume")

@@ -141,6 +141,9 @@ def test_a_continuous_effector_sends_the_number_that_a_rule_names(read, tmp_path
         assert (
             one.predict(np.array([[0, 1, 0], [0, -1, 0]]))[0].tolist() == np.float32([[-0.3], [1.7]]).tolist()
         )
+    lcs.write_rules(agent, tmp_path / "rules.txt")
+    with pytest.raises(ValueError, match="declares other settings"):
+        lcs.ClassifierSystem("Pendulum-v1", rules=tmp_path / "rules.txt", settings=9)
     with pytest.raises(ValueError, match="3 is not a setting of 'action', which has -2 to 2"):
         read("always action 3", "Pendulum-v1")
 

@@ -1,11 +1,20 @@
 """The export to C99: the program in translation, behind functions on flat arrays."""
 
+import keyword
 from collections.abc import Iterator
 from typing import Any
 
 from ga.support.files import PathLike, replacing
 from lcs.detectors.features import exactly
-from lcs.formats.export.program import BAD_OBSERVATION, NO_ACTION, NO_MASK, Program, check_name, write_program
+from lcs.formats.export.program import (
+    BAD_OBSERVATION,
+    C_WORDS,
+    NO_ACTION,
+    NO_MASK,
+    Program,
+    check_name,
+    write_program,
+)
 from lcs.formats.export.translation import comment, translate
 from lcs.policy import Policy
 from lcs.training.subject import Subject
@@ -48,9 +57,9 @@ def export_c(agent: Subject, path: PathLike | None = None, *, name: str = "act")
     It defines `void act(const double *observation, double *action)`. For an agent with memory, a
     `double *state` comes between the two. `act_checked` also takes masks, and returns a status.
     """
-    check_name(name)
     policy = agent.policy
     program = write_program(policy)
+    check_name(name, program, C_WORDS | {*keyword.kwlist, "NAN", "observation", "state", "action"})
     state, passed = ("double *state, ", "state, ") if program.state else ("", "")
     words = {"name": name, "state": state, "passed": passed, "given": "state" if program.state else "0"}
     statuses = {"bad": BAD_OBSERVATION, "none": NO_ACTION, "unmasked": NO_MASK}

@@ -8,7 +8,7 @@ import builtins
 import keyword
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,11 +24,12 @@ from lcs.policy import Policy
 
 BAD_OBSERVATION, NO_ACTION, NO_MASK = 1, 2, 3  # what `_decide` returns instead of 0
 _MOST_BRANCHES, _MOST_TESTS = 1_000, 20_000  # past these, a table is quicker to compile than `if`s
-_C_WORDS = """alignas alignof asm auto bool case char const constexpr default do double enum extern false goto
-i386 inline linux long main math_errhandling nullptr register restrict short signed sizeof static
+_KEYWORDS = """alignas alignof asm auto bool case char const constexpr default do double enum extern false
+goto i386 inline linux long main math_errhandling nullptr register restrict short signed sizeof static
 static_assert struct switch thread_local true typedef typeof typeof_unqual union unix unsigned void volatile
 """
-_TAKEN = {"observation", "memory", "action_mask", "x", "totals", "barred", *_C_WORDS.split()}
+C_WORDS, PYTHON_WORDS = frozenset(_KEYWORDS.split()), frozenset([*keyword.kwlist, *dir(builtins)])
+_TAKEN = C_WORDS | PYTHON_WORDS | {"x", "totals"}
 
 _TABLE_OF_RULES = """\
     holds: list[bool] = [False] * TESTS
@@ -52,19 +53,11 @@ class Program(NamedTuple):
     rules: str  # the function that is worth reading first
 
 
-def is_free(name: str) -> bool:
-    """Say whether neither language, nor the program, uses a name."""
-    ours = name in _TAKEN or name.isupper() or name.startswith("lcs_")
-    return not (ours or keyword.iskeyword(name) or hasattr(builtins, name))
-
-
-def check_name(name: str) -> None:
-    if not (
-        re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII) and (is_free(name) or re.fullmatch(r"[A-Z]\d*", name))
-    ):
-        raise ValueError(
-            f"the function cannot be named {name!r:.60}: choose a plain name that Python and C do not use"
-        )
+def check_name(name: str, program: Program, taken: Collection[str]) -> None:
+    """Refuse a name for the function that is not plain, or that the language or the program has `taken`."""
+    is_ours = name in (*program.constants, *program.tables, "INFINITY") or name.startswith("lcs_")
+    if not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII) or is_ours or name in taken:
+        raise ValueError(f"the function cannot be named {name!r:.60}: choose a plain name that is not in use")
 
 
 def write_program(policy: Policy) -> Program:
@@ -244,7 +237,7 @@ class _Writer:
         for field in self._tested:
             name = "_".join(re.findall("[a-z0-9]+", self._policy.fields[field].name.lower()))[:50].rstrip("_")
             name = name if name[:1].isalpha() and not name.startswith("lcs_") else f"feature_{name}"
-            variables[name if name not in variables and is_free(name) else f"{name}__{field}"] = field
+            variables[name if name not in variables and name not in _TAKEN else f"{name}__{field}"] = field
         return {field: name for name, field in variables.items()}
 
 

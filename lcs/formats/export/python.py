@@ -10,7 +10,15 @@ import numpy as np
 from ga.support.files import PathLike, replacing
 from lcs.auction.masks import MASK_NAMES
 from lcs.detectors.layout import Layout
-from lcs.formats.export.program import BAD_OBSERVATION, NO_ACTION, NO_MASK, Program, check_name, write_program
+from lcs.formats.export.program import (
+    BAD_OBSERVATION,
+    NO_ACTION,
+    NO_MASK,
+    PYTHON_WORDS,
+    Program,
+    check_name,
+    write_program,
+)
 from lcs.policy import Policy
 from lcs.training.subject import Subject
 
@@ -64,9 +72,9 @@ def export_python(agent: Subject, path: PathLike | None = None, *, name: str = "
     memory it is `act(observation, memory=0, action_mask=None)`, and returns the action and the next
     `memory`. An action that is an array comes as a list.
     """
-    check_name(name)
     policy = agent.policy
     program = write_program(policy)
+    check_name(name, program, PYTHON_WORDS | {"PLACES", "KEYS"})
     pieces = [
         f'"""A policy of {len(policy):,} rules, exported by holland-lcs."""',
         "\n    ".join(_entry(policy, program, name)),

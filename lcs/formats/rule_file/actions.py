@@ -39,9 +39,15 @@ class Actions:
         self._wholes = Names("action", body.effectors.combination_names or self._lone_names())
         self._settings = [Names(f"setting of {o.name!r:.60}:", o.names) for o in body.outputs]
         self._gained: dict[int, set[float]] = {}
+        self._known: dict[tuple[str, ...], Spans] = {}
 
     def read(self, items: Sequence[str]) -> Spans:
         """Read the items of one rule, such as "push left" or "lab heater = cool"."""
+        if (key := tuple(items)) not in self._known:
+            self._known[key] = self._read(items)
+        return self._known[key]
+
+    def _read(self, items: Sequence[str]) -> Spans:
         spans: Spans = {}
         for item in items:
             for piece in [item] if self.is_whole(item) else AND.split(item):
