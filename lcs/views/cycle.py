@@ -147,6 +147,7 @@ def _choices(auction: Contest, rows: int | None) -> Table:
     """List the choices from the winner down. Several effectors are named once, in the heading."""
     effectors, ranking = auction.body.effectors, auction.ranking.tolist()
     is_brief = len(effectors.parts) > 1 and not effectors.combination_names
+    barred = "ruled out" if auction.body.guards else "masked"
     table = listing(f"auction: {auction.name}" if is_brief else "auction", "rules", "bid")
     shown = ranking if rows is None or len(ranking) <= rows else ranking[: rows - 1]
     for choice in shown:
@@ -154,7 +155,7 @@ def _choices(auction: Contest, rows: int | None) -> Table:
         table.add_row(
             plain(f"{'>' if won else ' '} {(auction.label if is_brief else auction.describe)(choice)}"),
             f"{auction.bidders[choice]:,}",
-            "masked" if not allowed else "none" if total is None else f"{total:z.5g}",
+            barred if not allowed else "none" if total is None else f"{total:z.5g}",
             style=f"bold {ACCENT}" if won else None if allowed else "dim",
         )
     if len(shown) < len(ranking):
