@@ -16,7 +16,7 @@ from lcs.arrays import Flags, Floats, Ints, Levels
 from lcs.auction.choices import AUCTION
 from lcs.auction.decision import Pooling
 from lcs.auction.masks import mask_within
-from lcs.message_list import Body
+from lcs.message_list import KEEP, Body
 from lcs.policy import Policy
 from lcs.population.store import accepts, pack
 from lcs.prediction import state_after, unfold
@@ -81,6 +81,14 @@ class Decision:
     def internal_message(self) -> str | None:
         """The bits that earlier cycles left in the registers, if there are any."""
         return " ".join(self.values(REGISTER).values()) or None
+
+    @property
+    def posts(self) -> str | None:
+        """The next cycle's `internal_message`. A register that the winners keep holds its bits."""
+        outputs = self.policy.body.outputs
+        places, held = range(len(self.policy.effectors.parts), len(outputs)), self.values(REGISTER).values()
+        posted = (outputs[place].label(self.settings[place]) for place in places)
+        return " ".join(old if new == KEEP else new for new, old in zip(posted, held, strict=True)) or None
 
     def values(self, origin: str) -> dict[str, Any]:
         """Return, by name, the value of each field with this origin: a register's bits, or else a number."""
@@ -181,7 +189,7 @@ class Decision:
             "bred": _plain(self.values(BRED)),
             "kept": _plain(self.values(KEPT)),
             "action": _plain(self.action),
-            "posts": self.policy.body.describe_offer(self._offer)[1],
+            "posts": self.posts,
             "state": _plain(self.state),
             **{name: getattr(self, name) for name in ("winner", "runner_up", "margin", "bids")},
             "masked": [name for auction in self.auctions for name in auction.masked],

@@ -8,7 +8,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from lcs.auction.choices import arrange, find_winners, settings_of
+from lcs.arrays import Flags, Levels
+from lcs.auction.choices import Auctions, arrange, find_winners, settings_of
 from lcs.auction.masks import MASK_NAMES, Masks
 from lcs.detectors.layout import batch_refusal
 from lcs.policy import Policy
@@ -32,7 +33,9 @@ def actor_for(policy: Any, action_space: Any) -> Actor:
     """Take rules, an agent, anything with Stable-Baselines3's `predict`, a function, or "random"."""
     if (rules := rules_of(policy)) is not None:
         return _Rules(rules)
-    if isinstance(policy, str) and policy == RANDOM:
+    if isinstance(policy, _GuardedRandom):
+        return policy
+    if is_random(policy):
         return _Random(action_space)
     if not isinstance(policy, type) and callable(function := getattr(policy, "predict", policy)):
         return _Foreign(function, is_model=function is not policy)
@@ -46,6 +49,16 @@ def rules_of(policy: Any) -> Policy | None:
     """Return the rules behind a policy, or None if it is not one of ours."""
     rules = getattr(policy, "policy", policy)
     return rules if isinstance(rules, Policy) else None
+
+
+def is_random(policy: Any) -> bool:
+    return isinstance(policy, str) and policy == RANDOM
+
+
+def random_beside(policy: Any) -> Any:
+    """Return the random play to set beside a policy. It keeps to that policy's guards."""
+    rules = rules_of(policy)
+    return _GuardedRandom(rules) if rules is not None and rules.body.guards else RANDOM
 
 
 class _Rules:
@@ -63,6 +76,23 @@ class _Rules:
         except ValueError as error:
             raise UnreadableError(error) from None
         return self._action(self._decide(mask))
+
+
+class _GuardedRandom(_Rules):
+    """Runs the rules' cycle to find what masks and guards allow, and then draws among that."""
+
+    def __init__(self, policy: Policy) -> None:
+        super().__init__(policy)
+        self._policy, self._rng = policy, np.random.default_rng()
+
+    def begin(self, seed: int | None) -> None:
+        super().begin(seed)
+        self._rng = self._rng if seed is None else _stream(seed)
+
+    def act(self, observation: Any, mask: Any) -> Any:
+        super().act(observation, mask)
+        settings = _draw(self._policy.auctions, self._auctioneer.floor.forbidden, self._rng)
+        return self._policy.effectors.action(settings)
 
 
 class _Foreign:
@@ -112,17 +142,15 @@ class _Random:
         self._space.seed()
 
     def begin(self, seed: int | None) -> None:
-        if seed is not None:  # with a stream that is not the environment's
-            self._rng = np.random.default_rng([seed, 1])
+        if seed is not None:
+            self._rng = _stream(seed)
             self._space.seed(int(self._rng.integers(1 << 31)))
 
     def act(self, observation: Any, mask: Any) -> Any:
         if mask is None:
             return self._space.sample()
         effectors, auctions, masks = self._auctions
-        chosen = np.zeros(len(effectors.parts), np.int64)
-        find_winners(auctions, self._rng.random(masks.choices), masks.forbidden(mask), chosen)
-        return effectors.action(settings_of(auctions, chosen))
+        return effectors.action(_draw(auctions, masks.forbidden(mask), self._rng))
 
     @cached_property
     def _auctions(self) -> tuple[Any, Any, Masks]:
@@ -131,3 +159,14 @@ class _Random:
         effectors = build_effectors(self._space, EffectorSettings(), EffectorSettings())
         auctions = arrange(effectors.sizes, range(len(effectors.sizes)))
         return effectors, auctions, Masks(effectors, auctions)
+
+
+def _stream(seed: int) -> np.random.Generator:
+    """Return a generator that does not repeat the draws of an environment with the same seed."""
+    return np.random.default_rng([seed, 1])
+
+
+def _draw(auctions: Auctions, forbidden: Flags, rng: np.random.Generator) -> Levels:
+    chosen = np.zeros(len(auctions.first) - 1, np.int64)
+    find_winners(auctions, rng.random(auctions.first[-1]), forbidden, chosen)
+    return settings_of(auctions, chosen)

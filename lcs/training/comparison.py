@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from lcs.training.actors import RANDOM
+from lcs.training.actors import is_random, random_beside
 from lcs.training.environment import Env, Recipe
 from lcs.training.evaluation import Evaluation, check_play, episode_cap, is_agent, stage_for
 from lcs.training.intervals import CONFIDENCE, Interval, mean_interval
@@ -65,17 +65,17 @@ def compare(
     with stage_for(host, env) as stage, stage_for(guest, stage):
         caps = [episode_cap(policy, stage) for policy in (host, guest)]
         cap = max_steps or (min(caps) if is_agent(guest) else caps[0])
-        players = Player(first, stage), Player(second, stage)
+        players = [Player(random_beside(host) if is_random(p) else p, stage) for p in (first, second)]
         return Comparison(*(Evaluation.of(player.play(own, cap) for own in seeds) for player in players))
 
 
 def random_play(
     agent: Any, env: str | Recipe | Env | None, episodes: int, seed: int | None, max_steps: int | None = None
 ) -> Evaluation:
-    """Score random play under an agent's limit on episodes. Play fewer of them if they are long."""
+    """Score random play under an agent's guards and limit on episodes. Play fewer if they are long."""
 
     def outcomes(stage: Env) -> Iterator[Outcome]:
-        play, cap, steps = Player(RANDOM, stage).play, max_steps or episode_cap(agent, stage), 0
+        play, cap, steps = Player(random_beside(agent), stage).play, max_steps or episode_cap(agent, stage), 0
         for number in range(episodes):
             if steps >= _RANDOM_STEPS and number >= _FEWEST_EPISODES:
                 return

@@ -30,9 +30,10 @@ def test_it_agrees_with_predict(woods):
         observation, state, mask = rng.integers(3, size=8), rng.integers(2), rng.permutation(8) < 3
         explanation = woods.explain(observation, state, mask)
         assert (explanation.action, explanation.state) == woods.predict(observation, state, action_mask=mask)
-        assert next(iter(explanation.bids)) == explanation.winner
+        assert explanation.winner == ", ".join(auction.winner for auction in explanation.auctions)
         winners = woods.rules.take(explanation.winner_ids)
-        assert winners.column("bid").sum() == pytest.approx(explanation.bids[explanation.winner])
+        own = sum(auction.total(auction.won) - explanation.common_bid for auction in explanation.auctions)
+        assert winners.column("bid").sum() == pytest.approx(explanation.common_bid + own)
 
 
 def test_an_explanation_outlasts_the_next_auction(balancer):

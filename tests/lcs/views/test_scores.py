@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 
+import lcs
+from lcs.training.environment import Recipe
+
 
 def test_the_score_stands_beside_random_plays(run, walker):
     score = json.loads(run("eval", walker(), "--json"))
@@ -33,3 +36,12 @@ def test_an_agent_for_another_task_is_refused(run, walker, balancer):
     balancer().save("other.lcs")
     with pytest.raises(SystemExit, match="not made for"):
         run("eval", walker(), "other.lcs")
+
+
+def test_random_play_keeps_to_the_agents_guards(run):
+    guards = ["if position = 0 then never left", "if position = 1 then right"]
+    agent = lcs.ClassifierSystem(Recipe("envs:lcs/Corridor-v0", {"length": 4}), guards=guards)
+    lengths = json.loads(run("eval", agent, "--json", "--max-steps", "99"))["random"]["lengths"]
+    assert {length % 2 for length in lengths} == {1}  # a step into the wall would change that
+    assert len(set(lengths)) > 2
+    assert set(lcs.compare(agent, "random", episodes=30, seed=0, max_steps=99).second.lengths % 2) == {1}
