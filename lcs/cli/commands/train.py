@@ -148,7 +148,9 @@ def _verdict(agent: LearningAgent) -> str:
 
 
 def _report(agent: LearningAgent, out: Path) -> None:
+    from lcs.training.comparison import random_play
     from lcs.training.evaluation import episode_cap, evaluate
+    from lcs.views.printed import played_rules
     from lcs.views.text import printable
 
     say, file = results().print, shlex.quote(str(out))
@@ -159,9 +161,14 @@ def _report(agent: LearningAgent, out: Path) -> None:
         length = evaluate(agent, agent.env, 1, seed=0, max_steps=cap).lengths[0]
         episodes = min(1_000 if length == 1 else 100, max(3, int(_SCORING_STEPS // length)))
         score = evaluate(agent, agent.env, episodes, seed=1)
+        chance, leading = (
+            random_play(agent, agent.env, episodes, 1),
+            played_rules(agent, agent.env).leading(5),
+        )
     say(f"Fresh episodes: {score}.", soft_wrap=True)
+    say(f"Random play: {chance.brief()}.", soft_wrap=True)
     say("\nLeading rules:")
-    for rule in agent.rules.leading(5):
+    for rule in leading:
         line = f"  {printable(str(rule))} (bid {rule.bid:.3g})"
         say(textwrap.fill(line, results().width, subsequent_indent="     ", break_on_hyphens=False))
     say("\nNext, boil them down to a few, browse them, or watch them play:")
