@@ -105,7 +105,10 @@ def _range(feature: Feature, level: int) -> str:
     """Say which readings a measured feature's level stands for."""
     if feature.values:
         return feature.label(level)
-    low, high = ["", *(f"{cut:.7g}" for cut in feature.thresholds or ()), ""][level : level + 2]
+    cuts = (f"{round(cut, 300):z.7g}" for cut in feature.thresholds or ())  # "x < 0" has one just under 0
+    low, high = ["", *cuts, ""][level : level + 2]
+    if low and low == high:
+        return low
     return (
         f"{low} to {high}" if low and high else f"above {low}" if low else f"up to {high}" if high else "any"
     )

@@ -99,7 +99,7 @@ effector: fan = 0 to 1 named off, on
 )
 def test_a_float32_is_equal_to_the_number_that_it_prints_as(read, price, sign, holds):
     agent = read(f"if position {sign} {price} then coast\notherwise push left", "MountainCar-v0")
-    assert f"if position {sign} {price} then" in rules_text(agent).replace("not position =", "position !=")
+    assert f"if position {sign} {price} then" in rules_text(agent)
     near = np.nextafter(np.float32(price), np.float32([0, price, 1]))
     for one in (agent, read(rules_text(agent))):
         assert [place for place, value in enumerate(near) if one.predict(np.float32([value, 0]))[0]] == holds

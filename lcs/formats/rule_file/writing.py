@@ -111,11 +111,16 @@ def _bidding_lines(policy: Policy, pooling: str) -> Iterator[str]:
 def _conditions(policy: Policy) -> Iterator[str]:
     fields = [_exact(feature) for feature in policy.fields]
     general = np.array([feature.size - 1 for feature in fields], np.uint32)
-    describe = functools.cache(lambda field, gene: fields[field].describe(*unpack(gene)))
+    describe = functools.cache(lambda field, gene: _test(fields[field], *unpack(gene)))
     for genes in policy.conditions:
         tested = np.flatnonzero(genes != general)
         condition = " and ".join(map(describe, tested.tolist(), genes[tested].tolist()))
         yield condition and f"if {condition} then"
+
+
+def _test(feature: Feature, low: int, high: int) -> str:
+    text, negated = feature.describe(low, high), f"not {feature.name} = "
+    return f"{feature.name} != {text.removeprefix(negated)}" if text.startswith(negated) else text
 
 
 def _exact(feature: Feature) -> Feature:
