@@ -116,6 +116,12 @@ def test_each_part_follows_the_first_rule_that_names_it(read):
     )
 
 
+def test_a_range_is_not_taken_for_a_setting_of_the_same_name(read):
+    words = "observation: ()\nfeature: x = number\neffector: action = 0 to 3 named a, b, a to b, any\n"
+    agent = read(rules_text(read(words + 'guard: always a to "any"\nalways "a" to "b"')))
+    assert agent.predict(0)[0] == 0 and agent.predict(0, action_mask=[0, 1, 1, 1])[0] == 1
+
+
 def test_a_value_in_the_middle_can_be_left_out(read):
     rules = "if stock != 2 then fan = on\notherwise fan = off\nalways lab heater = cool to heat"
     agent = read(rules + DECLARED.format("0 to 4"))

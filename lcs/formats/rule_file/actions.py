@@ -17,6 +17,7 @@ from lcs.formats.rule_file.words import (
     Names,
     is_number,
     number,
+    quoted,
     spelt,
     split_at_signs,
     unmasked,
@@ -164,26 +165,22 @@ def write_action(body: Body, ranges: Mapping[int, tuple[int, int]]) -> str:
     single = [low for place, (low, high) in ranges.items() if place < count and low == high]
     if effectors.combination_names and len(single) == count:
         whole = effectors.combination_names[int(np.ravel_multi_index(single, effectors.sizes))]
-        items = {0: _leading(whole)} | {place: item for place, item in items.items() if place >= count}
+        items = {0: spelt(whole, "to", "post")} | {
+            place: item for place, item in items.items() if place >= count
+        }
     elif count == 1 and effectors.parts[0].name == UNNAMED and words.get(0, ANY_SETTING) != ANY_SETTING:
-        part = effectors.parts[0]
-        items[0] = (
-            " to ".join(_leading(part.names[end]) for end in sorted({*ranges[0]})) if part.names else ""
-        )
-        items[0] = items[0] or f"{UNNAMED} {words[0]}"
+        items[0] = words[0] if effectors.parts[0].names else f"{UNNAMED} {words[0]}"
     if len(body.registers) == 1 and count in words and len(words) > 1:
         items[count] = f"post {words[count]}"
     return ", ".join(items.values())
 
 
-def _leading(name: str) -> str:
-    return spelt(name, "to", "post")
-
-
 def _write_span(effector: Effector, low: int, high: int) -> str:
-    if high - low == effector.size - 1 > 0:
+    """Write a range so that it cannot be taken for the name of a setting."""
+    names, ends = Names("setting", effector.names), sorted({low, high})
+    if high - low == effector.size - 1 > 0 and ANY_SETTING not in names:
         return ANY_SETTING
-    ends = sorted({low, high})
-    return " to ".join(
-        spelt(effector.names[e], "to") if effector.names else exactly(effector.values[e]) for e in ends
-    )
+    if not effector.names:
+        return " to ".join(exactly(effector.values[end]) for end in ends)
+    text = " to ".join(spelt(effector.names[end], "to", "post") for end in ends)
+    return " to ".join(quoted(effector.names[end]) for end in ends) if low < high and text in names else text
