@@ -155,11 +155,11 @@ class Learner(ABC):
         """Return the values in force of the parameters that were left for it to choose."""
         return {}
 
-    def findings(self) -> dict[str, float]:
+    def findings(self) -> dict[str, Any]:
         """Return, by name, what it has found of the task besides its rules. A saved agent holds these."""
         return {"cycles": int(self.experience.clock[COUNT]) + self.earlier_cycles}
 
-    def take_findings(self, findings: Mapping[str, float]) -> None:
+    def take_findings(self, findings: Mapping[str, Any]) -> None:
         """Go on from saved findings, after `adopt` and any `record`. Those not known here are passed over."""
         cycles = findings.get("cycles", 0)
         check_integer("cycles", cycles, 0)

@@ -1,6 +1,5 @@
 """The learner of `lcs.ClassifierSystem`: it acts on every step, settles in batches, breeds in generations."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -22,15 +21,15 @@ from lcs.auction.exploration import RECURRENCE, new_explorer
 from lcs.auction.offers import ANY, market_offers
 from lcs.bucket_brigade.accounts import new_accounts
 from lcs.bucket_brigade.futility import new_futility
-from lcs.bucket_brigade.gauges import DARING, DISCOUNT, PACE, PAR, STAKE, new_gauges, usual_worth
+from lcs.bucket_brigade.gauges import DISCOUNT, PAR, STAKE, new_gauges, set_pace, usual_worth
 from lcs.bucket_brigade.horizon import FIRST_HORIZON, next_discount
 from lcs.bucket_brigade.ledger import FILLED, GENERATION, UNTAXED, Ledger, new_ledger
 from lcs.bucket_brigade.settlement import Economy, settle
 from lcs.cycle import STRETCH, System, act, pay
 from lcs.detectors.features import Feature
 from lcs.discovery.breeding import breed, index_ledger
-from lcs.discovery.housing import WINS_KEPT, house
-from lcs.discovery.ladder import new_ladder
+from lcs.discovery.housing import WINS_KEPT, house, spare_words
+from lcs.discovery.ladder import LEADS, new_ladder
 from lcs.discovery.nursery import new_nursery
 from lcs.discovery.survey import Survey
 from lcs.discovery.tax import Standing, enrol, levy
@@ -63,7 +62,9 @@ class Market(Learner):
         sizes = [output.size for output in equipment.body.outputs]
         auctions = len(set(joined_by(offers, sizes)[: len(equipment.body.effectors.parts)]))
         self.terms = parameters.terms(has_registers=bool(equipment.body.registers), auctions=auctions)
-        words = -(-parameters.population_size // 64) + len(offers)
+        words = -(-parameters.population_size // 64) + spare_words(
+            len(offers), len(equipment.body.detectors.features), equipment.levels
+        )
         super().__init__(equipment, seed, offers, slots=64 * words, rows=2 * self.terms.replay_span - 1)
         rows, choices = len(self.experience.rewards), self.masks.choices
         self._bidding, self._accounts = new_bidding(words, self.auctions, self.menu), new_accounts(words)
@@ -88,14 +89,23 @@ class Market(Learner):
     def chosen_parameters(self) -> dict[str, Any]:
         return self.terms._asdict()
 
-    def findings(self) -> dict[str, float]:
-        return super().findings() | {"discount": float(self._gauges[DISCOUNT])}
+    def findings(self) -> dict[str, Any]:
+        found = super().findings() | {"discount": float(self._gauges[DISCOUNT])}
+        if self.ladder is not None:
+            found["ladder"] = {name: getattr(self.ladder, name).tolist() for name in ("weights", "record")}
+        return found
 
-    def take_findings(self, findings: Mapping[str, float]) -> None:
+    def take_findings(self, findings: Mapping[str, Any]) -> None:
         super().take_findings(findings)
         if self._parameters.discount is None and "discount" in findings:
             check_number("discount", findings["discount"], 0, 0.9999)
             self._gauges[DISCOUNT] = findings["discount"]
+        if self.ladder is not None and (saved := findings.get("ladder")):
+            self.ladder.weights[:] = self.ladder.mean_weights[:] = np.asarray_chkfinite(
+                saved["weights"], float
+            )
+            self.ladder.record[:] = np.asarray_chkfinite(saved["record"], float)
+            check_within("ladder's counts", self.ladder.record[:LEADS], 0, np.inf)
 
     def typical_rows(self) -> Ints | None:
         times = stored_times(self.experience)
@@ -127,10 +137,7 @@ class Market(Learner):
             1 / span,
         )
         ledger.counts[UNTAXED] = ledger.exposure[0] = 0
-        self._gauges[PACE] = (1 + (count + self.earlier_cycles) / float(os.environ.get("PACE", 1e12))) ** -0.5
-        self._gauges[DARING] = (
-            1 + (count + self.earlier_cycles) / float(os.environ.get("DARE", 1e12))
-        ) ** -0.5
+        set_pace(self._gauges, count + self.earlier_cycles, balances, ledger.worths[: len(balances)])
         if generations % _FOCUS_APART == 1:
             self._focus()
         index_ledger(self._economy, self._nursery, self.experience.messages, self.terms.contrast)
@@ -212,6 +219,8 @@ class Market(Learner):
     def seat(self, policy: Policy, offers: Ints) -> Ints:
         slots = house(offers, self._bidding.tenants)
         bids = policy.bids if policy.pooling == Pooling.SUM else precedence(policy)
+        is_par = policy.bids_for_any & (policy.conditions == self.population.fields[:, SIZE] - 1).all(axis=1)
+        self._gauges[PAR], bids = bids[is_par].sum(), bids * ~is_par
         self._bidding.bids[slots] = self._standing.mean_bids[slots] = bids
         return slots
 

@@ -142,7 +142,7 @@ _COUNTS = {
 # then only recent steps are settled again, and gently.
 _USUAL = {
     "trace_decay": (0.8, 0.93),
-    "detour_tolerance": (4, 2),
+    "detour_tolerance": (2, 2),
     "regret_penalty": (0.7, 0.1),
     "learning_rate": (0.3, 0.11),
     "tax": (0.5, 0.16),

@@ -18,9 +18,9 @@ from lcs.experience import Experience, row_of
 
 CELLS_SEEN, PAIRS_SEEN, SWEPT, LAST_CELL = range(4)  # the entries of `Atlas.counters`
 TRIES, LEADS_TO, LATEST, CURSOR = range(4)  # the columns of `Atlas.pairs`. The last three are stored plus one
-_CELLS = 400  # about this many divide the quantities
+_CELLS = 5_000  # about this many divide the quantities
 _PROBES = 4
-_FADING = 0.999  # of novelty, for each cell that it is passed back
+_FADING = 0.995  # of novelty, for each cell that it is passed back
 _STAYING = 0.1  # the chance of noting that a choice led back to its own cell
 _BARRED = 1 << 40  # the tries of a pair that a mask forbids
 

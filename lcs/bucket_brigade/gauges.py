@@ -25,6 +25,8 @@ from lcs.arrays import Floats
 ) = range(15)
 _SPAN = 20_000  # steps, of the running means
 _FREAK = 10.0  # times the range of all the other rewards
+_SLOWING, _LEAST_PACE = 5_000, 0.15
+_CALMING = 40_000  # steps
 _NONE = 1e300
 
 
@@ -33,6 +35,17 @@ def new_gauges(discount: float) -> Floats:
     gauges[[DISCOUNT, PACE, DARING]] = discount, 1, 1
     gauges[[HIGHEST, NEXT_HIGHEST, BEST_FINAL, BEST_OTHER]], gauges[[LOWEST, NEXT_LOWEST]] = -_NONE, _NONE
     return gauges
+
+
+def set_pace(gauges: Floats, steps: int, balances: Floats, worths: Floats) -> None:
+    """Explore less as the steps go by. And settle more gently for as long as the bids foretell little.
+
+    A faint pattern needs the evidence of many steps, which a high learning rate would wash away.
+    """
+    spread = float(np.var(balances + worths))
+    foretold = 1 - float(np.var(balances)) / spread if spread else 1.0
+    gauges[PACE] = min(1.0, max(2 * foretold, (1 + steps / _SLOWING) ** -0.5, _LEAST_PACE))
+    gauges[DARING] = (1 + steps / _CALMING) ** -0.5
 
 
 @inner_kernel

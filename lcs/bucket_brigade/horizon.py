@@ -10,7 +10,7 @@ import numpy as np
 from lcs.arrays import Floats, Ints
 
 FIRST_HORIZON = 100.0
-_LEAST, _MOST = 10.0, 400.0
+_LEAST, _MOST = 10.0, 250.0
 _MULTIPLE = 5.0  # of the time for which the top bid lasts
 _WAIT = 2.0  # the multiple of the wait for a reward
 _CLEAR = 0.1  # an autocorrelation below this is taken for noise

@@ -9,6 +9,7 @@ from lcs.population.bitsets import bit, lowest_bit
 from lcs.population.store import Population, toggle
 
 WINS_KEPT = 0.95  # from one generation to the next
+_SPARE_BYTES = 1 << 27
 NEWBORN = 1e300  # the worth of a rule that has had no time to earn
 
 
@@ -53,6 +54,11 @@ def _evict(population: Population, worth: Floats) -> int:
     while poorest >= 0 and population.alive[poorest]:
         toggle(population, poorest * 64 + lowest_bit(population.alive[poorest]))
     return poorest
+
+
+def spare_words(offers: int, features: int, levels: int) -> int:
+    """Count the words to add to a population: one for each offer, as far as memory allows."""
+    return min(offers, 1 + _SPARE_BYTES // (features * (8 * levels + 256)))
 
 
 def house(offers: Ints, tenants: Ints) -> Ints:

@@ -24,9 +24,7 @@ from lcs.message_list import Body, new_board
 _COLUMNS = 32  # sources tried in one survey, at most
 _THINGS, _VALUES_OF_A_LAYER = 32, 12
 _GENERATIONS, _BROOD = 4, 64
-import os
-
-_LEAST_SURPLUS = float(os.environ.get("LEAST", 25))
+_LEAST_SURPLUS = 25.0
 _PLAIN_BEYOND = 3.0  # times the surplus of the best field on the list
 _RECURRING = 8  # times that a message list and choice occur, from which their mean balance is known
 _FINALISTS, _MOST_BIRTHS = 24, 6

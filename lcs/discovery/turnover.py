@@ -1,6 +1,5 @@
 """What each field is worth to the rules, and so where mutation looks, and which bred detectors live on."""
 
-import os
 from collections.abc import Sequence
 
 import numpy as np
@@ -28,7 +27,7 @@ def mutation_sites(population: Population, credit: Floats, bred: int, count: int
     Among many fields, the few that matter would otherwise seldom meet in one rule.
     """
     even = (population.fields[:, SIZE] > 1) + 1e-9
-    chances = even / even.sum() + float(os.environ.get("FOCUS", 1)) * credit / (credit.sum() or 1.0)
+    chances = even / even.sum() + credit / (credit.sum() or 1.0)
     if 0 < 2 * bred < len(chances):
         chances[-bred:] += 1 / max(bred, _FEW_BRED)
     return np.searchsorted(np.cumsum(chances), (np.arange(count) + 0.5) / count * chances.sum())

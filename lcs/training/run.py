@@ -104,7 +104,9 @@ class Run:
             if tuning:
                 champion = self._training.champion
                 tuning.note_verdict(is_tuned, champion is not None and champion.policy is policy)
-        stint = max(SHORTEST_STINT, schedule.steps // 50, _STINT_TO_TRIAL * self._sides * (schedule.steps - before))
+        stint = max(
+            SHORTEST_STINT, schedule.steps // 50, _STINT_TO_TRIAL * self._sides * (schedule.steps - before)
+        )
         schedule.next_stint = min(stint, _LONGEST_STINT)
         if is_last:
             self._train(schedule.remaining, schedule.remaining)

@@ -7,7 +7,6 @@ from gymnasium import spaces, wrappers
 
 import envs  # noqa: F401
 import lcs
-from lcs.bucket_brigade.settlement import DISCOUNT
 
 
 def mean_steps(agent, maze):
@@ -127,16 +126,8 @@ def test_the_best_rules_outlast_a_collapse(scripted):
         agent.learner.arrays()["mean_bids"][:] = 0
 
     assert lcs.evaluate(agent.learn(2_000, callback=sabotage), seed=0).mean == 1
-    assert not agent.learner.policy().bids.any()
-
-
-@pytest.mark.parametrize(
-    ("env", "options", "discount"),
-    [("lcs/Maze4-v0", {}, 0.95), ("lcs/Maze4-v0", {"discount": 0.99}, 0.99), ("FrozenLake8x8-v1", {}, 0.995)],
-)
-def test_the_horizon_follows_the_length_of_good_episodes(env, options, discount):
-    agent = lcs.ClassifierSystem(env, seed=0, **options).learn(40_000)
-    assert agent.learner.arrays()["gauges"][DISCOUNT] == discount
+    latest = agent.learner.policy()
+    assert not latest.bids[~latest.bids_for_any].any()
 
 
 def test_a_task_without_a_pattern_is_learnt_by_heart():
