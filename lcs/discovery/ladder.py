@@ -6,7 +6,6 @@ rhythm or a fine balance pays for. Here the GA varies the sums' weights, and who
 Children come in mirrored pairs, and the parent moves toward the better of each of the best pairs.
 """
 
-import os
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -25,15 +24,14 @@ from lcs.message_list import Body
 from lcs.policy import Policy
 from lcs.population.store import information_of, new_population, pack
 
-E = lambda k, v: float(os.environ.get(k, v))
 _FEWEST_SETTINGS = 5  # of an effector that may be a quantity
 _MOST_WEIGHTS = 1_024
-_PAIRS, _SELECTED = int(E("PAIRS", 8)), int(E("PAIRS", 8)) // 2
-_SPREAD = E("SPREAD", 0.4)  # of a mutation's effect on a sum, where the effector's range is 2
-_FADING = E("FADING", 150)  # generations, after which the spread has fallen by √2
+_PAIRS, _SELECTED = 8, 4
+_SPREAD = 0.4  # of a mutation's effect on a sum, where the effector's range is 2
+_FADING = 150  # generations, after which the spread has fallen by √2
 _MOMENTS_KEPT = 0.9  # from one generation to the next
 _RIDGE = 0.1  # keeps features that move together from drawing huge opposite weights
-_AVERAGED_SHARE = E("AVG", 0.05)  # of the generations
+_AVERAGED_SHARE = 0.05  # of the generations
 _DIGITS = 3
 GENERATIONS, STEPS, LEADS, MARK_STEP, MARK, FIRST_MARK, OWED = range(7)  # the entries of `Ladder.record`
 

@@ -24,7 +24,7 @@ from lcs.message_list import Body, new_board
 _COLUMNS = 32  # sources tried in one survey, at most
 _THINGS, _VALUES_OF_A_LAYER = 32, 12
 _GENERATIONS, _BROOD = 4, 64
-_LEAST_SURPLUS = 25.0
+_LEAST_SURPLUS, _LEAST_ON_A_GRID = 25.0, -10.0
 _PLAIN_BEYOND = 3.0  # times the surplus of the best field on the list
 _RECURRING = 8  # times that a message list and choice occur, from which their mean balance is known
 _FINALISTS, _MOST_BIRTHS = 24, 6
@@ -69,8 +69,7 @@ class Survey:
         usual = self._discount_the_known(self._own + living)
         finalists = self._evolve(living, set(living))
         values, names = values_of(sample, finalists), {field.name for field in body.fields}
-        # Rules can already follow a plain sum in steps, so it must do far better than the fields.
-        bars = [max(_LEAST_SURPLUS, _PLAIN_BEYOND * usual * (f[-1].kind == Kind.READING)) for f in finalists]
+        bars = [_bar(formula, usual) for formula in finalists]
         for _ in range(_MOST_BIRTHS if finalists else 0):
             merits = [
                 _plainness(formula) * (surplus(sample, row) - bar)
@@ -122,6 +121,17 @@ class Survey:
     def _score(self, formulas: Sequence[Formula]) -> dict[Formula, float]:
         values = values_of(self._sample, formulas)
         return {formula: surplus(self._sample, row) for formula, row in zip(formulas, values, strict=True)}
+
+
+def _bar(formula: Formula, usual: float) -> float:
+    """Return the surplus that a candidate needs, where the best field on the list has the `usual`.
+
+    Rules can already follow a plain sum in steps, so it must do far better than that. What is seen on a
+    grid often tells only in company, so it gets a trial on less.
+    """
+    if formula[-1].kind == Kind.READING:
+        return max(_LEAST_SURPLUS, _PLAIN_BEYOND * usual)
+    return _LEAST_ON_A_GRID if formula[-1].kind.looks else _LEAST_SURPLUS
 
 
 def _plainness(formula: Formula) -> float:

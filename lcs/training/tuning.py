@@ -1,7 +1,6 @@
 """Sharing a run's steps between the bucket brigade and the tuning of a ladder; see `lcs.discovery.ladder`."""
 
 import math
-import os
 from collections.abc import Callable
 
 import numpy as np
@@ -31,10 +30,7 @@ from lcs.training.state import Training
 _TRAILING_SHARE = 0.2  # of the steps, while the leader is still improving
 _PROGRESS = 0.1  # of all the gain so far counts as improving
 _PATIENCE = 1.5  # times the steps at the last improvement
-_SHORTEST_CAP, _CAP_GROWTH = (
-    100,
-    float(os.environ.get("CAP", 0.7)),
-)  # an episode is cut off after this times √steps
+_SHORTEST_CAP, _CAP_GROWTH = 100, 0.7  # an episode is cut off after this times √(the ladder's steps)
 _SPACING = 3  # steps between the readings that are noted
 
 
