@@ -3,6 +3,7 @@ from .agents.classic import SCS as SCS
 from .agents.classic import XCS as XCS
 from .agents.classic import ZCS as ZCS
 from .agents.classifier_system import ClassifierSystem as ClassifierSystem
+from .agents.distilling import distil as distil
 from .agents.loading import load as load
 from .agents.loading import read_rules as read_rules
 from .analysis.graphs import exception_graph as exception_graph

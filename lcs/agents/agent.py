@@ -9,15 +9,17 @@ import copy
 import io
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ga.support.checks import check_names
 from ga.support.files import PathLike, replacing
 from lcs.formats.storage import Saved, read_saved, write_saved
+from lcs.message_list import Body
 from lcs.policy import Policy
 from lcs.prediction import predict
 from lcs.training.environment import Env, Recipe, open_environment
-from lcs.training.evaluation import episode_cap
 from lcs.training.history import History
 
 if TYPE_CHECKING:
@@ -129,16 +131,11 @@ class Agent:
     def compact(self, env: str | Recipe | Env | None = None, **options: Any) -> CompactAgent:
         """Find a few rules that play as well, in `env` or the agent's own. The agent does not change.
 
-        `lcs.analysis.compaction.compact` describes the options.
+        `lcs.analysis.compaction.Options` describes the options.
         """
-        from lcs.analysis.compaction import compact
-
         with self.environment(env) as stage:
-            policy, report = compact(self.policy, stage, episode_cap(self, stage), **options)
-        small = CompactAgent(policy, self.recipe, self.history, report)
-        if env is not None or self.env_is_borrowed:
-            small.set_env(self.env if env is None else env)
-        return small
+            home = self.env if env is None and self.env_is_borrowed else env
+            return CompactAgent.imitating(self, self.policy.body, stage, home, options)
 
     def save(self, path: PathLike, *, overwrite: bool = True, checkpoint: bool = False) -> None:
         """Write the agent to a file. Any earlier file stays whole until the new one is complete.
@@ -187,16 +184,40 @@ class Agent:
 class CompactAgent(Agent):
     """A default hierarchy, with the `report` on how it compares. It is saved as a plain `Agent`."""
 
-    def __init__(self, policy: Policy, recipe: Recipe | None, source: History, report: Report) -> None:
-        super().__init__(policy, recipe, History(longest=source.longest, horizon=source.horizon))
+    def __init__(self, policy: Policy, recipe: Recipe | None, history: History, report: Report) -> None:
+        super().__init__(policy, recipe, history)
         self.report = report
 
+    @classmethod
+    def imitating(
+        cls, teacher: Any, body: Body, stage: Env, home: Any, options: dict[str, Any], levels: int = 0
+    ) -> CompactAgent:
+        """Compact any kind of policy in `stage`. The result belongs in `home`, or else with the teacher."""
+        from lcs.analysis.compaction import Compaction, Options, horizons
+
+        check_names("option", options, ["env", *(field.name for field in fields(Options))])
+        checked, (cap, longest, horizon) = Options(**options), horizons(teacher, stage)
+
+        def dress(policy: Policy, report: Report) -> CompactAgent:
+            recipe = teacher.recipe if home is None else None
+            agent = cls(policy, recipe, History(longest=longest, horizon=horizon), report)
+            if home is not None:
+                agent.set_env(home)
+            return agent
+
+        policy = teacher.policy if isinstance(teacher, Agent) else teacher
+        return Compaction(policy, body, stage, cap, checked, dress, levels).run()
+
     def __str__(self) -> str:
+        """Print the list of each auction, and then the report."""
         from lcs.views.text import printable
 
-        *exceptions, default = self.rules
-        last = f"otherwise {default.offer}" if exceptions else str(default)
-        return "\n".join((*map(printable, (*map(str, exceptions), last)), "", str(self.report)))
+        lines, has_exceptions = [], False
+        for rule in self.rules:
+            closes = has_exceptions and not rule.conditions
+            lines += [f"otherwise {rule.offer}" if closes else str(rule)] + [""] * (not rule.conditions)
+            has_exceptions = bool(rule.conditions)
+        return "\n".join(map(printable, (*lines, *self.report.lines())))
 
 
 def _copy(maker: Any, saved: bytes, recipe: Recipe | None, env: Env | None) -> Agent:

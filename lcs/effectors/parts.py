@@ -1,6 +1,7 @@
 """An action has parts. Each part is an effector, which takes one of a list of settings."""
 
 import math
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -16,6 +17,8 @@ MAX_EFFECTORS = 256
 MAX_SETTINGS = 1_024  # of one effector, and of those that share an auction
 MAX_TOTAL_SETTINGS = 8_192
 UNNAMED = "action"  # the name of the only effector, unless the user gives it one
+_MOST_CODES = 8  # more unnamed settings than this are taken for amounts
+_NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -145,7 +148,10 @@ class Effectors:
 
     def nearest_settings(self, actions: Any) -> Levels:
         """Return each part's nearest setting, for an action or a batch. Refuse one that does not exist."""
-        numbers: Floats = self.layout.flatten(actions, "action")
+        return self.settings_near(self.layout.flatten(actions, "action"))
+
+    def settings_near(self, numbers: Floats) -> Levels:
+        """The same, for actions that are laid out as one number for each part."""
         settings = np.zeros(numbers.shape, np.uint16)
         for place, part in enumerate(self.parts):
             values, column = np.array(part.values, np.float64), numbers[..., place]
@@ -173,6 +179,16 @@ def _assemble(layout: Layout, arrays: Iterator[tuple[slice, Any, Any]], settings
     own, starts, table = next(arrays)
     piece = table[starts + settings[..., own].reshape(settings.shape[:-1] + layout.shape)]
     return piece if piece.ndim else piece.item()
+
+
+def is_quantity(part: Effector) -> bool:
+    """Tell whether the settings are amounts: real numbers, many plain ones, or names like "order 7"."""
+    if not part.names:
+        return part.continuous or part.size > _MOST_CODES
+    numbers = [_NUMBER.findall(name) for name in part.names]
+    if part.size <= 3 or not all(numbers) or len({_NUMBER.sub("", name) for name in part.names}) > 1:
+        return False
+    return bool((np.diff([float(found[0]) for found in numbers]) > 0).all())
 
 
 def check_effector_count(count: int) -> None:

@@ -10,9 +10,9 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
 from lcs.arrays import Ints
-from lcs.effectors.parts import UNNAMED, Effectors
+from lcs.effectors.parts import UNNAMED, Effectors, is_quantity
 from lcs.views.axes import Axis
-from lcs.views.legends import bars, is_quantity, letters
+from lcs.views.legends import bars, letters
 from lcs.views.maps import Map, colour
 from lcs.views.text import plain, printable
 

@@ -1,6 +1,5 @@
 """The marks that stand for an effector's settings on a map: a letter for each, or a scale for a quantity."""
 
-import re
 import string
 from typing import NamedTuple
 
@@ -12,23 +11,12 @@ from lcs.views.maps import colour
 SCALE = ("#3b528b", "#2c728e", "#21918c", "#28ae80", "#5ec962", "#addc30", "#d8e219", "#fde725")  # viridis
 _BARS = "▁▂▃▄▅▆▇█"
 _SYMBOLS = string.ascii_letters + string.digits + "".join(map(chr, range(0x100, 0x250)))
-_NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?")
 
 
 class Mark(NamedTuple):
     symbol: str
     colour: str
     meaning: str
-
-
-def is_quantity(part: Effector) -> bool:
-    """Tell whether the settings are amounts: real numbers, many plain ones, or names like "order 7"."""
-    if not part.names:
-        return part.continuous or part.size > len(_BARS)
-    numbers = [_NUMBER.findall(name) for name in part.names]
-    if part.size <= 3 or not all(numbers) or len({_NUMBER.sub("", name) for name in part.names}) > 1:
-        return False
-    return bool((np.diff([float(found[0]) for found in numbers]) > 0).all())
 
 
 def bars(part: Effector, taken: list[int]) -> dict[int, Mark]:

@@ -1,6 +1,7 @@
-"""Compaction: from any agent to a default hierarchy of a few rules that plays as well."""
+"""Compaction: from any policy to a default hierarchy of a few rules that plays as well."""
 
+from lcs.analysis.compaction.arena import horizons
 from lcs.analysis.compaction.report import Report
-from lcs.analysis.compaction.run import compact
+from lcs.analysis.compaction.run import Compaction, Options
 
-__all__ = ["Report", "compact"]
+__all__ = ["Compaction", "Options", "Report", "horizons"]

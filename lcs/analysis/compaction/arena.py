@@ -1,86 +1,136 @@
-"""Where policies play numbered episodes, each number with a seed of its own, within a budget of steps."""
+"""Where policies play numbered episodes, each number with a seed of its own, and who takes notes on them."""
 
-import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-import gymnasium
 import numpy as np
 
+from lcs.analysis.compaction.budget import Budget
 from lcs.arrays import Flags, Floats, Ints, Levels
+from lcs.auction.masks import Masks
+from lcs.message_list import Body
 from lcs.policy import Policy
-from lcs.training.environment import Env
-from lcs.training.playing import Player
+from lcs.training.actors import Actor
+from lcs.training.environment import Env, time_limit
+from lcs.training.evaluation import episode_cap, is_agent
+from lcs.training.history import HORIZON, History
+from lcs.training.playing import Outcome, Player
 
-RETURN, LENGTH, FINISHED = range(3)  # the columns of a table of outcomes
+RETURN, LENGTH = range(2)  # the columns of a table of outcomes
 RESET_STEPS = 5  # what starting an episode counts for
 
 
-class OutOfSteps(Exception):
-    """The budget is spent."""
-
-
 class Visits(NamedTuple):
-    """Some steps of a policy."""
+    """Some steps of a policy, one to a row."""
 
-    messages: Levels  # (steps, fields)
-    forbidden: Flags  # (steps, actions)
-    episodes: Ints  # (steps,), counted from 0
+    readings: Floats  # (steps, features)
+    messages: Levels  # (steps, fields); no fields if the policy is not one of rules
+    forbidden: Flags  # as the teacher's auctions read the mask; no flags if there was none
+    actions: Floats  # (steps, effectors): the adviser's, or else the policy's own
+    episodes: Ints  # counted from 0
+    times: Ints  # the steps taken before, in the episode
+
+    def take(self, rows: Any) -> "Visits":
+        return Visits(*(column[rows] for column in self))
 
 
-class Witness(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """Notes at most `capacity` evenly spaced steps of a policy, and whether it is paid midway."""
+class Witness:
+    """Notes at most `capacity` evenly spaced steps of a policy.
 
-    def __init__(self, env: Env, policy: Policy, capacity: int) -> None:
-        super().__init__(env)
-        self._floor, self._capacity = policy.auctioneer.floor, capacity
-        self._notes: list[tuple[Levels, Flags, int]] = []
-        self._steps, self._stride, self._episode = 0, 1, -1
-        self.pays_midway = False
+    An `adviser` is asked at every step what it would do, since it may have a state of its own to keep.
+    """
 
-    def reset(self, **arguments: Any) -> Any:
-        self._episode += 1
-        return self.env.reset(**arguments)
+    def __init__(
+        self, policy: Any, body: Body, masks: Masks, capacity: int, adviser: Actor | None = None
+    ) -> None:
+        self._body, self._masks, self._capacity, self._adviser = body, masks, capacity, adviser
+        self._floor = policy.auctioneer.floor if isinstance(policy, Policy) else None
+        self._notes: list[tuple[Any, ...]] = []
+        self._steps, self._stride, self._episode, self._time = 0, 1, -1, 0
 
-    def step(self, action: Any) -> Any:
+    def begin(self, seed: int) -> None:
+        self._episode, self._time = self._episode + 1, 0
+        if self._adviser is not None:
+            self._adviser.begin(seed)
+
+    def note(self, observation: Any, mask: Any, action: Any) -> None:
+        if self._adviser is not None:
+            action = self._adviser.act(observation, mask)
         if self._steps % self._stride == 0:
-            self._notes.append((self._floor.messages.copy(), self._floor.forbidden.copy(), self._episode))
-            if len(self._notes) > self._capacity:  # an even stride would see one half of a back-and-forth
-                self._notes, self._stride = self._notes[::3], 3 * self._stride
-        self._steps += 1
-        _, reward, terminated, truncated, _ = result = self.env.step(action)
-        self.pays_midway |= bool(reward and not (terminated or truncated))
-        return result
+            if len(self._notes) >= self._capacity:
+                self._make_room()
+            body, floor = self._body, self._floor
+            if floor is None:
+                readings, messages = body.detectors.layout.flatten(observation).copy(), _NOTHING
+            else:
+                readings, messages = floor.board.readings.copy(), floor.messages.copy()
+            flags = _NOTHING if mask is None else self._masks.forbidden(mask)
+            numbers = body.effectors.layout.flatten(action, "action").copy()
+            self._notes.append((readings, messages, flags, numbers, self._episode, self._time))
+        self._steps, self._time = self._steps + 1, self._time + 1
 
     def visits(self) -> Visits:
-        return Visits(*map(np.array, zip(*self._notes, strict=True)))
+        readings, messages, flags, *others = zip(*self._notes, strict=True)
+        forbidden = np.zeros((len(flags), max(map(len, flags))), np.uint8)
+        for row, given in zip(forbidden, flags if forbidden.size else (), strict=False):
+            row[: len(given)] = given
+        observed = np.array(readings)[:, : len(self._body.detectors.features)]
+        return Visits(observed, np.array(messages), forbidden, *map(np.array, others))
+
+    def _make_room(self) -> None:
+        """Keep one note in three: an even stride would see only one half of a back-and-forth."""
+        self._notes, self._stride = self._notes[::3], 3 * self._stride
+
+
+_NOTHING = np.zeros(0, np.uint16)
 
 
 class Arena:
-    """An environment with a budget.
+    """An environment whose episodes are cut off at `cap` steps.
 
     Attributes
     ----------
-    cap
-        Where an episode is cut off.
-    spent, budget
-        In steps. Other work is charged at about the time that a step of a small environment takes.
+    pays_midway
+        Whether any episode has had a reward before its last step.
     """
 
-    def __init__(self, env: Env, cap: int, first_seed: int, on_charge: Callable[[float], None]) -> None:
-        self.env, self.cap, self._first_seed, self._on_charge = env, cap, first_seed, on_charge
-        self.spent, self.budget = 0.0, math.inf
+    def __init__(self, env: Env, cap: int, first_seed: int) -> None:
+        self.env, self.cap, self._first_seed = env, cap, first_seed
+        self.pays_midway = False
 
-    def charge(self, steps: float) -> None:
-        self.spent += steps
-        self._on_charge(self.spent / self.budget)
-        if self.spent >= self.budget:
-            raise OutOfSteps
-
-    def play(self, policy: Policy, episodes: Iterable[int], witness: Witness | None = None) -> Floats:
-        """Return a table of outcomes, with a row for each of these episodes."""
-        play, outcomes = Player(policy, witness or self.env).play, []
+    def play(
+        self,
+        policy: Any,
+        episodes: Iterable[int],
+        witness: Witness | None = None,
+        budget: Budget | None = None,
+    ) -> Floats:
+        """Return a table with an `Outcome` in each row. Raise `Spent` if the budget runs out first."""
+        player, outcomes = Player(policy, self.env, budget.interrupts if budget else None), []
         for number in episodes:
-            outcomes.append(play(self._first_seed + number, int(min(self.cap, self.budget - self.spent + 1))))
-            self.charge(outcomes[-1].length + RESET_STEPS)
+            cap = self.cap if budget is None else int(min(self.cap, budget.steps - budget.spent + 1))
+            outcomes.append(self.episode(player, number, witness, cap))
+            if budget is not None:
+                budget.charge(outcomes[-1].length + RESET_STEPS)
         return np.array(outcomes, np.float64)
+
+    def episode(self, player: Player, number: int, witness: Witness | None = None, cap: int = 0) -> Outcome:
+        seed, length, total, ending = self._first_seed + number, 0, 0.0, ""
+        if witness is not None:
+            witness.begin(seed)
+        steps = player.steps(seed, cap or self.cap, witness.note if witness else None)
+        for length, reward, total, ending in steps:  # noqa: B007
+            if reward and not ending:
+                self.pays_midway = True
+        return Outcome(total, length, ending in ("terminated", "truncated"))
+
+
+def horizons(policy: Any, env: Env) -> tuple[int, int, int]:
+    """Return where to cut an episode off, and the `longest` and `horizon` of a `History` that says so.
+
+    If nothing is known of the task's episodes, one is played. Unless it ends, the task counts as endless.
+    """
+    cap, history = episode_cap(policy, env), policy.history if is_agent(policy) else History()
+    if time_limit(env) or history.longest or history.horizon or Player(policy, env).play(0, cap).finished:
+        return cap, history.longest, history.horizon
+    return HORIZON, 0, HORIZON

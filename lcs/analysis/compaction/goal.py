@@ -1,108 +1,100 @@
-"""What counts as keeping the agent's return, and what a rule is worth."""
+"""What counts as keeping the teacher's return, and what a rule is worth."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from lcs.analysis.compaction.arena import LENGTH, RETURN
-from lcs.analysis.compaction.hierarchy import Hierarchy
 from lcs.arrays import Floats
 
-# These are shares of the task's scale; see `set_goal`.
-_LEAST_ALLOWANCE, _MOST_ALLOWANCE = 0.03, 0.1
-_DOUBLING_PRICE = 0.05  # of twice as many rules
-
-_AIM = 0.7  # of the allowance: the search's own episodes flatter its winner
-_SURPLUS_WEIGHT, _CLAUSE_WEIGHT = 0.25, 0.1  # they decide between hierarchies that reach the aim
-_THRESHOLD_ERRORS = 3.0
+_LEAST_ALLOWANCE, _MOST_ALLOWANCE = 0.02, 0.1  # of the task's scale
+_LEAD_AT_STAKE = 0.2  # of the teacher's lead over a trivial policy
+_HOPELESS = 20  # prices
+CLEARLY = 2.0  # standard errors
 
 
 @dataclass(frozen=True, kw_only=True)
 class Goal:
-    """Judges episodes by their merit: the return, less a share of it for each step if `haste` is not 0.
+    """Judges an episode by its *gain*: its merit less the teacher's on the same episode, or less the target.
 
     Attributes
     ----------
-    floor
-        The mean merit of a single rule.
+    prize, cap
+        If `prize` is 0, merit is the return. Otherwise the teacher always earns just that, at the end, and
+        merit is counted in steps: each one taken costs 1, and the prize is worth `cap`.
     allowance
         The merit that may be lost while the return still counts as kept.
     aim
-        The mean merit that ends the need for more rules.
-    threshold
-        A mean that is to be passed beyond doubt.
+        The mean gain that the search asks for. It leaves room, since its own episodes flatter its winner.
+    floor
+        The mean gain of a hopeless hierarchy: that of a single rule, or twenty prices below the teacher's.
     price
-        The merit that is worth twice as many rules.
+        The gain that is worth twice as many rules.
+    margin
+        By how much the teacher passes the environment's threshold; 0 if it does not.
     """
 
-    haste: float
-    floor: float
-    allowance: float
-    aim: float
-    threshold: float
-    price: float
+    prize: float = 0.0
+    cap: int = 0
+    target: float | None = None
+    allowance: float = 0.0
+    aim: float = 0.0
+    floor: float = 0.0
+    price: float = 0.0
+    margin: float = 0.0
 
     def merits(self, outcomes: Floats) -> Floats:
-        return _merits(outcomes, self.haste)
+        if not self.prize:
+            return outcomes[:, RETURN]
+        lost = (self.prize - outcomes[:, RETURN]) / abs(self.prize) * self.cap
+        return -lost - math.copysign(1, self.prize) * outcomes[:, LENGTH]
 
-    def shortfall(self, merit: float, error: float) -> float:
-        return max(0.0, self.aim - merit) + max(0.0, self.threshold + _THRESHOLD_ERRORS * error - merit)
+    def gains(self, after: Floats, before: Floats) -> Floats:
+        """Compare two tables of the same episodes."""
+        return self.merits(after) - (self.merits(before) if self.target is None else self.target)
 
-    def utility(self, hierarchy: Hierarchy, merit: float, error: float) -> float:
-        """Weigh a mean merit, which has this standard error, against the size of the hierarchy."""
-        size = math.log2(len(hierarchy)) + _CLAUSE_WEIGHT * math.log2(1 + hierarchy.clauses)
-        return _SURPLUS_WEIGHT * merit - self.shortfall(merit, error) - self.price * size
+    def shortfall(self, gain: float, error: float) -> float:
+        """How far a mean gain, with this standard error, is from the aim and from being clearly allowed."""
+        return max(0.0, self.aim - gain, CLEARLY * error - self.allowance - gain)
 
-    def is_passable(self, merit: float, error: float) -> bool:
-        """Say whether a merit reaches the aim or, failing that, solves the task by its own threshold."""
-        return merit >= self.aim if self.threshold == -math.inf else merit - 2 * error >= self.threshold
-
-    def progress(self, merit: Any) -> Any:
-        """Place a merit, or each of an array, between the floor, at 0, and the aim, at 1."""
-        return (
-            (merit - self.floor) / (self.aim - self.floor) if self.aim > self.floor else np.ones_like(merit)
-        )
-
-    def is_kept(self, before: Floats, after: Floats) -> bool:
-        """Say, from two tables of the same episodes, whether the loss is small or within the noise."""
-        losses = self.merits(before) - self.merits(after)
-        return bool(losses.mean() <= max(self.allowance, 2 * standard_error(losses)))
+    def progress(self, gain: Any) -> Any:
+        """Place a gain, or each of an array, between the floor, at 0, and the aim, at 1."""
+        return (gain - self.floor) / (self.aim - self.floor) if self.aim > self.floor else np.ones_like(gain)
 
 
-def find_haste(outcomes: Floats, pays_midway: bool, cap: int) -> float:
-    """Let length count where the return cannot tell: the agent always gets the same one payment."""
-    ties = np.ptp(outcomes[:, RETURN]) == 0 and not pays_midway and outcomes[:, LENGTH].max() > 1
-    return 1 / (cap + 1) if ties else 0.0
+def find_prize(own: Floats, pays_midway: bool) -> float:
+    """Return the one payment that ends each of the teacher's episodes, so that only length can tell; or 0."""
+    ties = np.ptp(own[:, RETURN]) == 0 and not pays_midway and own[:, LENGTH].max() > 1
+    return float(own[0, RETURN]) if ties else 0.0
 
 
-def set_goal(
-    agent: Floats, single: Floats, haste: float, threshold: float | None, target: float | None
-) -> Goal:
-    """Set the goal from the outcomes of the agent and of a single rule.
+def set_goal(goal: Goal, own: Floats, single: Floats, timer: Floats, threshold: float | None) -> Goal:
+    """Set the figures of a goal. The single rule played the teacher's first episodes, and the timer its last.
 
-    The task's scale is the agent's lead over that rule, or the size of its return if that is less.
-    Where length counts, it is the worth of the agent's steps.
+    The task's scale is the size of the teacher's return, or the spread of its returns if that is more; or
+    its lead over a single rule, if that is less. A threshold counts only if the teacher passes it.
     """
-    merits = _merits(agent, haste)
-    mean, floor = float(merits.mean()), float(_merits(single, haste).mean())
-    lead = abs(mean - floor)
-    size = abs(mean - agent[:, RETURN].mean()) if haste else abs(mean)
-    scale = max(min(lead, size), 20 * standard_error(merits), 1e-3 * lead) or 1.0
-    if haste or threshold is None or mean < threshold - lead / 4:
-        threshold = -math.inf
-    margin = mean - threshold if threshold > -math.inf else 0.0
-    allowance = float(np.clip(margin, _LEAST_ALLOWANCE * scale, _MOST_ALLOWANCE * scale))
-    aim, price = mean - _AIM * allowance, _DOUBLING_PRICE * scale
-    if target is not None:
-        aim, threshold, price = target, target, price / 10
-    return Goal(haste=haste, floor=floor, allowance=allowance, aim=aim, threshold=threshold, price=price)
+    merits, floor = goal.merits(own), goal.gains(single, own[: len(single)]).mean()
+    lead = _clear_lead(merits[: len(single)] - goal.merits(single))
+    scale = min(lead, max(abs(merits.mean()), np.ptp(np.quantile(merits, [0.25, 0.75])))) or min(lead, 1.0)
+    margin = merits.mean() - threshold if threshold is not None and not goal.prize else 0.0
+    lead = min(lead, _clear_lead(merits[len(own) - len(timer) :] - goal.merits(timer)))
+    allowance = min(np.clip(margin, _LEAST_ALLOWANCE * scale, _MOST_ALLOWANCE * scale), _LEAD_AT_STAKE * lead)
+    price = float(max(allowance, CLEARLY * standard_error(merits)))
+    goal = replace(goal, floor=max(float(floor), -_HOPELESS * price), price=price)
+    if goal.target is not None:
+        return replace(goal, price=goal.price / 10)
+    room = min(allowance, margin) if margin > 0 else allowance
+    return replace(goal, allowance=float(allowance), aim=-float(room) / 2, margin=max(0.0, float(margin)))
 
 
 def standard_error(values: Floats) -> float:
     return float(values.std() / math.sqrt(max(1, len(values) - 1)))
 
 
-def _merits(outcomes: Floats, haste: float) -> Floats:
-    return outcomes[:, RETURN] * (1 - haste * outcomes[:, LENGTH])
+def _clear_lead(leads: Floats) -> float:
+    """Return the mean of some leads, or infinity if they show no lead that could be lost."""
+    is_clear = len(leads) and leads.mean() > CLEARLY * standard_error(leads)
+    return float(leads.mean()) if is_clear else math.inf

@@ -1,4 +1,4 @@
-"""The cases that policies have met, each with the agent's regret for every offer."""
+"""The cases that policies have met, each with the teacher's regret for every choice."""
 
 from typing import Any, NamedTuple
 
@@ -6,89 +6,110 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lcs.analysis.compaction.arena import Visits
-from lcs.analysis.compaction.kernels import appraise
+from lcs.analysis.compaction.hierarchy import Hierarchy, fields_of
+from lcs.analysis.compaction.rare import grave_cases
+from lcs.analysis.compaction.teacher import TIE, Teacher, widened
 from lcs.arrays import Floats, Ints, Levels
-from lcs.auction.decision import Pooling
-from lcs.policy import Policy
 
-_MOST_CASES, _MOST_NUMBERS = 24_000, 3_000_000
-_OWN_SHARE, _INTAKE = 0.25, 0.2  # of the capacity: the agent's cases, and the most from one batch of episodes
+_SHARE = 0.25  # of the capacity: the teacher's own cases, and the most from one batch of episodes
 _LEAST_REGRET, _MOST_REGRET = 0.02, 50.0  # in usual gaps between bids
 _FAILURE_WEIGHT = 3.0
 _LEAST_QUOTA = 50  # cases from one episode
-_NO_BID = -1e300
 
 
 class Cases(NamedTuple):
+    """For each auction, (choices, cases): what a choice loses, times the case's share; infinite if barred."""
+
     messages: Levels  # (cases, fields)
-    regrets: Floats  # (offers, cases): what each offer loses, times the case's share; infinite if forbidden
-
-
-def capacity(teacher: Policy) -> int:
-    """Return how many cases are kept."""
-    width = len(teacher.fields) + (len(teacher.effectors) << teacher.memory)
-    return min(_MOST_CASES, _MOST_NUMBERS // width)
+    regrets: list[Floats]
 
 
 class Lessons:
-    """A bounded store of cases: the agent's own, and the latest that hierarchies have led to.
+    """A bounded store of cases: the teacher's own, its grave ones, and the latest that hierarchies led to.
 
-    A hierarchy that is fitted to the agent's visits alone cannot recover from its own mistakes, so the
-    agent is also asked about the hierarchies' visits (DAgger). Those of failed episodes count for more.
+    A hierarchy that is fitted to the teacher's visits alone cannot recover from its own mistakes, so the
+    teacher is also asked about the hierarchies' visits (DAgger). Those of failed episodes count for more.
+
+    Attributes
+    ----------
+    readings, messages, forbidden
+        Of the cases that were really met.
     """
 
-    def __init__(self, teacher: Policy, own: Visits, rng: np.random.Generator) -> None:
-        self.teacher, self.capacity, self._rng = teacher, capacity(teacher), rng
-        self._messages, gaps = self._ask(own, self._sample(own, _OWN_SHARE))
-        telling = gaps[(gaps > 0) & (gaps < -_NO_BID / 2)]
-        self._usual_gap = float(np.median(telling)) if telling.size else 1.0
-        self._regrets, self._own = self._regret(gaps), len(gaps)
+    def __init__(self, teacher: Teacher, own: Visits, rng: np.random.Generator) -> None:
+        self.teacher, self._rng, self._fields = teacher, rng, fields_of(teacher.body)
+        self._grave_messages, self._grave = grave_cases(teacher, own, rng)
+        own = sample(own, teacher, rng)
+        gaps = teacher.gaps(own)
+        self._usual_gap, self._own = usual_gap(gaps), len(gaps)
+        self.readings, self.messages, self.forbidden = own.readings, own.messages, own.forbidden
+        self._regrets = regrets_of(gaps, self._usual_gap)
+        self._merged: tuple[Levels, Floats] | None = None
 
     def add(self, visits: Visits, failures: Floats) -> None:
-        """Ask the agent about some visits. `failures` says, from 0 to 1, how badly each episode went."""
-        chosen = self._sample(visits, _INTAKE)
-        messages, gaps = self._ask(visits, chosen)
-        weights = 1 + (_FAILURE_WEIGHT - 1) * failures[visits.episodes[chosen], None]
-        self._messages = self._joined(self._messages, messages)
-        self._regrets = self._joined(self._regrets, weights * self._regret(gaps))
-
-    def cases(self) -> Cases:
-        """Merge equal cases, of which a task with few states has many."""
-        rows = np.hstack([self._messages.view(np.uint8), np.packbits(np.isinf(self._regrets), axis=1)])
-        _, first, same = np.unique(
-            rows.view(f"V{rows.shape[1]}").ravel(), return_index=True, return_inverse=True
+        """Ask the teacher about some visits. `failures` says, from 0 to 1, how badly each episode went."""
+        visits = sample(visits, self.teacher, self._rng)
+        weights = 1 + (_FAILURE_WEIGHT - 1) * failures[visits.episodes, None]
+        regrets = weights * regrets_of(self.teacher.gaps(visits), self._usual_gap)
+        flags = max(self.forbidden.shape[1], visits.forbidden.shape[1])
+        self.readings, self.messages, self.forbidden, self._regrets, self._merged = (
+            self._joined(self.readings, visits.readings),
+            self._joined(self.messages, visits.messages),
+            self._joined(widened(self.forbidden, flags), widened(visits.forbidden, flags)),
+            self._joined(self._regrets, regrets),
+            None,
         )
-        regrets = np.array([np.bincount(same, column) for column in self._regrets.T]) / len(same)
-        return Cases(self._messages[first], regrets)
+
+    def cases(self, grouping: tuple[int, ...]) -> Cases:
+        """Return the cases for lists with this grouping. The grave ones weigh as much as all the others."""
+        if self._merged is None:
+            self._merged = _merged(self.messages, self._regrets)
+        messages, regrets = self._merged
+        regrets = np.hstack([regrets, self._grave / max(1, len(self._grave_messages))])
+        return Cases(np.vstack([messages, self._grave_messages]), self.teacher.divided(regrets, grouping))
+
+    def lapses(self, hierarchy: Hierarchy) -> int:
+        """Count the grave cases on which a hierarchy makes a choice that the teacher dreads."""
+        lapsed = np.zeros(len(self._grave_messages), bool)
+        tables = self.teacher.divided(self._grave, hierarchy.grouping) if len(lapsed) else ()
+        for rules, table in zip(hierarchy.lists, tables, strict=False):
+            deciders = rules.deciders(self._fields, self._grave_messages, table)[0]
+            lapsed |= table[chosen_by(rules.choices, deciders, table), np.arange(len(lapsed))] > 0
+        return int(lapsed.sum())
 
     def _joined(self, old: NDArray[Any], new: NDArray[Any]) -> NDArray[Any]:
-        return np.concatenate([old[: self._own], new, old[self._own :]])[: self.capacity]
+        return np.concatenate([old[: self._own], new, old[self._own :]])[: self.teacher.capacity]
 
-    def _sample(self, visits: Visits, share: float) -> Ints:
-        """Choose visits, so that an episode that dragged on does not crowd out the others."""
-        counts = np.bincount(visits.episodes)
-        quota = max(_LEAST_QUOTA, np.median(counts) / 2)
-        chosen = np.flatnonzero(self._rng.random(len(visits.episodes)) * counts[visits.episodes] < quota)
-        return self._rng.permutation(chosen)[: int(share * self.capacity)]
 
-    def _ask(self, visits: Visits, chosen: Ints) -> tuple[Levels, Floats]:
-        """Return the chosen messages, and how far each offer's bid is then below the winner's."""
-        teacher, messages = self.teacher, visits.messages[chosen]
-        barred = np.repeat(visits.forbidden[chosen], 1 << teacher.memory, axis=1).astype(bool)
-        totals = np.zeros(barred.shape)
-        appraise(teacher.bidders, teacher.auctioneer.floor, messages, totals)
-        totals = np.where(barred, -np.inf, totals.clip(min=_NO_BID))
-        gaps = totals.max(axis=1, keepdims=True) - totals
-        if teacher.pooling == Pooling.BEST:  # its bids may be mere priorities
-            gaps = np.where(barred, np.inf, gaps > 0)
-        return messages, gaps
+def sample(visits: Visits, teacher: Teacher, rng: np.random.Generator) -> Visits:
+    """Choose visits, so that an episode that dragged on does not crowd out the others."""
+    counts = np.bincount(visits.episodes)
+    quota = max(_LEAST_QUOTA, np.median(counts) / 2)
+    chosen = np.flatnonzero(rng.random(len(visits.episodes)) * counts[visits.episodes] < quota)
+    return visits.take(rng.permutation(chosen)[: int(_SHARE * teacher.capacity)])
 
-    def _regret(self, gaps: Floats) -> Floats:
-        """Measure gaps by the usual one. An offer without a bid counts as usual, and a tie for a little."""
-        usual = self._usual_gap
-        regrets = (
-            _LEAST_REGRET
-            + np.minimum(np.where(gaps < -_NO_BID / 2, gaps, usual), _MOST_REGRET * usual) / usual
-        )
-        regrets[np.arange(len(gaps)), gaps.argmin(axis=1)] = 0
-        return np.where(np.isinf(gaps), np.inf, regrets)
+
+def usual_gap(gaps: Floats) -> float:
+    telling = gaps[(gaps > TIE) & (gaps < np.inf)]
+    return float(np.median(telling)) if telling.size else 1.0
+
+
+def regrets_of(gaps: Floats, usual: float) -> Floats:
+    """Measure gaps by the usual one. A choice without a bid counts as usual, and a tie for a little."""
+    regrets = _LEAST_REGRET + np.minimum(np.where(np.isnan(gaps), usual, gaps), _MOST_REGRET * usual) / usual
+    return np.where((gaps == 0) | np.isinf(gaps), gaps, regrets)
+
+
+def chosen_by(choices: Ints, deciders: Ints, regrets: Floats) -> Ints:
+    """Return the deciders' choices. Where no rule decides, the first choice that is allowed wins."""
+    chosen: Ints = choices.take(deciders, mode="clip")
+    if (undecided := deciders == len(choices)).any():
+        chosen[undecided] = np.isfinite(regrets[:, np.nonzero(undecided)[-1]]).argmax(axis=0)
+    return chosen
+
+
+def _merged(messages: Levels, regrets: Floats) -> tuple[Levels, Floats]:
+    """Merge equal cases, of which a task with few states has many. The regrets come back by choice."""
+    rows = np.hstack([messages.view(np.uint8), np.packbits(np.isinf(regrets), axis=1)])
+    _, first, same = np.unique(rows.view(f"V{rows.shape[1]}").ravel(), return_index=True, return_inverse=True)
+    return messages[first], np.array([np.bincount(same, column) for column in regrets.T]) / len(same)

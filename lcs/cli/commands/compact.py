@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -17,6 +17,7 @@ def command(
     max_rules: Annotated[int, typer.Option(min=1, help="The most rules, the default included.")] = 500,
     target: Annotated[float | None, typer.Option(help="The return to reach, not the agent's own.")] = None,
     steps: Annotated[int | None, typer.Option(min=1, help="The most steps for the search.")] = None,
+    seconds: Annotated[float | None, typer.Option(help="The most time for the search.")] = None,
     episodes: Annotated[int | None, typer.Option(min=1, help="New episodes for the report.")] = None,
     seed: Seed = 0,
     env: OtherEnv = None,
@@ -25,15 +26,22 @@ def command(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Boil an agent down to a few rules, of which the first to match decides."""
+    """Boil an agent down to a few rules, of which the first to match decides.
+
+    By default it ends within about two minutes. Ctrl-C keeps the best rules so far.
+    """
     agent = open_agent(file, env, env_arg, allow_import)
     out = out or Path(f"{file.stem}-small.lcs")
     check_output(out, force)
     if out.suffix.lower() in (".txt", ".py"):
         raise ValueError(f"{out} would hold a saved agent: end its name in .lcs, and then use lcs export")
-    small = agent.compact(
-        max_rules=max_rules, target=target, steps=steps, episodes=episodes, seed=seed, progress_bar=True
-    )
+    limits: dict[str, Any] = {
+        "max_rules": max_rules,
+        "steps": steps,
+        "seconds": seconds,
+        "episodes": episodes,
+    }
+    small = agent.compact(target=target, seed=seed, progress_bar=True, **limits)
     saved_to = None
     try:
         small.save(out, overwrite=force)
@@ -46,3 +54,5 @@ def command(
         else:
             results().print(str(small), soft_wrap=True)
     progress().print(f"Saved to {out}.", soft_wrap=True)
+    if small.report.stopped == "interrupt":
+        raise typer.Exit(130)

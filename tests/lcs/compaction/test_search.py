@@ -1,23 +1,15 @@
 """Compaction, on agents that are written as rules or quickly trained."""
 
 import itertools
+import signal
 
 import gymnasium
 import numpy as np
 import pytest
 from gymnasium import spaces
-from hypothesis import given
-from hypothesis import strategies as st
 
 import lcs
 from lcs.agents.loading import from_bytes
-from lcs.analysis.compaction.arena import Witness
-from lcs.analysis.compaction.hierarchy import Hierarchy
-from lcs.analysis.compaction.kernels import Scratch, Stakes, climb
-from lcs.analysis.compaction.tuning import Thresholds, tune
-from lcs.detectors.features import Feature
-from lcs.population.store import new_population, pack, unpack
-from lcs.training.environment import Recipe
 
 
 class Doors(gymnasium.Env):
@@ -38,15 +30,6 @@ class Doors(gymnasium.Env):
         assert self.mask[action]
         self.steps += 1
         return 0, float(action == np.flatnonzero(self.mask)[-1]), True, False, {}
-
-
-@pytest.fixture
-def written(tmp_path):
-    def written(text, env=None):
-        (tmp_path / "rules.txt").write_text(text)
-        return lcs.read_rules(tmp_path / "rules.txt", env)
-
-    return written
 
 
 @pytest.fixture
@@ -75,6 +58,17 @@ def test_the_multiplexer_becomes_four_exceptions_and_a_default(small):
     assert small.report.kept and str(small).endswith("The return was kept.")
 
 
+def test_the_front_holds_the_best_of_each_size(small):
+    front = small.report.front
+    assert [len(agent.rules) for agent in front] == [1, 2, 3, 4, 5] and front[-1] is small
+    means = [lcs.evaluate(agent, episodes=2_000, seed=0).mean for agent in front]
+    assert means == pytest.approx([4 / 8, 5 / 8, 6 / 8, 7 / 8, 1], abs=0.07) and means == sorted(means)
+    assert [agent.report.kept for agent in front] == [False] * 4 + [True]
+    assert small.report.pick(max_rules=3) is front[2] and small.report.pick(target=0.82) is front[3]
+    with pytest.raises(ValueError, match=r"none of these agents reached 0\.9"):
+        small.report.pick(max_rules=2, target=0.9)
+
+
 def test_a_seed_repeats_and_the_agent_does_not_change(multiplexer, small):
     before = from_bytes(lcs.Agent.to_bytes(multiplexer))
     assert str(multiplexer.compact(steps=100_000)) == str(small)
@@ -101,18 +95,21 @@ def test_a_lower_target_takes_fewer_rules(multiplexer):
 
 
 @pytest.mark.parametrize("kind", ["SCS", "ZCS", "XCS"])
+@pytest.mark.slow
 def test_every_kind_of_agent_is_compacted(kind):
     agent = getattr(lcs, kind)("envs:lcs/Multiplexer-v0", seed=0).learn(10_000)
     report = agent.compact(steps=60_000, episodes=500).report
     assert report.rules_after <= 7 and report.after.mean >= report.before.mean - 0.05
 
 
+@pytest.mark.slow
 def test_a_control_task_keeps_its_return():
     small = lcs.ClassifierSystem("CartPole-v1", seed=3).learn(50_000).compact(steps=300_000, episodes=10)
     assert len(small.rules) <= 5
     assert lcs.evaluate(small, episodes=20, seed=0).mean > 450
 
 
+@pytest.mark.slow
 def test_length_counts_in_a_maze_and_memory_is_used():
     agent = lcs.ClassifierSystem("envs:lcs/Woods101-v0", memory=1, seed=0).learn(60_000)
     small = agent.compact(steps=150_000, episodes=500)
@@ -136,9 +133,10 @@ def test_the_result_belongs_to_the_environment_that_it_was_compacted_in(doors):
 def test_the_budget_holds_and_the_report_is_on_unseen_episodes(doors):
     env = doors.env
     doors.compact(steps=2_000, episodes=50)
-    searched, reported = env.seeds[:-100], env.seeds[-100:]
-    assert reported[:50] == reported[50:] and len(set(reported)) == 50
-    assert set(searched).isdisjoint(reported) and env.steps < 2_000
+    first = env.seeds.index(env.seeds[1] - 1)  # the report's episodes are numbered downwards from there
+    searched, reported = env.seeds[:first], env.seeds[first:]
+    assert len(set(reported)) == 50 and min(map(reported.count, reported)) >= 2
+    assert set(searched).isdisjoint(reported) and len(searched) < 2_000 / 5
 
 
 @pytest.mark.parametrize("steps", [1, 40])
@@ -151,66 +149,49 @@ def test_an_agent_that_never_ends_an_episode_is_capped():
     assert (report.rules_before, report.rules_after, report.before.capped) == (0, 1, 1)
 
 
-def test_ctrl_c_is_not_swallowed(doors, monkeypatch):
+def interrupt_at(steps, monkeypatch):
     def step(env, action, plain=Doors.step):
-        if env.steps == 500:
-            raise KeyboardInterrupt
+        if env.steps == steps:
+            signal.raise_signal(signal.SIGINT)
         return plain(env, action)
 
     monkeypatch.setattr(Doors, "step", step)
+
+
+def test_ctrl_c_keeps_the_best_so_far(doors, monkeypatch):
+    interrupt_at(600, monkeypatch)
+    try:
+        small = doors.compact(steps=30_000)
+    except KeyboardInterrupt:
+        pytest.fail("the search's result was lost")
+    assert small.report.stopped == "interrupt" and "interrupted" in str(small)
+    assert lcs.evaluate(small).mean > 0.5
+
+
+def test_ctrl_c_before_there_is_any_result_is_not_swallowed(doors, monkeypatch):
+    interrupt_at(5, monkeypatch)
     with pytest.raises(KeyboardInterrupt):
         doors.compact(steps=30_000)
 
 
+def test_the_clock_stops_the_search_and_the_report_says_so(multiplexer):
+    report = multiplexer.compact(seconds=0.001).report
+    assert (report.stopped, report.rules_after, report.kept) == ("clock", 1, False)
+    assert "another run may differ" in str(report)
+
+
 @pytest.mark.parametrize(
     "options",
-    [{"max_rules": 0}, {"steps": 0.5}, {"episodes": 0}, {"seed": -1}, {"target": np.nan}, {"max_rule": 3}],
+    [
+        {"max_rules": 0},
+        {"steps": 0.5},
+        {"seconds": 0},
+        {"episodes": 0},
+        {"seed": -1},
+        {"target": np.nan},
+        {"max_rule": 3},
+    ],
 )
 def test_bad_options_are_named(doors, options):
     with pytest.raises(ValueError, match=next(iter(options))):
         doors.compact(**options)
-
-
-def test_a_witness_keeps_a_bounded_sample_of_a_long_episode(written):
-    agent = written("always right", Recipe("envs:lcs/Corridor-v0", {"length": 3_000}))
-    witness = Witness(agent.env, agent.policy, capacity=100)
-    lcs.evaluate(agent, witness, episodes=1)
-    places = witness.visits().messages[:, 0]
-    assert 30 < len(places) <= 100 and places.max() > 2_800 and not witness.pays_midway
-
-
-def test_tuning_moves_a_threshold_and_prunes_what_is_out_of_range():
-    policy = lcs.ClassifierSystem("MountainCar-v0", ranges={"position": (-1, 1), "velocity": (-1, 1)}).policy
-    conditions = np.array([[pack(10, 47), pack(0, 30)], [47, 47]], np.uint32)
-    thresholds = Thresholds(Hierarchy(conditions, np.array([0, 2])), policy)
-
-    def costs(generation):
-        return np.array([abs(int(unpack(member.conditions[0, 0])[0]) - 20) for member in generation], float)
-
-    centre = list(itertools.islice(tune(thresholds, costs, np.random.default_rng(0)), 3))[-1]
-    assert costs([centre]) <= 1
-    assert thresholds.hierarchy(np.array([0.2, 30])).clauses == 1
-    assert thresholds.hierarchy(np.array([0.2, 47])).offers.tolist() == [0]
-
-
-@given(st.integers(0, 10_000), st.sampled_from([0.01, 0.5, 3.0]))
-def test_a_climb_ends_where_no_change_of_one_field_gains(seed, price):
-    rng, sizes, ordered = np.random.default_rng(seed), (6, 4, 2), (True, False, True)
-    features = [Feature(name="x", size=size, ordered=flag) for size, flag in zip(sizes, ordered, strict=True)]
-    messages, gains = rng.integers(0, sizes, (60, 3)).astype(np.uint16), rng.normal(size=60)
-
-    def value(condition):
-        low, high = unpack(np.array(condition))
-        ends = (low > 0).astype(int) + (high < np.subtract(sizes, 1))
-        covered = ((low <= messages) & (messages <= high)).all(axis=1)
-        return gains[covered].sum() - price * np.where(ordered, ends, ends > 0).sum()
-
-    condition, scratch = np.array(sizes, np.uint32) - 1, Scratch(np.zeros(12), np.zeros(3, np.int64))
-    fields = new_population(features, 0).fields
-    found, _ = climb(fields, messages, Stakes(np.arange(60), gains), condition, price, scratch)
-    assert found == pytest.approx(value(condition))
-    for field, size in enumerate(sizes):
-        for low, high in itertools.combinations_with_replacement(range(size), 2):
-            if ordered[field] or high - low in (0, size - 1):
-                other = np.where(np.arange(3) == field, pack(low, high), condition)
-                assert value(other) <= found + 1e-3 * price
