@@ -20,7 +20,7 @@ from lcs.arrays import Flags, Floats, Genes, Ints, Levels
 from lcs.auction.choices import arrange, choices_of, joined_by, list_choices
 from lcs.auction.decision import REFUSED, Pooling
 from lcs.auction.guarding import Warden
-from lcs.auction.masks import Masks
+from lcs.auction.masks import Masks, NothingAllowedError
 from lcs.detectors.calibration import FIRST_CALIBRATION, SAMPLE, calibrate, carry_over, next_calibration
 from lcs.detectors.detection import Detectors
 from lcs.detectors.features import Feature
@@ -197,16 +197,20 @@ class Learner(ABC):
         statuses: Ints,
         *,
         action_masks: Any = None,
+        forbidden: Flags | None = None,
         learn: bool = True,
     ) -> None:
         """Store steps that were chosen elsewhere and, if `learn`, learn from them as they come.
 
         Each row is what `advance` would have been given, with the outputs' settings that followed.
+        Rows of `forbidden` flags may stand in for the masks.
         """
         chosen, row = choices_of(self.auctions, settings), 0
         self.senses.forbidden[:], flags = 0, np.zeros((len(rewards), 0), np.uint8)
         if action_masks is not None:
-            flags, self._masked = self.masks.forbidden(action_masks, (len(rewards),)), True
+            forbidden = self.masks.forbidden(action_masks, (len(rewards),))
+        if forbidden is not None:
+            flags, self._masked = forbidden, True
         if self._warden is not None:
             flags = self._warden.restrain(np.array(readings, np.float64, order="C"), flags, strict=False)
         if flags.size:
@@ -294,9 +298,14 @@ class Learner(ABC):
         return Held((self.senses, self.experience))
 
     def _mask(self, action_mask: Any, *, acts: bool) -> None:
-        """Flag what the mask and the guards rule out. Guards that leave nothing are an error if it `acts`."""
+        """Flag what the mask and the guards rule out. To leave nothing is an error if it `acts`."""
         self._masked = action_mask is not None or self._warden is not None
-        flags = np.zeros(0, np.uint8) if action_mask is None else self.masks.forbidden(action_mask)
+        try:
+            flags = np.zeros(0, np.uint8) if action_mask is None else self.masks.forbidden(action_mask)
+        except NothingAllowedError:
+            if acts:
+                raise
+            flags = np.zeros(0, np.uint8)
         if self._warden is not None:
             flags = self._warden.restrain(self._readings[None], flags[None], strict=acts)[0]
         if len(flags) > len(self.senses.forbidden):

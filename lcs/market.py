@@ -1,6 +1,7 @@
 """The learner of `lcs.ClassifierSystem`: it acts on every step, settles in batches, breeds in generations."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -112,6 +113,24 @@ class Market(Learner):
         rows = np.arange(max(times.start, times.stop // 2), times.stop) % len(self.experience.rewards)
         at_home = rows[self._explorer.away[rows] == 0]
         return at_home if 2 * len(at_home) > len(rows) else None
+
+    @contextmanager
+    def watching(self, recurrence: float) -> Iterator[None]:
+        """Learn from another's choices, among which this share of the message lists recur.
+
+        What followed a detour then counts for nothing. Nor do such steps show how far to look ahead, so
+        they are marked as those of a journey are.
+        """
+        terms, away, start = self.terms, self._explorer.away, int(self.experience.clock[COUNT])
+        self.terms, before = terms._replace(detour_tolerance=0.0), away.copy()
+        self._explorer.shares[RECURRENCE], away[:] = recurrence, True
+        self.wire()
+        try:
+            yield
+        finally:
+            own = np.arange(stored_times(self.experience).start, start) % len(away)
+            self.terms, away[own] = terms, before[own]
+            self.wire()
 
     def missing_memory(self) -> str | None:
         """Name something of the past that would clearly help an agent which may not remember; or None."""

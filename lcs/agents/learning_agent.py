@@ -8,10 +8,11 @@ from contextlib import nullcontext
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeAlias
 
-from ga.support.checks import check_names, check_number, from_options
+from ga.support.checks import check_integer, check_names, check_number, from_options
 from ga.support.files import PathLike, check_writable
+from ga.support.progress import reporting
 from lcs.agents.agent import Agent
 from lcs.auction.masks import mask_within
 from lcs.experience import FIRST, MIDDLE, TERMINATED, TRUNCATED
@@ -24,6 +25,9 @@ from lcs.training.run import Run
 from lcs.training.state import Kind, Training
 from lcs.training.trials import Champion
 
+if TYPE_CHECKING:
+    from lcs.logs.log import Log
+
 Callback: TypeAlias = Callable[["LearningAgent", Episode], Any]
 
 
@@ -35,7 +39,7 @@ class LearningAgent(Agent):
     env
         A Gymnasium id or environment.
     observation_space, action_space
-        Gymnasium spaces, in place of `env`. Such an agent learns through `start` and `step`.
+        Gymnasium spaces, in place of `env`. Such an agent learns through `start` and `step`, or from a log.
     seed
         Fixes the whole run. None draws one, which `seed` then shows.
     memory
@@ -213,6 +217,44 @@ class LearningAgent(Agent):
     def _save_checkpoint(self, path: PathLike) -> None:
         self.save(path, overwrite=Path(path).resolve() in self.files, checkpoint=True)
 
+    def learn_from(
+        self,
+        observations: Any,
+        actions: Any,
+        rewards: Any,
+        next_observations: Any,
+        terminated: Any,
+        truncated: Any,
+        *,
+        passes: int | None = None,
+        progress_bar: bool = False,
+    ) -> Self:
+        """Learn from recorded steps, one to a row, in any order. The environment is not used.
+
+        Parameters
+        ----------
+        passes
+            How often to go through the steps. By default from 2 for a long log to 30 for a short one.
+        """
+        from lcs.logs.log import Log
+
+        arrays = observations, actions, rewards, next_observations, terminated, truncated
+        return self.study(Log.checked(self.learner.body, *arrays), passes=passes, progress_bar=progress_bar)
+
+    def study(self, log: Log, *, passes: int | None = None, progress_bar: bool = False) -> Self:
+        """Do what `learn_from` does, with a log that has been checked."""
+        from lcs.logs.study import as_student, study
+
+        student = as_student(self.learner, self.kind.name)
+        if passes is not None:
+            check_integer("passes", passes, 1)
+        self._episode = self.training.latest = self.training.champion = None
+        with reporting(enabled=progress_bar) as report:
+            study(student, log, passes, report)
+        if self.keep_best and not self.schedule.stints:  # live learning has to beat these rules
+            self.training.champion = Champion(self.policy)
+        return self
+
     def start(self, observation: Any, action_mask: Any = None) -> Any:
         """Begin an episode of your own loop, and return the first action."""
         self._episode = (0.0, 0)
@@ -232,14 +274,14 @@ class LearningAgent(Agent):
         status = TERMINATED if terminated else TRUNCATED if truncated else MIDDLE
         self.schedule.steps += 1
         episode = self._episode[0] + float(reward), self._episode[1] + 1
-        action = self._advance(observation, float(reward), status, action_mask if status == MIDDLE else None)
+        action = self._advance(observation, float(reward), status, action_mask)
         self._episode = episode if status == MIDDLE else None
         if status != MIDDLE:
             self.history.add(self.schedule.steps, *episode)
         return action
 
     def _advance(self, observation: Any, reward: float, status: int, action_mask: Any) -> Any:
-        if action_mask is None and status != TRUNCATED:
+        if action_mask is None:
             action_mask = mask_within(observation)
         try:
             first = self.learner.advance(observation, reward, status, action_mask)

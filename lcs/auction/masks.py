@@ -17,6 +17,10 @@ MAX_COMBINATIONS = 1 << 16
 MASK_NAMES = ("action_mask", "action_masks")  # under which an environment may give one
 
 
+class NothingAllowedError(ValueError):
+    """A mask that allows no action, as that of an episode's last observation may."""
+
+
 class Masks:
     """Reads the masks of one agent. See `lcs.auction.choices.find_winners` for the flags."""
 
@@ -77,7 +81,7 @@ class Masks:
         barred, starts = flags == 0, np.cumsum(self._sizes) - self._sizes
         if (shut := np.logical_and.reduceat(barred, starts, axis=-1)).any():
             part = self._effectors.parts[int(np.argwhere(shut)[0, -1])]
-            raise ValueError(f"action_mask allows no action: no setting of {part.name!r}")
+            raise NothingAllowedError(f"action_mask allows no action: no setting of {part.name!r}")
         padded = np.concatenate([barred, np.zeros_like(barred[..., :1])], axis=-1)
         return np.ascontiguousarray(padded[..., self._flags_of_choices].any(axis=-1)).view(np.uint8)
 
@@ -154,5 +158,5 @@ def _numbers(mask: Any) -> Any:
 
 def _check_any(barred: NDArray[np.bool_]) -> NDArray[np.bool_]:
     if barred.all(axis=-1).any():
-        raise ValueError("action_mask allows no action")
+        raise NothingAllowedError("action_mask allows no action")
     return barred

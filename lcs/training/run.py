@@ -149,7 +149,8 @@ class Run:
         total, length, reward, status, ended, totals = 0.0, 0, 0.0, FIRST, False, [0.0]
         while True:
             try:
-                first = advance(observation, reward, status, None if ended else find_mask(observation, info))
+                mask = None if status == TERMINATED else find_mask(observation, info)
+                first = advance(observation, reward, status, mask)
             except ValueError as error:
                 raise ValueError(f"step {schedule.steps:,}: {error}{self._env.advice(observation)}") from None
             if first < 0:

@@ -20,6 +20,7 @@ from lcs.cli.options import AllowImport, EnvArguments, agent_kind, parse_pairs, 
 
 if TYPE_CHECKING:
     from lcs.agents.learning_agent import LearningAgent
+    from lcs.views.printed import Rules
 
 DEFAULT_STEPS = 600_000
 _SCORING_STEPS = 100_000  # about the most that the closing score may take
@@ -42,6 +43,12 @@ def command(
     guard: Annotated[
         list[str] | None, typer.Option(metavar="TEXT", help="A rule that forces or forbids an action.")
     ] = None,
+    log: Annotated[
+        Path | None,
+        typer.Option(metavar="TABLE", help="Learn from these recorded steps. --steps then goes on live."),
+    ] = None,
+    decimal: Annotated[str | None, typer.Option(metavar=".|,", help="The log's decimal mark.")] = None,
+    encoding: Annotated[str, typer.Option(help="The log's text encoding.")] = "utf-8",
     target: Annotated[float | None, typer.Option(help="Stop at this return, not the task's own.")] = None,
     stop: Annotated[bool, typer.Option(help="Stop once the target is confirmed.")] = True,
     out: Annotated[Path | None, typer.Option(help="Where to save. Default: named after ENV.")] = None,
@@ -54,6 +61,10 @@ def command(
     named["guards"] = guard or None
     options = parse_pairs("--set", set_) | {key: value for key, value in named.items() if value is not None}
     out = out or _default_file(env, resume)
+    if log is not None and target is not None and steps is None:
+        raise ValueError("a target is confirmed by playing, so with --log it needs --steps")
+    if log is not None and log.exists() and out.exists() and log.samefile(out):
+        raise ValueError(f"--out would replace the log {log}")
     check_output(out, force or resume)
     goes_on = resume and out.exists()
     with progress().status("Starting. The first run compiles, which takes some seconds."):
@@ -64,6 +75,14 @@ def command(
             trainee = reopen(out, task, agent, options, allow_import)
         else:
             trainee = agent_kind(agent or "default")(task, **options)
+    if log is not None and trainee.schedule.remaining:
+        progress().print(f"{out} holds an unfinished live run, which goes on. The log is not read.")
+    elif log is not None:
+        _study(trainee, log, decimal=decimal, encoding=encoding)
+        if steps is None:
+            trainee.save(out, overwrite=force or resume)
+            _report(trainee, out, played=False)
+            return
     _plan(trainee, steps, target, stop)
     if is_stream(out):  # which takes one file, not a series of checkpoints
         _train(trainee, None, "")
@@ -72,7 +91,7 @@ def command(
         _train_beside(trainee, out)
     else:
         _train_in_place(trainee, out)
-    _report(trainee, out)
+    _report(trainee, out, played=True)
 
 
 def _default_file(env: str, resume: bool) -> Path:
@@ -86,6 +105,19 @@ def _numbered(stem: Path, resume: bool = False) -> Path:
         (a, b) for a, b in itertools.pairwise(itertools.chain([None], names)) if b and not b.exists()
     )
     return last if resume and last else free
+
+
+def _study(agent: LearningAgent, path: Path, **options: Any) -> None:
+    from lcs.logs.study import as_student
+    from lcs.logs.table import read_log
+
+    as_student(agent.learner, agent.kind.name)
+    with progress().status("Reading the log"):
+        log, unused = read_log(path, agent.learner.body, **options)
+    if unused:
+        progress().print(f"Columns not used: {', '.join(map(repr, unused))}.", soft_wrap=True)
+    agent.study(log, progress_bar=True)
+    results().print(f"Learnt from {len(log):,} logged steps with seed {agent.seed}.", soft_wrap=True)
 
 
 def _plan(agent: LearningAgent, steps: int | None, target: float | None, stop: bool) -> None:
@@ -147,28 +179,45 @@ def _verdict(agent: LearningAgent) -> str:
     return f"; {episodes:,} episodes in a row met the target of {target:g}, though a rarer miss is possible"
 
 
-def _report(agent: LearningAgent, out: Path) -> None:
+def _score(agent: LearningAgent) -> Rules:
+    """Say how the agent and random play fare. Return the rules, with their use in play."""
     from lcs.training.comparison import random_play
     from lcs.training.evaluation import episode_cap, evaluate
     from lcs.views.printed import played_rules
-    from lcs.views.text import printable
 
-    say, file = results().print, shlex.quote(str(out))
-    say(f"Trained for {agent.steps:,} steps with seed {agent.seed}{_verdict(agent)}.", soft_wrap=True)
-    say(f"Saved {len(agent.rules):,} rules to {out}.", soft_wrap=True)
     with progress().status("Scoring"):
         cap = episode_cap(agent, agent.env)
         length = evaluate(agent, agent.env, 1, seed=0, max_steps=cap).lengths[0]
         episodes = min(1_000 if length == 1 else 100, max(3, int(_SCORING_STEPS // length)))
         score = evaluate(agent, agent.env, episodes, seed=1)
-        chance, leading = (
-            random_play(agent, agent.env, episodes, 1),
-            played_rules(agent, agent.env).leading(5),
-        )
-    say(f"Fresh episodes: {score}.", soft_wrap=True)
-    say(f"Random play: {chance.brief()}.", soft_wrap=True)
+        chance, rules = random_play(agent, agent.env, episodes, 1), played_rules(agent, agent.env)
+    results().print(f"Fresh episodes: {score}.\nRandom play: {chance.brief()}.", soft_wrap=True)
+    return rules
+
+
+def _suggest_memory(agent: LearningAgent) -> None:
+    from lcs.market import Market
+    from lcs.views.text import printable
+
+    learner = agent.learner
+    if not agent.schedule.reached and isinstance(learner, Market) and (name := learner.missing_memory()):
+        hint = f'Remembering the past would help, such as "{printable(name)}": try --memory auto.'
+        results().print(hint, soft_wrap=True)
+
+
+def _report(agent: LearningAgent, out: Path, *, played: bool) -> None:
+    """Say what was learnt. An environment in which the agent has not `played` is left alone."""
+    from lcs.views.text import printable
+
+    say, file = results().print, shlex.quote(str(out))
+    if played:
+        say(f"Trained for {agent.steps:,} steps with seed {agent.seed}{_verdict(agent)}.", soft_wrap=True)
+    say(f"Saved {len(agent.rules):,} rules to {out}.", soft_wrap=True)
+    rules = _score(agent) if played else agent.rules
+    if played:
+        _suggest_memory(agent)
     say("\nLeading rules:")
-    for rule in leading:
+    for rule in rules.leading(5):
         line = f"  {printable(str(rule))} (bid {rule.bid:.3g})"
         say(textwrap.fill(line, results().width, subsequent_indent="     ", break_on_hyphens=False))
     say("\nNext, boil them down to a few, browse them, or watch them play:")

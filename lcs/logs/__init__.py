@@ -1,0 +1,1 @@
+"""Learning from recorded steps: checking them, reading them from a table, and studying them."""

@@ -1,0 +1,117 @@
+"""Studying a log: its steps go through the usual bucket brigade and discovery, several times over.
+
+No error in a bid can be found out by trying the action. So a choice that was never tried in a situation
+is masked there, and one that was seldom tried is paid a little less. Rare steps are shown more often.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ga.support.interrupts import Interrupts
+from ga.support.rng import uniform
+from lcs.arrays import Flags, Floats, Ints
+from lcs.auction.choices import choices_of
+from lcs.experience import COUNT, FIRST, MIDDLE, TERMINATED, TRUNCATED
+from lcs.learner import Learner
+from lcs.logs.evidence import coarse_levels, count_tries
+from lcs.logs.log import Log
+from lcs.market import Market
+
+_USUAL_STEPS, _FEWEST_PASSES, _MOST_PASSES = 400_000, 2, 30
+_BLOCK = 1_024  # logged steps, about, between two helpings of rare ones
+_RARE_SHARE = 0.5  # single steps, for each step in a chain
+_UNTRIED = 2  # as a flag. A guard's is 1, and outlasts the study
+
+
+class _Evidence(NamedTuple):
+    untried: Flags  # (2 × rows, choices): for the log's readings, and then for those that followed
+    tries: Floats  # by row: of its own choices, the fewest
+    rewards: Floats  # by row: less a charge for having been seldom tried
+
+
+def as_student(learner: Learner, kind: str) -> Market:
+    """Refuse a learner that cannot learn from a log."""
+    if not isinstance(learner, Market):
+        raise ValueError(f"{kind} learns only from actions of its own: use the default agent for a log")
+    if learner.body.registers:
+        raise ValueError(
+            'a log holds no internal messages, so bits of memory cannot learn from one: use memory="auto"'
+        )
+    return learner
+
+
+def study(market: Market, log: Log, passes: int | None, report: Callable[[float, str], None]) -> None:
+    """Learn from the log. Ctrl-C stops it between two blocks, with the learner whole."""
+    passes = passes or min(max(round(_USUAL_STEPS / len(log)), _FEWEST_PASSES), _MOST_PASSES)
+    evidence, rng = _weigh(market, log), np.random.default_rng(int(uniform(market.rng) * 2**53))
+    rarity, recurrence = np.cumsum(1 / evidence.tries), 1 - len(np.unique(log.readings, axis=0)) / len(log)
+    # A detector that remembers would be misled by a chain that is cut, or by a single step.
+    remembers, done = market.may_remember or market.detectors.remembers, 0
+    ends = log.last if remembers else log.last | (np.arange(1, len(log) + 1) % _BLOCK == 0)
+    with Interrupts() as interrupts, market.watching(recurrence), _as_it_was(market) as true_rewards:
+        for block in (block for _ in range(passes) for block in _blocks(ends, rng)):
+            draws = rng.random(0 if remembers else int(_RARE_SHARE * len(block)))
+            rare = np.searchsorted(rarity, rarity[-1] * draws)
+            last = np.append(np.ones(len(rare), bool), ends[block])
+            _show(market, log, evidence, np.append(rare, block), last, true_rewards)
+            done += len(block)
+            report(done / (passes * len(log)), f"pass {1 + (done - 1) // len(log)} of {passes}")
+            if interrupts.pressed:
+                break
+
+
+@contextmanager
+def _as_it_was(market: Market) -> Iterator[Floats]:
+    """Yield the true rewards, by row of experience, to be kept up to date. Then take the caution out again.
+
+    Live learning replays these steps, and must be free to find that an untried choice is good.
+    """
+    true_rewards = market.experience.rewards.copy()
+    try:
+        yield true_rewards
+    finally:
+        market.experience.rewards[:] = true_rewards
+        market.experience.forbidden[:] &= 1
+
+
+def _weigh(market: Market, log: Log) -> _Evidence:
+    first, chosen = market.auctions.first.tolist(), choices_of(market.auctions, log.settings)
+    situations = np.vstack([log.readings, log.following])
+    levels = coarse_levels(market.detectors.features, situations, int(np.diff(first).max()))
+    untried, fewest = np.zeros((len(situations), first[-1]), np.uint8), np.full(len(log), np.inf)
+    for (low, stop), own in zip(pairwise(first), chosen.T, strict=True):
+        tries = count_tries(levels, own - low, stop - low)
+        untried[:, low:stop][(tries == 0) & tries.any(axis=1, keepdims=True)] = _UNTRIED
+        fewest = np.minimum(fewest, tries[np.arange(len(log)), own - low])
+    return _Evidence(untried, fewest, log.rewards - log.rewards.std() / fewest)
+
+
+def _blocks(ends: NDArray[np.bool_], rng: np.random.Generator) -> list[Ints]:
+    """Return the rows of one pass, in blocks of whole chains. They are shuffled, as a log may be sorted."""
+    stops = np.flatnonzero(ends) + 1
+    starts, order = np.append(0, stops[:-1]), rng.permutation(len(stops))
+    lengths = (stops - starts)[order]
+    places = lengths.cumsum() - lengths
+    rows = np.arange(len(ends)) + np.repeat(starts[order] - places, lengths)
+    return np.split(rows, places[1:][np.diff(places // _BLOCK) > 0])
+
+
+def _show(
+    market: Market, log: Log, evidence: _Evidence, rows: Ints, last: NDArray[np.bool_], true_rewards: Floats
+) -> None:
+    """Record some chains, and note their true rewards."""
+    calls = np.repeat(rows, 1 + last)  # the end of a chain is a call of its own
+    closes = np.zeros(len(calls), bool)
+    closes[np.cumsum(1 + last)[last] - 1] = True
+    ending = np.where(log.terminated[calls], TERMINATED, TRUNCATED)
+    statuses = np.where(closes, ending, np.where(np.roll(closes, 1), FIRST, MIDDLE))
+    readings = np.where(closes[:, None], log.following[calls], log.readings[calls])
+    stored = np.where(closes, 0.0, log.rewards[calls])[statuses != TERMINATED]
+    true_rewards[(market.experience.clock[COUNT] + np.arange(len(stored))) % len(true_rewards)] = stored
+    flags, rewards = evidence.untried[calls + len(log) * closes], evidence.rewards[np.roll(calls, 1)]
+    market.record(readings, log.settings[calls], rewards, statuses, forbidden=flags)
