@@ -49,7 +49,7 @@ _HORIZON_STEPS, _SURVEYED_STEPS = 4_096, 16_384
 _FIRST_SURVEY = 6_000  # steps
 _SURVEYS_APART, _MOST_BARREN = 12, 5  # the pause is the steps over this, and longer after each barren one
 _SITES, _FOCUS_APART = 16_384, 16  # the length of the list of fields to mutate, and generations between two
-_CLEAR_HELP = 0.05  # of the balances' squares
+_CLEAR_HELP = 0.08  # of the balances' squares
 _GENERATIONS, _NEXT_SURVEY, _BARREN, _NEWBORN = range(4)  # the entries of the calendar
 
 
