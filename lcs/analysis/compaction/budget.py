@@ -20,6 +20,7 @@ class Budget:
     steps: float
     seconds: float = math.inf
     spent: float = 0.0
+    hurried: bool = False  # whether the clock has decided anything
     interrupts: Interrupts = field(default_factory=Interrupts)
     start: float = field(default_factory=time.monotonic)
 
@@ -34,15 +35,17 @@ class Budget:
         return Budget(share * (STEPS if self.steps == math.inf else self.steps), share * self.seconds)
 
     @property
-    def is_late(self) -> bool:
-        return time.monotonic() - self.start >= self.seconds
-
-    @property
     def used(self) -> float:
         """The share that has been used."""
         return max(self.spent / self.steps, (time.monotonic() - self.start) / self.seconds)
 
+    def has_used(self, share: float) -> bool:
+        """Say whether this share is used, and note it if only the clock says so."""
+        answer = self.used >= share
+        self.hurried |= answer and self.spent < share * self.steps
+        return answer
+
     def charge(self, steps: float) -> None:
         self.spent += steps
-        if self.used >= 1 or self.interrupts.pressed:
+        if self.has_used(1) or self.interrupts.pressed:
             raise Spent

@@ -96,7 +96,7 @@ def examine(
     teacher, before = Player(study.lessons.teacher.policy, arena.env), []
     with suppress(KeyboardInterrupt), Interrupts() as interrupts:
         for number in itertools.count(1):
-            everyone = number == 1 or (number <= len(study.own) and budget.used < 0.5)
+            everyone = number == 1 or (number <= len(study.own) and not budget.has_used(0.5))
             playing = candidates if everyone else [chosen]
             own, *outcomes = [
                 arena.episode(teacher, -number),
@@ -106,8 +106,9 @@ def examine(
             for candidate, outcome in zip(playing, outcomes, strict=True):
                 candidate.outcomes.append(outcome)
             budget.spent += sum(outcome.length + RESET_STEPS for outcome in (own, *outcomes))
-            is_spent = budget.is_late or (budget.used >= 1 and number >= FEWEST_EPISODES)
-            if number == episodes or is_spent or interrupts.pressed:
+            if number < FEWEST_EPISODES:  # only the clock may end a test that is too short to count
+                budget.steps = max(budget.steps, budget.spent + 1)
+            if number == episodes or interrupts.pressed or budget.has_used(1):
                 break
     if not before:
         raise KeyboardInterrupt

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import time
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
@@ -32,6 +31,7 @@ from lcs.training.playing import Outcome
 
 MOST_RULES = 2_000
 _TEST_SHARE = 0.2  # of the budget, on top of it
+_BRIEF_TEST = 3.0  # seconds, after Ctrl-C
 
 Result = TypeVar("Result")
 
@@ -120,11 +120,11 @@ class Compaction(Generic[Result]):
             return self._examine(studied, search.front, Arena(self.env, self.cap, first_seed), budget)
 
     def _examine(self, studied: Study, front: Front, arena: Arena, budget: Budget) -> Result:
-        is_late, interrupted = studied.was_late or budget.is_late, budget.interrupts.pressed
+        interrupted = budget.interrupts.pressed
         candidates = [Candidate(member, studied.lessons.teacher, arena) for member in front.members]
         place, share = front.members.index(front.leader), budget.part(_TEST_SHARE)
         if interrupted:
-            share.seconds = min(share.seconds, _TEST_SHARE * (time.monotonic() - budget.start))
+            share.seconds = min(share.seconds, _BRIEF_TEST)
         elif self.options.episodes:
             share = Budget(math.inf)
         episodes, chosen = self.options.episodes or wanted_episodes(studied, front.leader), candidates[place]
@@ -132,7 +132,7 @@ class Compaction(Generic[Result]):
             max(share.used, len(chosen.outcomes) / episodes), "Testing the best on new episodes"
         )
         before = examine(studied, arena, candidates, chosen, episodes, share)
-        stopped = "interrupt" if interrupted else "clock" if is_late or share.is_late else ""
+        stopped = "interrupt" if interrupted else "clock" if budget.hurried or share.hurried else ""
         agents: list[Result] = []
         for candidate in candidates:
             policy = candidate.finished(studied.lessons)

@@ -79,7 +79,7 @@ class Search:
         """
         front, failures = self.front, 0
         while failures < (_PATIENCE if front.leader.reaches else 3 * _PATIENCE):
-            if self._budget.used > share and not front.will_do:
+            if not front.will_do and self._budget.has_used(share):
                 return
             leader, size = front.leader, front.leader.size
             if leader.reaches:

@@ -30,7 +30,6 @@ class Study(NamedTuple):
     own: Floats
     default: Hierarchy
     single: Floats
-    was_late: bool
 
 
 def study(
@@ -43,7 +42,7 @@ def study(
 ) -> Study:
     """`levels` is the most that a feature is given, if the teacher has no detectors of its own."""
     witness = teacher.witness(teacher.policy, 2 * teacher.capacity)
-    own, was_late = _watch(teacher, arena, witness, budget)
+    own = _watch(teacher, arena, witness, budget)
     prize = 0.0 if target is not None else find_prize(own, arena.pays_midway)
     teacher, visits = _equipped(teacher, witness.visits(), levels, rng)
     lessons, half = Lessons(teacher, visits, rng), len(own) // 2
@@ -55,18 +54,18 @@ def study(
         timed = arena.play(Timer(teacher, visits.take(earlier)), range(half, len(own)))
     threshold = arena.env.spec.reward_threshold if arena.env.spec else None
     goal = set_goal(Goal(prize=prize, cap=arena.cap, target=target), own, single, timed, threshold)
-    return Study(lessons, goal, own, default, single, was_late)
+    return Study(lessons, goal, own, default, single)
 
 
-def _watch(teacher: Teacher, arena: Arena, witness: Witness, budget: Budget) -> tuple[Floats, bool]:
-    """Return the teacher's outcomes, and whether the clock cut them short."""
+def _watch(teacher: Teacher, arena: Arena, witness: Witness, budget: Budget) -> Floats:
     player = Player(teacher.policy, arena.env)
     own = [arena.episode(player, 0, witness)]
     share = budget.part(_SHARE)  # only now, since the first episode may have had to compile
     while True:
         share.spent += own[-1].length + RESET_STEPS
-        if share.used >= 1 or (len(own) >= _EPISODES and share.spent >= _STEPS):
-            return np.array(own, np.float64), share.is_late
+        if (len(own) >= _EPISODES and share.spent >= _STEPS) or share.has_used(1):
+            budget.hurried |= share.hurried
+            return np.array(own, np.float64)
         own.append(arena.episode(player, len(own), witness))
 
 
