@@ -19,6 +19,7 @@ from lcs.arrays import Floats
 _PROMISE = 0.6  # of the way to the aim: from here, a size is worked on before the next is tried
 _SCREENFUL, _LIST = 20, 8  # rules: in all, or else for each auction if that is more
 _FIRST_SHARE = 0.75  # of the budget, which may be spent on a screenful that does not yet do
+_STINT = 2.5  # races' worth of episodes: the most that one stint of tuning may take
 _PATIENCE = 3  # attempts in a row that fail
 
 
@@ -93,12 +94,20 @@ class Search:
             failures = failures + 1 if front.leader is leader else 0
 
     def _surpass(self, most: int) -> None:
-        """Try up to twice the leader's rules, which shows what they would bring, and may be worth it."""
-        front, size = self.front, self.front.leader.size
-        while front.leader.reaches and size < min(most, 2 * front.leader.size):
-            size = _next_size(size, most)
-            best = [member for member in front.members if member.size <= size][-1].hierarchy
-            self._tune(*self._best(self._drafts(best, size)))
+        """Tune the leader and try up to twice its rules, for as long as that brings a better one.
+
+        This is not tried if the leader does just as well as the teacher on every episode.
+        """
+        front, leader = self.front, None
+        while front.leader is not leader and front.leader.reaches and front.leader.gains.any():
+            leader, size = front.leader, front.leader.size
+            self._tune(leader.score, leader.hierarchy)
+            while size < min(most, 2 * leader.size):
+                size = _next_size(size, most)
+                best = [member for member in front.members if member.size <= size][-1].hierarchy
+                self._tune(*self._best(self._drafts(best, size)))
+            if front.leader.size > leader.size:
+                self._refine(most, share=1.0)
 
     def _best(self, drafts: Iterable[Hierarchy]) -> tuple[float, Hierarchy]:
         """Enter each draft in a race, and return the one with the highest score."""
@@ -116,13 +125,13 @@ class Search:
     def _tune(self, score: float, hierarchy: Hierarchy) -> bool:
         """Move the thresholds for as long as that helps. Return False if they are not worth trying."""
         genome, failures = Genome(hierarchy, self._teacher.body), 0
-        if not genome.population or GENERATIONS * genome.population > 2 * self._episodes:
-            return False  # a stint may take two races' worth of episodes
+        if not genome.population or GENERATIONS * genome.population > _STINT * self._episodes:
+            return False
         costs = partial(self._costs, episodes=max(1, self._episodes // (3 * genome.population)))
         for centre in itertools.islice(tune(genome, costs, self._rng), 2 * _PATIENCE):
-            leader, found = self.front.leader, self.front.enter(centre)
+            had_reached, found = self.front.leader.reaches, self.front.enter(centre)
             failures, score = failures + (found <= score), max(score, found)
-            if failures == 2 or (self.front.leader is not leader and self.front.leader.reaches):
+            if failures == 2 or (self.front.leader.reaches and not had_reached):
                 break
         return True
 
