@@ -109,5 +109,6 @@ def fields_of(body: Body) -> Ints:
 
 
 def tolls_of(body: Body) -> Floats:
-    """Return how much a test of each field asks of a reader: 1, and more for a sum of several terms."""
-    return 1 + np.log2([len(field.formula) or 1 for field in body.fields]) / 2
+    """Return how much a test of each field asks of a reader: 1, and more for terms and weights."""
+    words = [sum(1 + (abs(term.weight) != 1) for term in field.formula) or 1 for field in body.fields]
+    return np.asarray(1 + np.log2(words) / 2)
