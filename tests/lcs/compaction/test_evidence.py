@@ -76,9 +76,9 @@ def test_a_few_episodes_that_agree_are_no_evidence(written):
 
 
 class Market(gymnasium.Env):
-    """Selling pays 100 at odd hours and costs as much at even ones. On a rare tip, it pays 10 at any hour."""
+    """Selling pays 100 at odd hours and costs as much at even ones. A bet pays 10 after a rare tip."""
 
-    feature_names, action_space = ("odd", "tip"), spaces.Discrete(2)
+    feature_names, action_space = ("odd", "tip"), spaces.Discrete(3)
     observation_space = spaces.MultiDiscrete([2, 2])
 
     def reset(self, *, seed=None, options=None):
@@ -86,18 +86,18 @@ class Market(gymnasium.Env):
         self.hour = self.tip = 0
         return np.array([0, 0]), {}
 
-    def step(self, sell):
-        reward = sell * (100 if self.hour % 2 else 10 if self.tip else -100)
+    def step(self, action):
+        reward = (0, 100 if self.hour % 2 else -100, 10 if self.tip else -100)[action]
         self.hour, self.tip = self.hour + 1, int(self.np_random.random() < 0.15)
         return np.array([self.hour % 2, self.tip]), float(reward), self.hour == 10, False, {}
 
 
 def test_the_lead_over_a_timer_must_be_kept(written):
-    agent = written("if odd = 1 then action 1\nif tip = 1 then action 1\notherwise action 0\n", Market())
-    assert agent.compact(steps=60_000).predict(np.array([0, 1]))[0] == 1
-    timer = written("if odd = 1 then action 1\notherwise action 0\n", Market())
-    loss = lcs.evaluate(agent, seed=0).mean - lcs.evaluate(timer, seed=0).mean
-    assert 0 < agent.compact(steps=60_000).report.allowance < loss / 2 < 5
+    agent = written("if odd = 1 then action 1\nif tip = 1 then action 2\notherwise action 0\n", Market())
+    timer = agent.compact(max_rules=2, steps=60_000).report
+    assert timer.after.mean == 500 > 0.98 * timer.before.mean and not timer.kept
+    small = agent.compact(steps=60_000)
+    assert small.report.kept and small.predict(np.array([0, 1]))[0] == 2
 
 
 def test_a_threshold_that_the_agent_misses_is_not_aimed_at(written):
