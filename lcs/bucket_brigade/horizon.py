@@ -2,7 +2,7 @@
 
 A longer horizon adds to each situation's worth that of the situations which follow it. Once those are no
 better or worse than any others, it adds only noise. So the horizon is a multiple of the time for which
-the top bid stays above or below its mean. It also spans the usual wait for a reward.
+the top bid stays above or below its mean. Only a long wait for a reward takes it past its first value.
 """
 
 import numpy as np
@@ -24,7 +24,9 @@ def next_discount(discount: float, worths: Floats, rewards: Floats, terminal: Fl
         returns = np.bincount(runs, rewards)
         is_good = (returns >= returns.mean() - 1e-9 * np.abs(returns).max())[runs]
         worths, rewards, terminal, last, runs = (a[is_good] for a in (worths, rewards, terminal, last, runs))
-    wanted = max(_MULTIPLE * _lasting(worths, runs), _WAIT * _wait(rewards, terminal, last))
+    wanted = max(
+        min(FIRST_HORIZON, _MULTIPLE * _lasting(worths, runs)), _WAIT * _wait(rewards, terminal, last)
+    )
     if not wanted:
         return discount
     return float(1 - (1 - discount) ** (1 - _RATE) / min(_MOST, max(_LEAST, wanted)) ** _RATE)
