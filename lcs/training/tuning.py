@@ -23,7 +23,8 @@ from lcs.discovery.ladder import (
 )
 from lcs.experience import stored_readings
 from lcs.policy import Policy
-from lcs.training.environment import Env
+from lcs.training.environment import Env, time_limit
+from lcs.training.history import HORIZON
 from lcs.training.playing import Outcome, Player
 from lcs.training.state import Training
 
@@ -39,6 +40,7 @@ class Tuning:
 
     def __init__(self, training: Training, ladder: Ladder, env: Env, interrupts: Interrupts) -> None:
         self._training, self._ladder, self._record = training, ladder, ladder.record
+        self._length = time_limit(env) or HORIZON  # of a whole episode
         self._rungs = Rungs(training.learner.body)
         self._player = Player(self._rungs.policy, env, interrupts)
 
@@ -78,16 +80,23 @@ class Tuning:
 
         def score(weights: Floats, pair: int) -> float | None:
             self._rungs.set_weights(weights)
-            length, total, ending = 0, 0.0, ""
-            room = first + most - schedule.steps
-            for length, _, total, ending in self._player.steps(int(seeds[pair]), min(cap, room)):  # noqa: B007
+            length, total, halfway, ending = 0, 0.0, 0.0, ""
+            steps = self._player.steps(int(seeds[pair]), min(cap, first + most - schedule.steps))
+            for length, _, total, ending in steps:  # noqa: B007
+                halfway = total if length == cap // 2 else halfway
                 if length % _SPACING == 1:
                     seen.append(auctioneer.readings.copy())
             outcome = Outcome(total, length, ending in ("terminated", "truncated"))
-            schedule.steps += outcome.length
-            self._record[STEPS] += outcome.length
-            is_whole = outcome.finished or outcome.length == cap
-            return outcome.total_reward if note_episode(outcome) and is_whole else None
+            schedule.steps += length
+            self._record[STEPS] += length
+            if not note_episode(outcome) or not (outcome.finished or length == cap):
+                return None
+            # Taken as it stands, a short episode would favour one good lunge over a steady gait.
+            return (
+                total
+                if outcome.finished
+                else total + (total - halfway) / (cap - cap // 2) * max(0, self._length - cap)
+            )
 
         while schedule.steps - first < usual:
             generation = int(self._record[GENERATIONS])
