@@ -22,7 +22,7 @@ from lcs.auction.exploration import RECURRENCE, new_explorer
 from lcs.auction.offers import ANY, market_offers
 from lcs.bucket_brigade.accounts import new_accounts
 from lcs.bucket_brigade.futility import new_futility
-from lcs.bucket_brigade.gauges import DISCOUNT, PAR, STAKE, new_gauges, set_pace, usual_worth
+from lcs.bucket_brigade.gauges import DISCOUNT, PAR, STAKE, follow_the_bids, new_gauges, set_pace, usual_worth
 from lcs.bucket_brigade.horizon import FIRST_HORIZON, next_discount
 from lcs.bucket_brigade.ledger import FILLED, GENERATION, UNTAXED, Ledger, new_ledger
 from lcs.bucket_brigade.settlement import Economy, settle
@@ -156,6 +156,7 @@ class Market(Learner):
             1 / span,
         )
         ledger.counts[UNTAXED] = ledger.exposure[0] = 0
+        follow_the_bids(self._gauges, ledger.worths[: len(balances)])
         set_pace(self._gauges, count + self.earlier_cycles, balances, ledger.worths[: len(balances)])
         if generations % _FOCUS_APART == 1:
             self._focus()

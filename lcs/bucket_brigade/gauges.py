@@ -27,6 +27,7 @@ _SPAN = 20_000  # steps, of the running means
 _FREAK = 10.0  # times the range of all the other rewards
 _SLOWING, _LEAST_PACE = 5_000, 0.15
 _CALMING = 40_000  # steps
+_FEW, _FOLLOWING = 0.1, 0.2  # the share of the top bids, and of the way that par moves in a generation
 _NONE = 1e300
 
 
@@ -35,6 +36,12 @@ def new_gauges(discount: float) -> Floats:
     gauges[[DISCOUNT, PACE, DARING]] = discount, 1, 1
     gauges[[HIGHEST, NEXT_HIGHEST, BEST_FINAL, BEST_OTHER]], gauges[[LOWEST, NEXT_LOWEST]] = -_NONE, _NONE
     return gauges
+
+
+def follow_the_bids(gauges: Floats, worths: Floats) -> None:
+    """Move par toward the top bids if nearly all lie on one side. Rules that carry an offset are noisy."""
+    low, high = np.quantile(worths, [_FEW, 1 - _FEW])
+    gauges[PAR] += _FOLLOWING * (min(max(gauges[PAR], low), high) - gauges[PAR])
 
 
 def set_pace(gauges: Floats, steps: int, balances: Floats, worths: Floats) -> None:

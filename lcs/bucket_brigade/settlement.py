@@ -64,7 +64,7 @@ def settle(economy: Economy, experience: Experience, terms: Terms, first: int, l
         _book(economy, terms, row, chosen, balance, worth)
         if terms.learning_rate:
             _update_gauges(gauges, terms.learning_rate, balance, top_bid)
-            _discourage_masked(economy, terms, row, experience.forbidden[row])
+            _discourage_masked(economy, terms, row, experience.forbidden[row], worth)
         payment = worth + terms.trace_decay * trust * (income - worth)
 
 
@@ -84,7 +84,7 @@ def _update_gauges(gauges: Floats, learning_rate: float, balance: float, top_bid
 
 
 @inner_kernel
-def _discourage_masked(economy: Economy, terms: Terms, row: int, forbidden: Flags) -> None:
+def _discourage_masked(economy: Economy, terms: Terms, row: int, forbidden: Flags, worth: float) -> None:
     """Teach masked choices to lose, so that the rules also act well when they are given no mask."""
     bidding, detour = economy.bidding, economy.detour
     for auction in range(len(detour)):
@@ -95,7 +95,7 @@ def _discourage_masked(economy: Economy, terms: Terms, row: int, forbidden: Flag
                 if lead < margin:
                     for other in range(len(detour)):
                         detour[other] = choice if other == auction else bidding.top[other]
-                    _book(economy, terms, row, detour, lead - 2.0 * margin, 0.0)
+                    _book(economy, terms, row, detour, lead - 2.0 * margin, worth)
 
 
 @shared_inner_kernel
