@@ -14,7 +14,7 @@ COLUMNS = ("evaluations", "best", "mean", "worst", "online", "offline")
 _EVALUATIONS, _BEST, _MEAN, _WORST, _ONLINE, _OFFLINE = range(len(COLUMNS))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False, slots=True)  # never changed, but a frozen one is slow to build
 class History:
     """Arrays with one entry a generation. Entry 0 is the first population."""
 

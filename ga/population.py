@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ga.arrays import Floats, Genes, Indices
+from ga.kernels.replacement import make_way
 
 COST, VIOLATION, SAMPLES, OBJECTIVES = range(4)
 
@@ -79,8 +80,8 @@ class Population(NamedTuple):
 
         Ranks go by violation and then by cost, so a feasible member beats every infeasible one.
         """
-        if not np.count_nonzero(self.violations):
-            return self.costs
+        if not np.count_nonzero(self.scores[VIOLATION]):
+            return self.scores[COST]  # type: ignore[no-any-return]
         order = np.lexsort((self.costs, self.violations))
         pairs = self.scores[:SAMPLES, order]
         ranks = np.zeros(self.size)
@@ -96,7 +97,11 @@ class Population(NamedTuple):
         if count == 1:
             return np.array([self.standing().argmin()])
         if count == self.size - 1:
-            others = np.arange(count)
-            others[self.standing().argmax() :] += 1
-            return others
+            return np.delete(np.arange(self.size), self.standing().argmax())
         return self.ranking()[:count]
+
+    def led_by(self, others: "Population") -> "Population":
+        """Return the best of the others, followed by all these members but the worst."""
+        led = Population(self.genes.copy(), self.scores.copy())
+        make_way(*led, int(self.standing().argmax()), *others, int(others.standing().argmin()))
+        return led

@@ -51,3 +51,18 @@ def replace_nearest(genes: Genes, scales: Floats, factor: int, places: Indices, 
             if distance < least:
                 nearest, least = place, distance
         places[nearest] = child
+
+
+@kernel
+def make_way(
+    genes: Genes, scores: Floats, leaving: int, their_genes: Genes, their_scores: Floats, arriving: int
+) -> None:
+    """Drop one member by moving those before it back a place, and put one of another population first."""
+    for member in range(leaving, -1, -1):
+        source, column = (genes, scores) if member else (their_genes, their_scores)
+        origin = member - 1 if member else arriving
+        row, earlier = genes[member], source[origin]
+        for gene in range(len(row)):
+            row[gene] = earlier[gene]
+        for score in range(len(scores)):
+            scores[score, member] = column[score, origin]

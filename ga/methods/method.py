@@ -80,6 +80,4 @@ class Method(ABC):
 
 def with_best(population: Population, scored: Scored) -> Population:
     """Let a new best solution replace the worst member. A local method changes nothing else."""
-    if not scored.improved:
-        return population
-    return population.take(population.best(population.size - 1)).join(scored.best)
+    return population.led_by(scored.best) if scored.improved else population

@@ -51,6 +51,8 @@ class Generational(Survival):
         staying = max(members.size - children.size, self.elites)
         if staying == 0:
             return children
+        if self.elites == 1 and children.size == members.size > 2:  # the usual case, in one step
+            return children.led_by(members)
         if staying == self.elites:
             return members.take(members.best(staying)).join(
                 children.take(children.best(members.size - staying))

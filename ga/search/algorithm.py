@@ -162,7 +162,7 @@ class GeneticAlgorithm:
         if generation is None and (exhausted or (generation := self._breeder.next(state, self)) is None):
             generation, exhausted = Generation(state, state.rng, state.best.genes), True
         assert generation is not None
-        genes = generation.wanted[len(generation.results) :][:limit]
+        genes = generation.wanted[(told := len(generation.results)) : limit and told + limit]
         self._now = _Moment(state, generation, len(genes), exhausted)
         return self.genome.decode(genes)
 

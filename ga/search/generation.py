@@ -55,6 +55,7 @@ class Generation(NamedTuple):
     def settled(self, objectives: int, noisy: bool) -> State:
         """Return the next state, once no result is missing."""
         state, record, results, rng = self.state, self.state.record, self.results, self.rng.copy()
+        begun = state.history.evaluated > 0
         if self.lookup:
             record = record.extended(self.lookup.keys, results)
             results = results if self.lookup.places is None else record.results[self.lookup.places]
@@ -63,12 +64,12 @@ class Generation(NamedTuple):
         if len(self.rescored):
             again, children = told.split(len(self.rescored))
             state = state._replace(population=noise.averaged(state.population, self.rescored, again))
-        population, memory = state.population if state.history else children, state.memory
+        population, memory = state.population if begun else children, state.memory
         best, improved = _new_best(state.best, population if noisy else told, noisy)
-        if self.plan and state.history and children.size:
+        if self.plan and begun and len(children.genes):
             scored = Scored(children, self.notes, results[len(self.rescored) :], best, improved)
             population, memory = self.plan.survive(state, scored, rng)
-        history, witness = state.history, state.witness if state.history else told.take(np.array([-1]))
+        history, witness = state.history, state.witness if begun else told.take(np.array([-1]))
         if len(self.results):
             costs = told.costs if results is self.results else self.results[:, :objectives].sum(axis=1)
             cost = math.inf if best.scores[VIOLATION, 0] else best.scores[COST, 0]
