@@ -31,7 +31,7 @@ class Population(NamedTuple):
         scores[COST], scores[SAMPLES] = results[:, 0], 1.0
         if objectives > 1:
             scores[OBJECTIVES:] = results[:, :objectives].T
-            scores[COST] = np.nan_to_num(scores[OBJECTIVES:], posinf=np.inf, neginf=-1e300).sum(axis=0)
+            scores[COST] = np.maximum(scores[OBJECTIVES:], -1e300).sum(axis=0)
         if results.shape[1] > objectives:
             scores[VIOLATION] = np.maximum(results[:, objectives:], 0.0).sum(axis=1)
         return cls(genes, scores)

@@ -14,18 +14,14 @@ Singles = NDArray[np.float32]
 
 
 @inlined_kernel
-def _leaders(reaches: Singles, ray: int, alive: NDArray[np.int32]) -> tuple[int, int]:
-    """Return the points that carry a ray furthest and next furthest."""
-    first = second = alive[0]
-    furthest = next_furthest = np.float32(-np.inf)
+def _runner_up(reaches: Singles, ray: int, first: int, alive: NDArray[np.int32]) -> int:
+    """Return the point, other than the first, that carries a ray furthest."""
+    second, furthest = first, np.float32(-np.inf)
     for point in alive:
         reach = reaches[point, ray]
-        if reach > furthest:
-            second, next_furthest = first, furthest
-            first, furthest = point, reach
-        elif reach > next_furthest:
-            second, next_furthest = point, reach
-    return int(first), int(second)
+        if reach > furthest and point != first:
+            second, furthest = point, reach
+    return int(second)
 
 
 @inlined_kernel
@@ -37,11 +33,13 @@ def _lead(reaches: Singles, ray: int, first: int, second: int, power: int) -> fl
 def _measure(depths: Singles, rays: Singles) -> tuple[Singles, NDArray[np.int32], NDArray[np.int32]]:
     """Return each point's reach along each ray, and each ray's two leaders. Its loops are vectorised."""
     count = rays.shape[1]
-    reaches = np.full((len(depths), count), np.inf, np.float32)
+    reaches = np.empty((len(depths), count), np.float32)
     firsts, seconds = np.zeros(count, np.int32), np.zeros(count, np.int32)
     tops, nexts = np.full(count, -np.inf, np.float32), np.full(count, -np.inf, np.float32)
     for point in range(len(depths)):
         row, name = reaches[point], np.int32(point)
+        for ray in range(count):
+            row[ray] = np.inf
         for objective in range(len(rays)):
             depth, slopes = depths[point, objective], rays[objective]
             for ray in range(count):
@@ -55,30 +53,45 @@ def _measure(depths: Singles, rays: Singles) -> tuple[Singles, NDArray[np.int32]
 
 
 @allocating_kernel
-def thin(depths: Singles, rays: Singles, keep: int) -> NDArray[np.int32]:
-    """Remove the point that contributes least until `keep` are left, at least 1, and return those.
+def thin(depths: Singles, rays: Singles, keep: int, exempt: int) -> NDArray[np.int32]:
+    """Remove the point that contributes least until `keep` are left, and return those.
 
     `depths` is (points, objectives): how far each lies below the reference point. `rays` is (objectives,
     rays): the reciprocals of each direction's parts. Among points that contribute nothing, the last goes.
+    The first `exempt` stay, and `keep` is more than that.
+
+    A removal only adds to what the others contribute. So a point's share is brought up to date only when it
+    seems the least.
     """
     reaches, firsts, seconds = _measure(depths, rays)
     alive, shares, power = np.arange(len(depths)).astype(np.int32), np.zeros(len(depths)), len(rays)
-    leads = np.empty(len(firsts))
-    for ray in range(len(firsts)):
-        leads[ray] = _lead(reaches, ray, firsts[ray], seconds[ray], power)
-        shares[firsts[ray]] += leads[ray]
+    gone, leads = np.zeros(len(depths), np.bool_), np.empty(len(firsts))
+    heads, links = np.full(len(depths), -1), np.empty(len(firsts), np.int64)  # a list of each point's rays
+    for ray, first in enumerate(firsts):
+        leads[ray] = _lead(reaches, ray, first, seconds[ray], power)
+        shares[first] += leads[ray]
+        links[ray], heads[first] = heads[first], ray
     while len(alive) > keep:
-        least = 0
-        for place in range(len(alive)):
-            least = place if shares[alive[place]] <= shares[alive[least]] else least
-        removed = alive[least]
+        least, lowest = exempt, np.inf
+        for place in range(exempt, len(alive)):
+            if shares[alive[place]] <= lowest:
+                least, lowest = place, shares[alive[place]]
+        point = alive[least]
+        ray = heads[point]
+        while ray >= 0:
+            if gone[seconds[ray]]:
+                seconds[ray] = _runner_up(reaches, ray, point, alive)
+                lead = _lead(reaches, ray, point, seconds[ray], power)
+                shares[point], leads[ray] = shares[point] + lead - leads[ray], lead
+            ray = links[ray]
+        if shares[point] > lowest:
+            continue
+        gone[point], ray = True, heads[point]
+        while ray >= 0:  # its rays pass to their runners-up
+            heir, following = seconds[ray], links[ray]
+            links[ray], heads[heir], seconds[ray], leads[ray] = heads[heir], ray, point, 0.0
+            ray = following
         for place in range(least, len(alive) - 1):
             alive[place] = alive[place + 1]
         alive = alive[:-1]
-        for ray in range(len(firsts)):
-            if (firsts[ray] == removed) | (seconds[ray] == removed):
-                shares[firsts[ray]] -= leads[ray]
-                firsts[ray], seconds[ray] = _leaders(reaches, ray, alive)
-                leads[ray] = _lead(reaches, ray, firsts[ray], seconds[ray], power)
-                shares[firsts[ray]] += leads[ray]
     return alive

@@ -8,11 +8,12 @@ import moocore
 import numpy as np
 from scipy.special import betaincinv
 
-from ga.arrays import Floats, Indices
+from ga.arrays import Floats, Genes, Indices
 from ga.genomes.kinds import Genome, Numbers
 from ga.kernels.fingerprints import fingerprints
 from ga.kernels.volume import Singles, thin
 from ga.operators.crossover import SBX
+from ga.operators.mutation import Mutation, Polynomial, Reset
 from ga.operators.selection import Tournament
 from ga.plans.classic import Classic
 from ga.plans.plan import Brood, Memory, Plan, Scored, State
@@ -24,6 +25,18 @@ MOST_MEMBERS, MOST_OBJECTIVES = 2_000, 15
 _PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41)  # one for each objective after the second
 _RAYS, _MOST_RAYS = 5, 20_000  # for each member and objective, and in all
 _REFERENCE = 1.2  # where the volume ends, with each cost scaled from 0 to 1 over the fronts that fit
+_AT_RANDOM = Tournament(1)  # more pressure than survival's loses parts of a front
+
+
+@dataclass(frozen=True)
+class PolynomialAndReset(Mutation):
+    """Polynomial mutation, and in one child of ten a gene drawn afresh, to regain lost parts of a front."""
+
+    suits = (Numbers,)
+
+    def mutate(self, genes: Genes, genome: Numbers, rng: Rng) -> None:
+        Polynomial().mutate(genes, genome, rng)
+        Reset(0.1 / genome.length).mutate(genes, genome, rng)
 
 
 @dataclass(frozen=True)
@@ -35,17 +48,13 @@ class Pareto(Plan):
 
     @classmethod
     def build(cls, genome: Genome, size: int | None, operators: dict[str, Any]) -> "Pareto":
-        """Parents are drawn at random by default: more pressure than survival's loses parts of a front."""
         size = size or min(100, MAX_GENES // genome.length)
         check_integer("population_size", size, 2, min(MOST_MEMBERS, MAX_GENES // genome.length))
-        usual = {
-            "selection": Tournament(1),
-            "crossover": SBX(rate=1.0) if isinstance(genome, Numbers) else None,
-        }
-        chosen = {role: usual.get(role) if given is None else given for role, given in operators.items()}
-        return cls(
-            Classic.build(genome, size, {role: each for role, each in chosen.items() if each is not None})
-        )
+        usual: dict[str, Any] = {"selection": _AT_RANDOM}
+        if isinstance(genome, Numbers):
+            usual |= {"crossover": SBX(rate=1.0), "mutation": PolynomialAndReset()}
+        given = {role: operator for role, operator in operators.items() if operator is not None}
+        return cls(Classic.build(genome, size, usual | given))
 
     def describe(self, state: State) -> str:
         cycle = self.cycle
@@ -56,7 +65,8 @@ class Pareto(Plan):
         return self.cycle.size
 
     def breed(self, state: State, rng: Rng) -> Brood:
-        standing = ranks(state.population).astype(np.float64)
+        members = state.population
+        standing = members.costs if self.cycle.selection is _AT_RANDOM else ranks(members).astype(np.float64)
         return Brood(self.cycle.offspring(state, standing, self.cycle.size, rng))
 
     def survive(self, state: State, scored: Scored, rng: Rng) -> tuple[Population, Memory]:
@@ -68,10 +78,17 @@ class Pareto(Plan):
         if len(safe) + len(rivals) > size:
             costs = _costs(everyone)
             low, high = costs[rank <= last].min(axis=0), costs[rank <= last].max(axis=0)
-            depths = _REFERENCE - (costs[rivals] - low) / np.where(high > low, high - low, 1.0)
-            order, rays = (-depths.sum(axis=1)).argsort(), _rays(costs.shape[1], self.cycle.size)
-            rivals = rivals[order[thin(depths[order].astype(np.float32), rays, size - len(safe))]]
+            scaled = (costs[rivals] - low) / np.where(high > low, high - low, 1.0)
+            rivals = rivals[self._thinned(scaled, size - len(safe))]
         return everyone.take(np.concatenate((safe, rivals))), state.memory
+
+    def _thinned(self, costs: Floats, keep: int) -> Indices:
+        """Return the rows of a front to keep. Its corners, best in all costs but one, always stay."""
+        sums, objectives = costs.sum(axis=1), costs.shape[1]
+        corner = np.zeros(len(costs), np.bool_)
+        corner[(sums[:, np.newaxis] - costs).argmin(axis=0)] = keep > objectives
+        order, rays = np.lexsort((sums, ~corner)), _rays(objectives, self.cycle.size)
+        return order[thin((_REFERENCE - costs[order]).astype(np.float32), rays, keep, int(corner.sum()))]
 
 
 def ranks(population: Population) -> Indices:

@@ -56,10 +56,10 @@ def read_stopping(options: dict[str, Any], genome: Genome, sign: float = 1.0) ->
 
 
 @contextmanager
-def evaluator(function: Any, args: Any, conduct: Conduct, *, several: bool = False) -> Iterator[Evaluate]:
-    """Yield the means to evaluate solutions, in this process or in workers."""
+def evaluator(function: Any, args: Any, conduct: Conduct, **kind: bool) -> Iterator[Evaluate]:
+    """Yield the means to evaluate solutions, in this process or in workers. `kind` is for `Objective`."""
     args = tuple(args) if isinstance(args, tuple | list) else (args,)
-    objective = Objective(function, args, read_constraints(conduct.constraints), conduct.vectorized, several)
+    objective = Objective(function, args, read_constraints(conduct.constraints), conduct.vectorized, **kind)
     if conduct.workers == 1:
         yield objective.evaluate
         return

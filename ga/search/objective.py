@@ -45,6 +45,7 @@ class Objective:
     constraints: Sequence[Constraint]
     vectorized: bool
     several: bool = False
+    noisy: bool = False
 
     def evaluate(self, rows: NDArray[Any], tally: Tally) -> Iterator[None]:
         """Add the rows' results to the tally, pausing now and then. The functions may overwrite `rows`."""
@@ -72,9 +73,12 @@ class Objective:
 
         tasks = joblib.effective_n_jobs(pool.n_jobs) * (1 if self.vectorized else _TASKS_PER_WORKER)
         # Rows travel inside the callable. As arguments, Dask would store them on one worker, which may die.
-        calls = (
-            functools.partial(self._tally, share) for share in np.array_split(rows, min(tasks, len(rows)))
-        )
+        shares = np.array_split(rows, min(tasks, len(rows)))
+        calls: list[Callable[[], Tally]] = [functools.partial(self._tally, share) for share in shares]
+        if self.noisy:
+            from ga.search.reseeding import Reseeded
+
+            calls = [Reseeded(call) for call in calls]
         parts = pool(joblib.delayed(call)() for call in calls)
         try:
             for part in parts:

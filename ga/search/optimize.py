@@ -90,5 +90,5 @@ def _optimize(function: Any, genome: Any, args: Any, options: dict[str, Any], si
     settings = {name: options[name] for name in SETTINGS if name in options}
     settings["label"] = f"{'minimize' if sign > 0 else 'maximize'} {options.get('label', '')}".strip()
     search = GeneticAlgorithm(genome, budget=stopping.max_evaluations, **settings)
-    with evaluator(function, args, conduct) as evaluate:
+    with evaluator(function, args, conduct, noisy=search.settings.noisy) as evaluate:
         return Optimization(search, evaluate, stopping, sign).finish(conduct)

@@ -29,6 +29,13 @@ def test_workers_are_other_processes_and_their_errors_arrive():
         ga.minimize(lambda x: 1 / 0, BOX, workers=2)
 
 
+def test_workers_do_not_replay_a_noisy_objectives_generator():
+    rng = np.random.default_rng(0)
+    options = {"survival": ga.Generational(), "population_size": 16, "max_generations": 3, "seed": 0}
+    result = ga.minimize(lambda x: rng.normal(), BOX, noisy=True, workers=2, **options)
+    assert len(np.unique(result.history.worst)) == 4  # a replayed generator gives each generation the same
+
+
 def test_a_crashed_worker_is_reported():
     with pytest.raises(ChildProcessError, match="a worker process failed"):
         ga.minimize(lambda x: os._exit(1), BOX, workers=2)

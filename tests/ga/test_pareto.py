@@ -125,6 +125,6 @@ def test_thinning_is_the_greedy_removal(seed, objectives, keep):
     while len(alive) > keep:
         left = [reaches[[other for other in alive if other != point]].max(axis=0).sum() for point in alive]
         alive.pop(len(alive) - 1 - int(np.argmax(left[::-1])))
-    assert reaches[thin(depths, rays, keep)].max(axis=0).sum() == pytest.approx(
+    assert reaches[thin(depths, rays, keep, 0)].max(axis=0).sum() == pytest.approx(
         reaches[alive].max(axis=0).sum()
     )
