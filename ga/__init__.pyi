@@ -44,9 +44,9 @@ from .operators.survival import Plus as Plus
 from .operators.survival import SteadyState as SteadyState
 from .search.algorithm import GeneticAlgorithm as GeneticAlgorithm
 from .search.front import Front as Front
-from .search.objectives import pareto as pareto
 from .search.optimize import maximize as maximize
 from .search.optimize import minimize as minimize
+from .search.pareto import pareto as pareto
 from .search.presets import simple_ga as simple_ga
 from .search.result import Interrupted as Interrupted
 from .search.result import Result as Result

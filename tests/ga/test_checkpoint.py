@@ -253,3 +253,25 @@ def test_a_cut_or_altered_file_is_refused_unless_nothing_that_counts_changed(sav
         assert "damaged.ga" in str(error)
     else:
         assert not cut and np.array_equal(search.ask(), restore(saved).ask())
+
+
+@pytest.mark.parametrize(
+    ("genome", "evaluations", "last"),
+    [
+        ([(-5, 5)] * 2, 9000, "differential"),
+        (ga.Bits(24), 3000, "linkage"),
+        (ga.Permutation(9), 900, "annealing"),
+    ],
+)
+@pytest.mark.slow
+def test_every_method_resumes_exactly(tmp_path, genome, evaluations, last):
+    live, asks = ga.GeneticAlgorithm(genome, seed=0), itertools.count()
+    twin = ga.GeneticAlgorithm(genome, seed=0)
+    while live.evaluations < evaluations:
+        if next(asks) % 13 == 0:
+            live.save(tmp_path / "search.ga")
+            (twin := ga.GeneticAlgorithm(genome, seed=0)).restore(tmp_path / "search.ga")
+        assert np.array_equal(rows := live.ask(17), twin.ask(17))
+        for search in (live, twin):
+            search.tell([cost(row) for row in rows])
+    assert last in live.method

@@ -81,6 +81,7 @@ def test_a_broken_run_resumes_exactly(tmp_path, at):
             ga.pareto(edited, BOX, **options)
 
 
+@pytest.mark.slow
 def test_workers_give_the_same_front():
     options = QUICK | {"max_evaluations": 100}
     assert np.array_equal(
