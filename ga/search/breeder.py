@@ -18,6 +18,7 @@ from ga.support.rng import Rng
 _PATIENCE = 30  # generations of known solutions only, before random ones are tried
 _STRANGERS = 64  # random solutions drawn at a time
 _DRAWS = 100  # of those, before concluding that a repair leads to nothing new
+_SMALL = 10_000  # solutions, all of which can be offered to a repair
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,8 @@ class Breeder:
         rng, count, draws = state.rng.copy(), min(_STRANGERS, MAX_GENES // self.genome.length), _DRAWS
         if not self.settings.repair:
             draws += int(min(self.genome.solutions, 2 * state.record.size))
+        elif self.genome.solutions <= _SMALL:
+            draws += int(self.genome.solutions) // 4  # enough to meet each about 16 times
         for _ in range(draws):
             if (generation := self.stray(state, self._repaired(self.genome.random(count, rng)), rng)).missing:
                 return generation

@@ -9,7 +9,7 @@ import numpy as np
 from ga.arrays import Floats, Genes
 from ga.genomes.kinds import Genome
 from ga.history import COLUMNS, History
-from ga.methods.method import Epoch
+from ga.plans.adaptive.method import Epoch
 from ga.plans.classic import OPERATORS
 from ga.plans.plan import Memory, State
 from ga.population import OBJECTIVES, SAMPLES, VIOLATION, Population

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Literal, TypedDict
 
 from ga.genomes.kinds import Genome
-from ga.methods.method import Terms
 from ga.operators.crossover import Crossover
 from ga.operators.mutation import Mutation
 from ga.operators.selection import Selection
 from ga.operators.survival import Survival
+from ga.plans.adaptive.default import default_plan
+from ga.plans.adaptive.method import Terms
 from ga.plans.classic import OPERATORS, Classic
-from ga.plans.default import default_plan
 from ga.plans.plan import Plan
 from ga.support.checks import MAX_GENES, MAX_POPULATION, check_integer, check_names
 

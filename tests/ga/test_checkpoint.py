@@ -271,7 +271,8 @@ def test_every_method_resumes_exactly(tmp_path, genome, evaluations, last):
         if next(asks) % 13 == 0:
             live.save(tmp_path / "search.ga")
             (twin := ga.GeneticAlgorithm(genome, seed=0)).restore(tmp_path / "search.ga")
-        assert np.array_equal(rows := live.ask(17), twin.ask(17))
+        rows = live.ask(17)
+        assert np.array_equal(rows, twin.ask(17))
         for search in (live, twin):
             search.tell([cost(row) for row in rows])
     assert last in live.method

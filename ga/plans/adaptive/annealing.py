@@ -13,8 +13,8 @@ from ga.genomes.kinds import Permutation
 from ga.kernels import annealing
 from ga.kernels.adaptation import SHARE, share_out
 from ga.kernels.annealing import ALLOWANCE, MOVE, MOVES
-from ga.methods.evolution import first_credit
-from ga.methods.method import Epoch, Method, Outcome, Terms
+from ga.plans.adaptive.evolution import first_credit
+from ga.plans.adaptive.method import Epoch, Method, Outcome, Terms
 from ga.plans.plan import Brood, Memory, Scored, State
 from ga.support.rng import Rng
 

@@ -3,15 +3,15 @@
 from dataclasses import replace
 
 from ga.genomes.kinds import Bits, Genome, Numbers, Permutation
-from ga.methods import covariance, mixing, polish
-from ga.methods.annealing import Annealing
-from ga.methods.climbing import Climbing
-from ga.methods.coordinates import Coordinates
-from ga.methods.differential import Differential
-from ga.methods.evolution import Evolution
-from ga.methods.method import Epoch, Terms
-from ga.methods.portfolio import Portfolio
-from ga.plans.adaptive import Adaptive, Turn
+from ga.plans.adaptive import covariance, mixing, polish
+from ga.plans.adaptive.annealing import Annealing
+from ga.plans.adaptive.climbing import Climbing
+from ga.plans.adaptive.coordinates import Coordinates
+from ga.plans.adaptive.differential import Differential
+from ga.plans.adaptive.evolution import Evolution
+from ga.plans.adaptive.method import Epoch, Terms
+from ga.plans.adaptive.portfolio import Portfolio
+from ga.plans.adaptive.turns import Adaptive, Turn
 
 _SAMPLE = 12  # the first population, when all that it gives is a place to start
 

@@ -13,7 +13,7 @@ from ga.arrays import Floats
 from ga.genomes.kinds import Numbers
 from ga.kernels import covariance
 from ga.kernels.covariance import COVARIANCE_PATH, FACTOR, MEAN
-from ga.methods.method import Epoch, Method, Outcome, Terms
+from ga.plans.adaptive.method import Epoch, Method, Outcome, Terms
 from ga.plans.plan import Brood, Memory, Scored, State
 from ga.population import COST
 from ga.support.rng import Rng

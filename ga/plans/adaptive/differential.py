@@ -14,12 +14,12 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from ga.arrays import Floats
 from ga.genomes.kinds import Numbers
 from ga.kernels import adaptation, differential
-from ga.methods.evolution import Contest, first_credit
+from ga.plans.adaptive.blas import one_thread
+from ga.plans.adaptive.evolution import Contest, first_credit
 from ga.plans.plan import Brood, Memory
 from ga.population import Population
 from ga.support.rng import Rng
@@ -32,8 +32,6 @@ _OPERATORS = 3
 # of 16 genes (a Hadamard matrix) do as well there, and cost far less.
 _MAX_AXES = 100
 _DIAGONALS = functools.reduce(np.kron, [np.array([[1, 1], [1, -1]]) / math.sqrt(2)] * 4)
-
-_libraries = functools.cache(ThreadpoolController)
 
 
 @dataclass(frozen=True)
@@ -85,8 +83,7 @@ class Differential:
         archive = np.concatenate((beaten, memory["archive"][: max(size - len(beaten), 0)]))
         memory = memory | {"credit": credit, "successes": successes, "archive": archive}
         if self.genome.length <= _MAX_AXES and generation % max(4, self.genome.length // 8) == 0:
-            # On matrices this small, BLAS threads only wait for each other, and for long on a busy machine.
-            with _libraries().limit(limits=1, user_api="blas"):
+            with one_thread():
                 memory |= self._principal_axes(population, memory)
         return population, memory
 

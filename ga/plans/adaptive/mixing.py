@@ -13,7 +13,8 @@ from ga.arrays import Genes, Indices
 from ga.genomes.kinds import Bits
 from ga.kernels.linkage import donate
 from ga.kernels.sampling import numpy_generator
-from ga.methods.method import Epoch, Method, Outcome
+from ga.plans.adaptive.blas import one_thread
+from ga.plans.adaptive.method import Epoch, Method, Outcome
 from ga.plans.plan import Brood, Memory, Scored, State
 from ga.support.rng import Rng
 
@@ -85,7 +86,8 @@ def linkage_tree(genes: Genes) -> tuple[Indices, Indices]:
     varying = np.flatnonzero(genes.min(axis=0) < genes.max(axis=0))
     if (count := len(varying)) < 2:
         return varying, np.empty((0, 2), np.int64)
-    distances = 1.0 - np.abs(np.corrcoef(genes[:, varying], rowvar=False))
+    with one_thread():
+        distances = 1.0 - np.abs(np.corrcoef(genes[:, varying], rowvar=False))
     merges = linkage(distances[np.triu_indices(count, 1)], "average")
     order = leaves_list(merges)
     groups = [(place, place + 1) for place in order.argsort().tolist()]

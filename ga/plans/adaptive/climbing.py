@@ -6,7 +6,7 @@ import numpy as np
 
 from ga.genomes.kinds import Bits
 from ga.kernels.sampling import shuffle
-from ga.methods.method import Epoch, Method, Outcome, with_best
+from ga.plans.adaptive.method import Epoch, Method, Outcome, with_best
 from ga.plans.plan import Brood, Memory, Scored, State
 from ga.support.rng import Rng
 

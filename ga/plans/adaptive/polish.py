@@ -6,9 +6,9 @@ import numpy as np
 
 from ga.arrays import Floats
 from ga.genomes.kinds import Numbers
-from ga.methods.descent import INFINITE, Descent
-from ga.methods.dialogue import Dialogue
-from ga.methods.method import Epoch, Method, Outcome, with_best
+from ga.plans.adaptive.descent import INFINITE, Descent
+from ga.plans.adaptive.dialogue import Dialogue
+from ga.plans.adaptive.method import Epoch, Method, Outcome, with_best
 from ga.plans.plan import Brood, Memory, Scored, State
 from ga.support.rng import Rng
 

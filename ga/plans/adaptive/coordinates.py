@@ -10,7 +10,7 @@ import numpy as np
 
 from ga.arrays import Floats
 from ga.genomes.kinds import Numbers
-from ga.methods.method import Epoch, Method, Outcome, with_best
+from ga.plans.adaptive.method import Epoch, Method, Outcome, with_best
 from ga.plans.plan import Brood, Memory, Scored, State
 from ga.support.rng import Rng
 

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from ga.arrays import Floats
+from ga.plans.adaptive.blas import one_thread
 
 Optimiser: TypeAlias = Callable[[Callable[[Floats], Floats]], object]  # takes the means to evaluate rows
 
@@ -30,8 +31,9 @@ class _Thread:
 
     def answer(self, results: Floats) -> None:
         self.answered += len(results)
-        self._answers.put(results)
-        self._listen()
+        with one_thread():
+            self._answers.put(results)
+            self._listen()
 
     def _listen(self) -> None:
         if isinstance(message := self._questions.get(), Exception):

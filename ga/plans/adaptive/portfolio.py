@@ -14,9 +14,9 @@ from ga.genomes.kinds import Genome, Permutation
 from ga.kernels import novelty
 from ga.kernels.adaptation import SHARE, share_out
 from ga.kernels.mating import tournaments
-from ga.methods.evolution import Contest, first_credit
 from ga.operators.crossover import PMX, Crossover, Cycle, Order, TwoPoint, Uniform
 from ga.operators.selection import spin_once
+from ga.plans.adaptive.evolution import Contest, first_credit
 from ga.plans.plan import Brood, Memory
 from ga.population import Population
 from ga.support.rng import Rng

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ga.arrays import Indices
-from ga.methods.method import Epoch, Method, Terms
+from ga.plans.adaptive.method import Epoch, Method, Terms
 from ga.plans.plan import Brood, Memory, Plan, Scored, State
 from ga.population import Population
 from ga.support.rng import Rng

@@ -8,7 +8,7 @@ import numpy as np
 from ga.arrays import Floats, Genes
 from ga.genomes.kinds import Genome, Numbers
 from ga.kernels.sampling import uniforms
-from ga.methods.method import Epoch, Method, Outcome, Terms
+from ga.plans.adaptive.method import Epoch, Method, Outcome, Terms
 from ga.plans.plan import Brood, Memory, Scored, State
 from ga.population import Population
 from ga.support.checks import MAX_GENES, MAX_POPULATION

@@ -1,1 +1,0 @@
-"""The methods that take turns in the default search."""

@@ -1,0 +1,1 @@
+"""The default plan: `default` chooses the methods, `turns` runs them, and the rest are the methods."""
