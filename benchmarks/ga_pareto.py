@@ -75,12 +75,12 @@ def measure(solve, name, objectives, seeds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--seeds", type=int, default=3)
-    seeds = range(parser.parse_args().seeds)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[3, 4, 5])
+    seeds = parser.parse_args().seeds
     ours(get_problem("zdt1"), 0)  # compiles the kernels
     table = np.array([[measure(solve, *each, seeds) for solve in (ours, theirs)] for each in PROBLEMS])
     rows = [
-        [name.upper(), objectives, f"{mine[0]:.4f}", f"{peer[0]:.4f}", f"{mine[1]:.2f}", f"{peer[1]:.2f}"]
+        [name, objectives, f"{mine[0]:.4f}", f"{peer[0]:.4f}", f"{mine[1]:.2f}", f"{peer[1]:.2f}"]
         for (name, objectives), (mine, peer) in zip(
             [*PROBLEMS, ("Mean", "")], [*table, table.mean(axis=0)], strict=True
         )
