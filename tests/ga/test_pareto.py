@@ -81,6 +81,7 @@ def test_a_broken_run_resumes_exactly(tmp_path, at):
             ga.pareto(edited, BOX, **options)
 
 
+@pytest.mark.slow
 def test_workers_give_the_same_front():
     options = QUICK | {"max_evaluations": 100}
     assert np.array_equal(
@@ -125,6 +126,6 @@ def test_thinning_is_the_greedy_removal(seed, objectives, keep):
     while len(alive) > keep:
         left = [reaches[[other for other in alive if other != point]].max(axis=0).sum() for point in alive]
         alive.pop(len(alive) - 1 - int(np.argmax(left[::-1])))
-    assert reaches[thin(depths, rays, keep)].max(axis=0).sum() == pytest.approx(
+    assert reaches[thin(depths, rays, keep, 0)].max(axis=0).sum() == pytest.approx(
         reaches[alive].max(axis=0).sum()
     )
