@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lcs.arrays import Floats, Ints, Levels
 from lcs.detectors.calibration import calibrate
@@ -17,6 +18,7 @@ from lcs.detectors.features import Feature
 _ROWS_A_PAIR = 20  # on average, of a quantity's level with a choice
 _FEWEST_LEVELS, _MOST_LEVELS = 4, 64
 _DEEPEST = 16
+_ENOUGH_TRIES = 10
 
 
 def coarse_levels(features: Sequence[Feature], readings: Floats, choices: int) -> Levels:
@@ -41,6 +43,20 @@ def count_tries(levels: Levels, chosen: Ints, choices: int) -> Ints:
         table = _tally(row[: len(chosen)], chosen, int(row.max()) + 1, choices)
         np.minimum(tries, table.astype(np.int32)[row], out=tries)
     return tries  # type: ignore[return-value]
+
+
+def supported(tries: Ints, chosen: Ints, kinds: Ints) -> NDArray[np.bool_]:
+    """Mark the choices whose bids the log can check, in each situation. Equal situations share a kind.
+
+    Rules can tell a few steps apart by features that do not matter. A bid that rests on so few is then
+    unchecked everywhere but in those very situations, and would inflate the bids that lead to it.
+    """
+    taken = np.zeros((kinds.max() + 1, tries.shape[1]), bool)
+    taken[kinds[: len(chosen)], chosen] = True
+    marks: NDArray[np.bool_] = taken[kinds] | (tries >= _ENOUGH_TRIES)
+    lost = ~marks.any(axis=1)
+    marks[lost] = tries[lost] == tries[lost].max(axis=1, keepdims=True)
+    return marks
 
 
 def _regions(levels: Levels, chosen: Ints, choices: int) -> Iterator[Ints]:

@@ -1,7 +1,7 @@
 """Studying a log: its steps go through the usual bucket brigade and discovery, several times over.
 
-No error in a bid can be found out by trying the action. So a choice that was never tried in a situation
-is masked there, and one that was seldom tried is paid a little less. Rare steps are shown more often.
+No error in a bid can be found out by trying the action. So a choice that the log does not support in a
+situation is masked there. Rare steps are shown more often.
 """
 
 from collections.abc import Callable, Iterator
@@ -16,9 +16,9 @@ from ga.support.interrupts import Interrupts
 from ga.support.rng import uniform
 from lcs.arrays import Flags, Floats, Ints
 from lcs.auction.choices import choices_of
-from lcs.experience import COUNT, FIRST, MIDDLE, TERMINATED, TRUNCATED
+from lcs.experience import FIRST, MIDDLE, TERMINATED, TRUNCATED
 from lcs.learner import Learner
-from lcs.logs.evidence import coarse_levels, count_tries
+from lcs.logs.evidence import coarse_levels, count_tries, supported
 from lcs.logs.log import Log
 from lcs.market import Market
 
@@ -31,7 +31,6 @@ _UNTRIED = 2  # as a flag. A guard's is 1, and outlasts the study
 class _Evidence(NamedTuple):
     untried: Flags  # (2 × rows, choices): for the log's readings, and then for those that followed
     tries: Floats  # by row: of its own choices, the fewest
-    rewards: Floats  # by row: less a charge for having been seldom tried
 
 
 def as_student(learner: Learner, kind: str) -> Market:
@@ -53,12 +52,12 @@ def study(market: Market, log: Log, passes: int | None, report: Callable[[float,
     # A detector that remembers would be misled by a chain that is cut, or by a single step.
     remembers, done = market.may_remember or market.detectors.remembers, 0
     ends = log.last if remembers else log.last | (np.arange(1, len(log) + 1) % _BLOCK == 0)
-    with Interrupts() as interrupts, market.watching(recurrence), _as_it_was(market) as true_rewards:
+    with Interrupts() as interrupts, market.watching(recurrence), _masking(market):
         for block in (block for _ in range(passes) for block in _blocks(ends, rng)):
             draws = rng.random(0 if remembers else int(_RARE_SHARE * len(block)))
             rare = np.searchsorted(rarity, rarity[-1] * draws)
             last = np.append(np.ones(len(rare), bool), ends[block])
-            _show(market, log, evidence, np.append(rare, block), last, true_rewards)
+            _show(market, log, evidence.untried, np.append(rare, block), last)
             done += len(block)
             report(done / (passes * len(log)), f"pass {1 + (done - 1) // len(log)} of {passes}")
             if interrupts.pressed:
@@ -66,16 +65,11 @@ def study(market: Market, log: Log, passes: int | None, report: Callable[[float,
 
 
 @contextmanager
-def _as_it_was(market: Market) -> Iterator[Floats]:
-    """Yield the true rewards, by row of experience, to be kept up to date. Then take the caution out again.
-
-    Live learning replays these steps, and must be free to find that an untried choice is good.
-    """
-    true_rewards = market.experience.rewards.copy()
+def _masking(market: Market) -> Iterator[None]:
+    """Lift the masks afterwards: live learning replays these steps, and is free to try any choice."""
     try:
-        yield true_rewards
+        yield
     finally:
-        market.experience.rewards[:] = true_rewards
         market.experience.forbidden[:] &= 1
 
 
@@ -84,11 +78,12 @@ def _weigh(market: Market, log: Log) -> _Evidence:
     situations = np.vstack([log.readings, log.following])
     levels = coarse_levels(market.detectors.features, situations, int(np.diff(first).max()))
     untried, fewest = np.zeros((len(situations), first[-1]), np.uint8), np.full(len(log), np.inf)
+    kinds = np.unique(situations, axis=0, return_inverse=True)[1].ravel()
     for (low, stop), own in zip(pairwise(first), chosen.T, strict=True):
         tries = count_tries(levels, own - low, stop - low)
-        untried[:, low:stop][(tries == 0) & tries.any(axis=1, keepdims=True)] = _UNTRIED
+        untried[:, low:stop] = _UNTRIED * ~supported(tries, own - low, kinds)
         fewest = np.minimum(fewest, tries[np.arange(len(log)), own - low])
-    return _Evidence(untried, fewest, log.rewards - log.rewards.std() / fewest)
+    return _Evidence(untried, fewest)
 
 
 def _blocks(ends: NDArray[np.bool_], rng: np.random.Generator) -> list[Ints]:
@@ -101,17 +96,13 @@ def _blocks(ends: NDArray[np.bool_], rng: np.random.Generator) -> list[Ints]:
     return np.split(rows, places[1:][np.diff(places // _BLOCK) > 0])
 
 
-def _show(
-    market: Market, log: Log, evidence: _Evidence, rows: Ints, last: NDArray[np.bool_], true_rewards: Floats
-) -> None:
-    """Record some chains, and note their true rewards."""
+def _show(market: Market, log: Log, untried: Flags, rows: Ints, last: NDArray[np.bool_]) -> None:
+    """Record some chains. `last` marks the rows that end them."""
     calls = np.repeat(rows, 1 + last)  # the end of a chain is a call of its own
     closes = np.zeros(len(calls), bool)
     closes[np.cumsum(1 + last)[last] - 1] = True
     ending = np.where(log.terminated[calls], TERMINATED, TRUNCATED)
     statuses = np.where(closes, ending, np.where(np.roll(closes, 1), FIRST, MIDDLE))
     readings = np.where(closes[:, None], log.following[calls], log.readings[calls])
-    stored = np.where(closes, 0.0, log.rewards[calls])[statuses != TERMINATED]
-    true_rewards[(market.experience.clock[COUNT] + np.arange(len(stored))) % len(true_rewards)] = stored
-    flags, rewards = evidence.untried[calls + len(log) * closes], evidence.rewards[np.roll(calls, 1)]
+    flags, rewards = untried[calls + len(log) * closes], log.rewards[np.roll(calls, 1)]
     market.record(readings, log.settings[calls], rewards, statuses, forbidden=flags)

@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 import lcs
 from lcs.experience import NO_CHOICE, stored_times
-from lcs.logs.evidence import count_tries
+from lcs.logs.evidence import count_tries, supported
 from lcs.logs.log import Log
 from lcs.logs.table import read_log
 
@@ -59,6 +59,12 @@ def test_a_region_that_no_single_feature_shows_has_its_own_counts():
     levels = np.tile(np.array([[0, 0, 1, 1], [0, 1, 0, 1]], np.uint16), 100)
     chosen = np.where(levels.all(axis=0), 0, np.arange(400) // 4 % 2)
     assert count_tries(levels, chosen, 2)[:4].tolist() == [[100, 100], [100, 50], [50, 50], [100, 0]]
+
+
+def test_a_seldom_tried_choice_counts_only_where_it_was_taken():
+    tries, kinds = np.array([[50, 3]] * 3 + [[2, 1], [0, 0]]), np.array([0, 1, 0, 2, 3])
+    marks = supported(tries, np.array([1, 0]), kinds)
+    assert marks.tolist() == [[True, True], [True, False], [True, True], [True, False], [True, True]]
 
 
 def test_live_learning_gets_the_true_steps_and_may_try_anything():
