@@ -32,6 +32,7 @@ _TRAILING_SHARE = 0.2  # of the steps, while the leader is still improving
 _PROGRESS = 0.1  # of all the gain so far counts as improving
 _PATIENCE = 1.5  # times the steps at the last improvement
 _SHORTEST_CAP, _CAP_GROWTH = 100, 0.7  # an episode is cut off after this times √(the ladder's steps)
+_FIRST_GENERATIONS = 8  # play whole episodes, since they settle which kind of policy is refined
 _SPACING = 3  # steps between the readings that are noted
 
 
@@ -84,7 +85,8 @@ class Tuning:
             steps = self._player.steps(int(seeds[pair]), min(cap, first + most - schedule.steps))
             for length, _, total, ending in steps:  # noqa: B007
                 halfway = total if length == cap // 2 else halfway
-                if length % _SPACING == 1:
+                if length % _FIRST_GENERATIONS = 8  # play whole episodes, since they settle which kind of policy is refined
+_SPACING == 1:
                     seen.append(auctioneer.readings.copy())
             outcome = Outcome(total, length, ending in ("terminated", "truncated"))
             schedule.steps += length
@@ -103,6 +105,7 @@ class Tuning:
             rng = np.random.default_rng([schedule.seeds, generation])
             seeds = rng.integers(1 << 31, size=64)
             cap = max(_SHORTEST_CAP, int(_CAP_GROWTH * math.sqrt(self._record[STEPS])))
+            cap = max(cap, self._length) if generation < _FIRST_GENERATIONS else cap
             run_generation(ladder, score, rng)
             if self._record[GENERATIONS] == generation:
                 return
