@@ -57,7 +57,7 @@ def test_dependencies_inside_lcs_point_downwards():
                 assert depth(name.split(".")[1]) >= depth(parts[1]), (parts, name)
 
 
-@pytest.mark.parametrize("package", ["lcs", "envs"])
+@pytest.mark.parametrize("package", ["lcs", "envs", "ga"])
 def test_no_imports_run_in_a_circle(package):
     """Those inside functions count, and those that only the type checker reads."""
     trees = {".".join(parts).removesuffix(".__init__"): tree for parts, tree in modules(package)}

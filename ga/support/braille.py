@@ -2,16 +2,13 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 from plotille import Canvas
 from rich.text import Text
 
 from ga.arrays import Floats, Indices
-
-if TYPE_CHECKING:
-    from ga.support.charts import Chart
+from ga.support.series import Axes
 
 _COLOURS = ("blue", "yellow", "green", "red", "magenta", "cyan")
 _MARKS = "*o+x#@%&="  # tell series apart where there is no colour
@@ -21,7 +18,7 @@ _ASCII = str.maketrans("┤│└─", "+|+-")
 _MARGIN = 10
 
 
-def draw(chart: "Chart", width: int, *, ascii_only: bool = False) -> Iterator[Text]:
+def draw(chart: Axes, width: int, *, ascii_only: bool = False) -> Iterator[Text]:
     """Yield the chart's lines."""
     rules = _ASCII if ascii_only else {}
     curves = [series.points(chart.log_y) for series in chart.series]
@@ -60,7 +57,7 @@ def _frame(points: Floats, last_dot: Indices, equal_axes: bool) -> tuple[Floats,
 
 
 def _characters(
-    chart: "Chart", number: int, dots: Indices, cells: Indices, ascii_only: bool
+    chart: Axes, number: int, dots: Indices, cells: Indices, ascii_only: bool
 ) -> Iterator[tuple[int, int, str]]:
     """Yield the column, the row from the bottom, and the character of each cell that a series touches."""
     scatter, (width, height) = chart.series[number].scatter, cells.tolist()
@@ -81,7 +78,7 @@ def _characters(
                 yield column, row, plain if ascii_only or (keyed and (scatter or due)) else character
 
 
-def _footer(chart: "Chart", first: str, last: str, width: int) -> Iterator[Text]:
+def _footer(chart: Axes, first: str, last: str, width: int) -> Iterator[Text]:
     indent = " " * (_MARGIN + 1)
     yield Text(f"{indent} {first}{chart.x_label.center(width - len(first) - len(last))}{last}")
     marks = [f"{_mark(number)} " * (len(chart.series) > 1) for number in range(len(chart.series))]

@@ -1,47 +1,19 @@
 """Line and scatter charts, drawn in the terminal or saved as an image."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from ga.arrays import Floats
 from ga.support.checks import check_names
 from ga.support.files import PathLike, check_writable, replacing
+from ga.support.series import Axes
+from ga.support.series import Series as Series
 
 
-@dataclass(frozen=True)
-class Series:
-    """Points, joined by a line unless `scatter`. `band` is a (low, high) pair that images shade."""
-
-    x: ArrayLike
-    y: ArrayLike
-    label: str = ""
-    _: KW_ONLY
-    scatter: bool = False
-    band: tuple[ArrayLike, ArrayLike] | None = None
-
-    def points(self, log_y: bool) -> Floats:
-        """Return the (2, points) coordinates that the scale can show."""
-        points = np.array([self.x, self.y], dtype=np.float64)
-        return points[:, np.isfinite(points).all(axis=0) & ((points[1] > 0) | (not log_y))]
-
-
-@dataclass(frozen=True)
-class Chart:
-    """Series on shared axes. A rich console can print it. `equal_axes` keeps a map's proportions."""
-
-    series: Sequence[Series]
-    _: KW_ONLY
-    title: str = ""
-    x_label: str = ""
-    y_label: str = ""
-    log_y: bool = False
-    equal_axes: bool = False
-    height: int = 16  # in lines of the terminal
+class Chart(Axes):
+    """Axes that a rich console can print."""
 
     def __rich_console__(self, console: Any, options: Any) -> Any:
         from ga.support.braille import draw

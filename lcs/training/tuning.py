@@ -85,8 +85,7 @@ class Tuning:
             steps = self._player.steps(int(seeds[pair]), min(cap, first + most - schedule.steps))
             for length, _, total, ending in steps:  # noqa: B007
                 halfway = total if length == cap // 2 else halfway
-                if length % _FIRST_GENERATIONS = 8  # play whole episodes, since they settle which kind of policy is refined
-_SPACING == 1:
+                if length % _SPACING == 1:
                     seen.append(auctioneer.readings.copy())
             outcome = Outcome(total, length, ending in ("terminated", "truncated"))
             schedule.steps += length

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import lcs
 from lcs.auction.decision import Pooling
 from lcs.bucket_brigade import gauges as g
-from lcs.bucket_brigade.ledger import FILLED, UNTAXED
+from lcs.bucket_brigade.ledger import UNTAXED
 from lcs.bucket_brigade.settlement import PAR_SHARE, settle
 from lcs.discovery.breeding import breed, index_ledger
 from lcs.discovery.housing import NEWBORN, WINS_KEPT
