@@ -14,6 +14,8 @@ from .formats.export import export_python as export_python
 from .formats.rule_file import write_rules as write_rules
 from .sweep import SweepResult as SweepResult
 from .sweep import run_sweep as run_sweep
+from .tables.estimators import RuleClassifier as RuleClassifier
+from .tables.estimators import RuleRegressor as RuleRegressor
 from .training.comparison import Comparison as Comparison
 from .training.comparison import compare as compare
 from .training.evaluation import Evaluation as Evaluation

@@ -12,7 +12,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 # The layers of `lcs`, from the top. Every other module is a part. A layer imports only those below it.
-LAYERS = ["cli", "sweep", "agents", "views", "formats", "analysis", "training"]
+LAYERS = ["cli", "sweep", "agents", "tables", "views", "formats", "analysis", "training"]
 
 
 def imported(nodes):

@@ -9,7 +9,7 @@ import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -85,6 +85,15 @@ class Archive:
     def _read(self, name: str) -> bytes:
         with self._members.open(name) as member:
             return member.read(self._members.getinfo(name).file_size)  # never more than it declares
+
+
+def kind_of(path: PathLike) -> str | None:
+    """Return the format that an archive names; None for any other file, which its reader will report."""
+    with suppress(*_NONSENSE):
+        if Path(path).is_file():  # a pipe can be read only once
+            with zipfile.ZipFile(path) as members, members.open(_HEADER) as header:
+                return str(json.loads(header.read(_MAX_HEADER_BYTES))["format"])
+    return None
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from ga.support.files import PathLike
 from lcs.agents.agent import Agent
 from lcs.agents.learning_agent import LearningAgent
 from lcs.formats.storage import read_saved
+from lcs.tables import holds_model
 from lcs.training.environment import Env, Recipe
 
 # The agents that learn, and their modules in this package. Each is imported only when it is asked for.
@@ -29,7 +30,13 @@ def load(path: PathLike, env: str | Env | None = None, *, allow_import: bool = F
 
     Without `env`, the environment is made from its saved id when it is first needed. A module that the id
     names is imported only with `allow_import`, or if you have saved an agent with it on this machine.
+
+    The model of a table opens as a `RuleClassifier` or a `RuleRegressor`.
     """
+    if holds_model(path):
+        from lcs.tables.estimators import load_estimator
+
+        return load_estimator(path)
     agent = _allowed(from_bytes(path, env), allow_import)
     agent.files.add(Path(path).resolve())
     return agent

@@ -77,7 +77,12 @@ class RuleSet(Sequence[Rule]):
     ----------
     ids
         Each rule's place in the policy.
+    shown
+        The statistics that a table of these rules has, if not the usual ones.
     """
+
+    shown: tuple[str, ...] = ()
+    offer_heading = "action"
 
     def __init__(self, policy: Policy) -> None:
         self.policy, self._chosen = policy, False

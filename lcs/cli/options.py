@@ -13,6 +13,7 @@ from ga.support.checks import check_names
 if TYPE_CHECKING:
     from lcs.agents.agent import Agent
     from lcs.agents.learning_agent import LearningAgent
+    from lcs.tables.model import Model
     from lcs.training.environment import Recipe
 
 AgentFile: TypeAlias = Annotated[Path, typer.Argument(metavar="FILE", help="A saved agent.")]
@@ -26,6 +27,12 @@ EnvArguments: TypeAlias = Annotated[
 AllowImport: TypeAlias = Annotated[
     bool, typer.Option("--allow-import", help="Run the module that another's file names for its environment.")
 ]
+Header: TypeAlias = Annotated[
+    bool | None,
+    typer.Option("--header/--no-header", help="Whether the table names its columns. Default: found."),
+]
+Decimal: TypeAlias = Annotated[str | None, typer.Option(help="The table's decimal mark, if it is in doubt.")]
+Encoding: TypeAlias = Annotated[str, typer.Option(help="The table's text encoding.")]
 AGENTS = {"default": "ClassifierSystem", "scs": "SCS", "zcs": "ZCS", "xcs": "XCS"}
 _WORDS = {"true": True, "false": False, "none": None}
 
@@ -60,6 +67,17 @@ def recipe(env: str, arguments: list[str] | None = None) -> Recipe:
     from lcs.training.environment import Recipe
 
     return Recipe(f"envs:{env}" if env.startswith("lcs/") else env, parse_pairs("--env-arg", arguments))
+
+
+def open_model(file: Path) -> Model | None:
+    """Load the model of a table, if that is what the file holds."""
+    from lcs.tables import holds_model
+
+    if not holds_model(file):
+        return None
+    from lcs.tables.storage import read_model
+
+    return read_model(file)[0]
 
 
 def open_agent(

@@ -14,7 +14,7 @@ from lcs.auction.decision import Pooling
 from lcs.training.environment import Env, Recipe
 from lcs.training.subject import Subject
 from lcs.views.cycle import report
-from lcs.views.summary import Summary
+from lcs.views.summary import AUCTIONS, Summary, headline
 from lcs.views.table import RuleTable
 from lcs.views.text import View
 
@@ -58,6 +58,10 @@ class Rules(RuleSet):
             ids, table.alike = rules.foremost(top)
             table.rules = self.take(ids)
         return table
+
+    def preamble(self) -> list[str]:
+        """Say, in a few lines, what the rules are and how they decide."""
+        return [headline(self), AUCTIONS[self.policy.pooling]]
 
     def summary(self) -> Summary:
         """Describe the rules as a whole."""

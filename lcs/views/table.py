@@ -23,7 +23,7 @@ from lcs.views.text import ACCENT, View, count, plain, printable
 USUAL = ("strength", "specificity", "bid", "use")
 _FEWEST = ("bid", "use")
 _HEADINGS = {"specificity": "spec"}
-_FORMATS = {"specificity": ".1f", "use": ".1%"}
+_FORMATS = {"specificity": ".1f", "use": ".1%", "right": ".0%"}
 _GAP = "  "
 _LEAST_ROOM = 24  # for conditions beside the numbers; with less, they go underneath
 _AMPLE_ROOM = 32  # for conditions; with less, statistics are left out
@@ -68,7 +68,7 @@ class RuleTable(View):
         """Lay out as many statistics as leave room for the conditions."""
         every = numbers(self.rules.policy)
         for wanted in (every if width >= _WIDE else USUAL, _FEWEST):
-            names = [name for name in every if name in (*wanted, *self.also)]
+            names = [name for name in every if name in (*(self.rules.shown or wanted), *self.also)]
             columns = dict(self.columns or {name: self.rules.column(name) for name in names})
             if self.alike is not None and self.alike.any():
                 columns["alike"] = self.alike.astype(np.float64)
@@ -101,7 +101,7 @@ class RuleTable(View):
 
     def _repr_html_(self) -> str:
         layout = self.layout(math.inf)
-        rows = [_html_row("th", "id", "condition", "action", *layout.columns)]
+        rows = [_html_row("th", "id", "condition", self.rules.offer_heading, *layout.columns)]
         for row, rule in enumerate(self.rules):
             identity, *cells = layout.cells(row)
             rows.append(
@@ -141,7 +141,9 @@ class Layout:
 
     def header(self) -> Segment:
         headings = [printable(_HEADINGS.get(name, name)) for name in ("id", *self.columns)]
-        return Segment(f"{self._aligned(headings)}{self._action('action')}condition", Style(bold=True))
+        return Segment(
+            f"{self._aligned(headings)}{self._action(self._rules.offer_heading)}condition", Style(bold=True)
+        )
 
     def cells(self, row: int) -> list[str]:
         values = (format(column[row], self._formats[name]) for name, column in self.columns.items())

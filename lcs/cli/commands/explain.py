@@ -10,7 +10,8 @@ import typer
 
 from ga.cli.options import Json, Seed
 from ga.support.terminal import results
-from lcs.cli.options import AgentFile, AllowImport, EnvArguments, OtherEnv, open_agent
+from lcs.cli.options import AgentFile, AllowImport, EnvArguments, OtherEnv, open_agent, open_model
+from lcs.cli.tables import explain_row
 
 if TYPE_CHECKING:
     from lcs.agents.agent import Agent
@@ -36,6 +37,10 @@ def command(
         str | None, typer.Option(metavar="BITS", help="1 for each action allowed; / between parts.")
     ] = None,
     step: Annotated[int | None, typer.Option(min=1, help="Or a step of an episode; by default 1.")] = None,
+    row: Annotated[
+        int | None,
+        typer.Option(min=1, help="For a table's model: this row of the file given as OBSERVATION."),
+    ] = None,
     seed: Seed = 0,
     top: Annotated[int | None, typer.Option(min=1, help="Rules for the winner and the runner-up.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="Show every match in a terminal too.")] = False,
@@ -45,7 +50,7 @@ def command(
     allow_import: AllowImport = False,
     as_json: Json = False,
 ) -> None:
-    """Show why the agent acts as it does on one observation."""
+    """Show why the agent acts as it does on one observation, or a model on one row."""
     from lcs.views.cycle import report, screenful
 
     words = values or []
@@ -55,6 +60,12 @@ def command(
         raise ValueError("give an observation or --step, not both")
     if not words and (state or mask):
         raise ValueError("--state and --mask need an observation")
+    if (model := open_model(file)) is not None:
+        if state or mask or step:
+            raise ValueError("--state, --mask and --step need an agent, and this is the model of a table")
+        return explain_row(model, words, row, None if everything else top or 10, as_json)
+    if row is not None:
+        raise ValueError("--row needs the model of a table")
     agent = open_agent(file, env, env_arg, allow_import)
     explanation = _typed(agent.policy, words, state, mask) if words else _played(agent, step or 1, seed)
     if as_json:

@@ -3,7 +3,7 @@
 import sys
 
 from ga.cli.options import Seed
-from lcs.cli.options import AgentFile, AllowImport, EnvArguments, OtherEnv, open_agent
+from lcs.cli.options import AgentFile, AllowImport, EnvArguments, OtherEnv, open_agent, open_model
 
 
 def command(
@@ -14,10 +14,16 @@ def command(
     allow_import: AllowImport = False,
 ) -> None:
     """Browse the rules, an episode and its payments."""
-    agent = open_agent(file, env, env_arg, allow_import)
+    subject = open_model(file) or open_agent(file, env, env_arg, allow_import)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise ValueError("the browser needs a terminal; for a pipe, use lcs rules, explain or play")
 
-    from lcs.views.browser.app import browse
+    from lcs.tables.model import Model
+    from lcs.tables.views import Scorecard
+    from lcs.views.browser.app import RuleBrowser, browse
 
-    browse(agent, seed=seed)
+    if isinstance(subject, Model):
+        rules = Scorecard(subject)
+        RuleBrowser(rules, rules.preamble()[-1]).run()
+    else:
+        browse(subject, seed=seed)

@@ -2,13 +2,14 @@
 
 import json
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ga.cli.options import Json
 from ga.support.terminal import progress, results
-from lcs.cli.options import AgentFile, AllowImport, open_agent
+from lcs.cli.options import AgentFile, AllowImport, open_agent, open_model
 
 if TYPE_CHECKING:
     from lcs.views.printed import Rules
@@ -42,15 +43,13 @@ def command(
     as_json: Json = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print the rules as CSV.")] = False,
 ) -> None:
-    """List an agent's rules in the environment's words."""
+    """List the rules of an agent, or of a table's model."""
     from lcs.analysis import selection
     from lcs.views import records
-    from lcs.views.printed import played_rules
 
     if as_csv and (as_json or summary):
         raise ValueError("--csv cannot go with --json or --summary")
-    agent = open_agent(file, allow_import=allow_import)
-    rules = (played_rules(agent) if played else agent.rules).select(*where or (), sort=sort, reverse=reverse)
+    rules = _open(file, played, allow_import).select(*where or (), sort=sort, reverse=reverse)
     if action is not None:
         rules = rules.take(rules.ids[selection.with_action(rules, action)])
     if summary and as_json:
@@ -63,9 +62,21 @@ def command(
         _show(rules, top, raw, sort, is_brief=sys.stdout.isatty() and not (top or everything))
 
 
+def _open(file: Path, played: bool, allow_import: bool) -> "Rules":
+    from lcs.views.printed import played_rules
+
+    if (model := open_model(file)) is None:
+        agent = open_agent(file, allow_import=allow_import)
+        return played_rules(agent) if played else agent.rules
+    if played:
+        raise ValueError("--played needs an agent, and this is the model of a table")
+    from lcs.tables.views import Scorecard
+
+    return Scorecard(model)
+
+
 def _show(rules: "Rules", top: int | None, raw: bool, sort: str, is_brief: bool) -> None:
     """Print the table. A brief one has as many rules as fit the screen, without near-duplicates."""
-    from lcs.views.summary import AUCTIONS, headline
     from lcs.views.text import fitting
 
     def table(rows: int | None) -> "RuleTable":
@@ -73,7 +84,7 @@ def _show(rules: "Rules", top: int | None, raw: bool, sort: str, is_brief: bool)
         made.also = (sort,)
         return made
 
-    print(headline(rules), AUCTIONS[rules.policy.pooling], "", sep="\n")
+    print(*rules.preamble(), "", sep="\n")
     shown = fitting(results(), map(table, _SCREENFULS), spare=6) if is_brief else table(top)
     shown.show()
     if len(shown.rules) < len(rules) and sys.stdout.isatty():

@@ -65,6 +65,27 @@ class Browser(App[None]):
             self.episode.go_to(screen.step, screen.rule.id)
 
 
+class RuleBrowser(App[None]):
+    """The page of rules alone, under a heading, for rules that play no episodes."""
+
+    TITLE, ENABLE_COMMAND_PALETTE, AUTO_FOCUS = Browser.TITLE, False, Browser.AUTO_FOCUS
+    CSS = "#heading { max-height: 3; padding: 0 1; text-style: bold; }"
+    BINDINGS: ClassVar[list[BindingType]] = Browser.BINDINGS
+
+    def __init__(self, rules: RuleSet, heading: str) -> None:
+        super().__init__()
+        self.rules, self._heading = RulesPane(rules), heading
+
+    def compose(self) -> ComposeResult:
+        yield from (Static(plain(self._heading), id="heading"), self.rules, Footer())
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "turn_page"
+
+    def action_close_rule(self) -> None:
+        self.pop_screen()
+
+
 def browse(agent: Subject, env: str | Recipe | Env | None = None, *, seed: int | None = 0) -> None:
     """Open the browser in this terminal. The environment is made only if the episode is opened."""
     Browser(agent, env, seed).run()

@@ -1,0 +1,184 @@
+"""Rule models as scikit-learn estimators."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+
+try:
+    import pandas as pd
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+except ImportError as error:
+    raise ImportError(f"{error}; the estimators need: pip install 'holland-lcs[tables]'") from None
+from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ga.support.files import PathLike
+from lcs.arrays import Floats
+from lcs.tables.columns import Cells
+from lcs.tables.export import python_text, sql_text
+from lcs.tables.frames import as_table, read_cells
+from lcs.tables.learning import Task, learn
+from lcs.tables.model import Model, probabilities
+from lcs.tables.storage import read_model, write_model
+from lcs.tables.views import Account, Scorecard
+
+
+class _RuleModel(BaseEstimator):  # type: ignore[misc]
+    max_rules: int | None
+    random_state: Any
+    model_: Model
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from an array or a DataFrame, with words and missing values as they come."""
+        table = as_table(X, self)
+        validate_data(self, table, y, skip_check_array=True)
+        target = "y" if getattr(y, "name", None) is None else str(y.name)
+        y = column_or_1d(y, warn=True)
+        check_consistent_length(table, y)
+        if (gaps := pd.isna(y)).any():
+            raise ValueError(f"the target {target!r} is missing (NaN) in row {gaps.argmax()}")
+        classes, targets, weights = self._targets(y, _weights(sample_weight, len(y)))
+        if not weights.any():
+            raise ValueError("every row's weight is zero")
+        labels = getattr(table, "columns", range(table.shape[1]))
+        names = [label if isinstance(label, str) else f"x{label}" for label in labels]
+        cells = [read_cells(table, place, name) for place, name in enumerate(names)]
+        seed = self.random_state
+        seed = int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31 - 1))
+        self.model_ = learn(Task(names, cells, target, classes, targets, weights), self.max_rules, seed)
+        return self
+
+    def _targets(self, y: Any, weights: Floats) -> tuple[list[Any], Floats, Floats]:
+        raise NotImplementedError
+
+    @property
+    def rules_(self) -> Scorecard:
+        """The rules, without the baseline. They print as a table."""
+        check_is_fitted(self)
+        return Scorecard(self.model_)
+
+    def explain(self, row: Any) -> Account:
+        """Account for the prediction for one row: a Series, a dictionary, an array or a table of one row."""
+        if isinstance(row, Mapping | pd.Series):
+            row = pd.DataFrame([dict(row)])
+        cells, rows = self._cells([list(row)] if np.ndim(row) == 1 else row)
+        if rows != 1:
+            raise ValueError(f"explain takes one row, not {rows:,}")
+        return Account(self.model_, cells)
+
+    def save(self, path: PathLike) -> None:
+        """Write the rules to a file that `lcs.load` opens. It holds no rows."""
+        check_is_fitted(self)
+        parameters = {k: v for k, v in self.get_params().items() if isinstance(v, Integral | str)}
+        if isinstance(by_class := getattr(self, "class_weight", None), Mapping):
+            parameters["class_weight"] = list(by_class.items())  # type: ignore[assignment]
+        write_model(
+            self.model_, path, {"parameters": parameters, "named": hasattr(self, "feature_names_in_")}
+        )
+
+    def to_python(self, name: str = "predict") -> str:
+        """Write the rules as a module that imports nothing. Its function takes a dictionary of cells."""
+        check_is_fitted(self)
+        return python_text(self.model_, name)
+
+    def to_sql(self, table: str = "data") -> str:
+        """Write the rules as a query that adds a prediction to each row of this table."""
+        check_is_fitted(self)
+        return sql_text(self.model_, table)
+
+    def _cells(self, X: Any) -> tuple[dict[int, Cells], int]:
+        check_is_fitted(self)
+        table, columns = as_table(X, self), self.model_.columns
+        names = list(getattr(self, "feature_names_in_", ()))
+        if names and isinstance(table, pd.DataFrame) and set(names) <= set(table.columns):
+            table = table[names]
+        validate_data(self, table, reset=False, skip_check_array=True)
+        return {p: read_cells(table, p, columns[p].name, columns[p]) for p in self.model_.needed}, len(table)
+
+    def _totals(self, X: Any) -> Floats:
+        cells = self._cells(X)
+        return self.model_.totals(self.model_.messages(*cells))
+
+
+class RuleClassifier(ClassifierMixin, _RuleModel):  # type: ignore[misc]
+    """Predict a class with rules whose points add up.
+
+    Parameters
+    ----------
+    max_rules
+        At most this many rules, for a model to read. By default, as many as help on rows held out.
+    class_weight
+        A weight for each class, or "balanced" to make them count alike. Probabilities follow the weights.
+    random_state
+        A seed, for a fit that can be repeated.
+    """
+
+    def __init__(
+        self, max_rules: int | None = None, *, class_weight: Any = None, random_state: Any = None
+    ) -> None:
+        self.max_rules, self.class_weight, self.random_state = max_rules, class_weight, random_state
+
+    def _targets(self, y: Any, weights: Floats) -> tuple[list[Any], Floats, Floats]:
+        check_classification_targets(y)
+        self.classes_, targets = np.unique(y, return_inverse=True)
+        if self.class_weight == "balanced":
+            weights = weights / np.maximum(np.bincount(targets, weights), 1e-300)[targets] * weights.sum()
+        elif self.class_weight is not None:
+            weights = weights * compute_sample_weight(self.class_weight, y)
+        return self.classes_.tolist(), targets.astype(np.float64), weights
+
+    def predict(self, X: Any) -> Any:
+        """Return the class with the highest total for each row. A tie goes to the first."""
+        places = self._totals(X).argmax(axis=1)
+        return self.classes_[places]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return each row's probability of each of the `classes_`."""
+        return probabilities(self._totals(X))
+
+
+class RuleRegressor(RegressorMixin, _RuleModel):  # type: ignore[misc]
+    """Predict a quantity with rules whose points add up. The parameters are as for `RuleClassifier`."""
+
+    def __init__(self, max_rules: int | None = None, *, random_state: Any = None) -> None:
+        self.max_rules, self.random_state = max_rules, random_state
+
+    def _targets(self, y: Any, weights: Floats) -> tuple[list[Any], Floats, Floats]:
+        return [], check_array(y, ensure_2d=False, dtype=np.float64, input_name="y"), weights
+
+    def predict(self, X: Any) -> Floats:
+        """Return the baseline plus the points of the rules that hold, for each row."""
+        return self._totals(X)[:, 0]
+
+
+def load_estimator(path: PathLike) -> _RuleModel:
+    model, settings = read_model(path)
+    estimator = (RuleClassifier if model.classes else RuleRegressor)().set_params(**settings["parameters"])
+    estimator.model_, estimator.n_features_in_ = model, len(model.columns)
+    if settings["named"]:
+        estimator.feature_names_in_ = np.array([column.name for column in model.columns], object)
+    if model.classes:
+        estimator.classes_ = np.array(model.classes)
+        if isinstance(estimator.class_weight, list):
+            estimator.class_weight = dict(estimator.class_weight)
+    return estimator  # type: ignore[no-any-return]
+
+
+def _weights(given: Any, rows: int) -> Floats:
+    if given is None:
+        return np.ones(rows)
+    weights: Floats = check_array(given, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+    if weights.shape != (rows,) or (weights < 0).any():
+        raise ValueError(f"sample_weight must have one number, not negative, for each of the {rows:,} rows")
+    return weights

@@ -1,0 +1,137 @@
+"""A learnt model: a policy whose actions are the classes, and whose bids are points."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ga.support.compiled import kernel
+from lcs.arrays import Floats, Genes, Ints, Levels, Words
+from lcs.auction.decision import Pooling
+from lcs.detectors.detection import Detectors
+from lcs.detectors.layout import Layout
+from lcs.effectors.parts import UNNAMED, Effector, Effectors
+from lcs.message_list import Body
+from lcs.policy import Policy
+from lcs.population.store import Population, enter, information_of, list_slots, match, new_population, pack
+from lcs.tables.cells import as_word
+from lcs.tables.columns import Cells, Column
+
+DECIMALS = 9  # of a class's total, so that the order of adding decides no tie
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Model:
+    """Rules that add points to the total of a class, or to a quantity. The last of them are the baseline.
+
+    Attributes
+    ----------
+    classes
+        The target's values. Empty if it is a quantity.
+    header
+        The names of all the columns of the table, in order, by which a table without a header is read.
+    offers
+        The class that each rule gives its points to; 0 for a quantity.
+    rows, right
+        How many of the rows that it learnt from each rule covers, and the share of those that it is right on.
+    """
+
+    columns: tuple[Column, ...]
+    target: str
+    classes: tuple[Any, ...]
+    header: tuple[str, ...]
+    conditions: Genes
+    offers: Ints
+    points: Floats
+    rows: Floats
+    right: Floats
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """What each total is for."""
+        return tuple(map(as_word, self.classes)) or (self.target,)
+
+    @cached_property
+    def tests(self) -> Any:
+        """Whether each rule tests each column."""
+        return self.conditions != [column.size - 1 for column in self.columns]
+
+    @cached_property
+    def needed(self) -> list[int]:
+        """The places of the columns that some rule tests."""
+        return np.flatnonzero(self.tests.any(axis=0)).tolist()
+
+    @cached_property
+    def size(self) -> int:
+        """The number of rules, without the baseline."""
+        return int(self.tests.any(axis=1).sum())
+
+    @cached_property
+    def policy(self) -> Policy:
+        """The rules as the views take them."""
+        name, values = self.target if self.classes else UNNAMED, tuple(range(len(self.labels)))
+        effectors = Effectors((Effector(name=name, values=values, names=self.labels),), Layout(), ("int64",))
+        statistics = {
+            "strength": self.points,
+            "specificity": information_of(new_population(self.columns, 0).fields, self.conditions),
+            "use": self.rows / self.rows.max(),
+        }
+        return Policy(
+            body=Body(Detectors(self.columns, Layout((len(self.columns),))), effectors),
+            pooling=Pooling.SUM,
+            conditions=self.conditions,
+            offers=pack(self.offers, self.offers).astype(np.uint32)[:, None],
+            bids=self.points,
+            weights=np.ones(len(self.points)),
+            statistics=statistics | {"points": self.points, "rows": self.rows, "right": self.right},
+        )
+
+    @cached_property
+    def _population(self) -> Population:
+        population = new_population(self.columns, len(self.points))
+        population.conditions[: len(self.points)], population.offers[: len(self.points)] = (
+            self.conditions,
+            self.offers,
+        )
+        enter(population, np.arange(len(self.points)))
+        return population
+
+    def messages(self, cells: Mapping[int, Cells], rows: int) -> Levels:
+        """Turn the cells of the `needed` columns, by place, into a message for each row."""
+        messages = np.zeros((rows, len(self.columns)), np.uint16)
+        for place in self.needed:
+            messages[:, place] = self.columns[place].levels(cells[place])
+        return messages
+
+    def totals(self, messages: Levels) -> Floats:
+        """Return the (rows, labels) sums of the points of the matching rules."""
+        totals, population = np.zeros((len(messages), len(self.labels))), self._population
+        scratch = np.zeros_like(population.alive), np.zeros_like(population.offers)
+        _add_up(population, np.array(self.points), messages, totals, *scratch)
+        return totals.round(DECIMALS) if self.classes else totals
+
+
+def probabilities(totals: Floats) -> Floats:
+    """Each point multiplies a class's odds by e."""
+    odds = np.exp(totals - totals.max(axis=-1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+
+
+def general(columns: Sequence[Column]) -> Genes:
+    """Return the condition that every row meets."""
+    return np.array([column.size - 1 for column in columns], np.uint32)
+
+
+@kernel
+def _add_up(
+    population: Population, points: Floats, messages: Levels, totals: Floats, matched: Words, slots: Ints
+) -> None:
+    for row in range(len(messages)):
+        match(population, messages[row], matched)
+        for slot in slots[: list_slots(matched, 0, 1, slots)]:
+            totals[row, population.offers[slot]] += points[slot]

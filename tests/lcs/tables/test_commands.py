@@ -1,0 +1,107 @@
+import asyncio
+import io
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import lcs
+from lcs.cli import app
+from lcs.views.browser.app import RuleBrowser
+
+
+def run(*words):
+    return CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False).stdout
+
+
+@pytest.fixture
+def table(applicants, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X, y, _ = applicants(200)
+    X.insert(0, "id", np.random.default_rng(0).permutation(9000)[:200])
+    X.insert(2, "loan", y)
+    X.to_csv("loans.csv", index=False)
+    return X
+
+
+@pytest.fixture
+def report(table):
+    return run("fit", "loans.csv", "--target", "loan", "--out", "m.lcs")
+
+
+def test_fit_says_how_it_read_the_table_and_scores_it(report):
+    for line in (
+        "Numbers: income, children, debt.",
+        'Categories: job "kind".',
+        "Left out as identifiers: id.",
+    ):
+        assert line in report
+    ours, trivial = map(float, next(x for x in report.splitlines() if x.startswith("AUC")).split()[1:])
+    assert trivial == 0.5 and 0.7 < ours < 0.9
+
+
+def test_predict_matches_columns_by_name(table, report):
+    table[table.columns[::-1]].drop(columns="loan").to_csv("new.csv", index=False, sep=";")
+    out = pd.read_csv(io.StringIO(run("predict", "m.lcs", "new.csv", "--keep", "id")))
+    assert list(out) == ["loan", "probability of bad", "probability of good", "id"]
+    assert out.loan.tolist() == lcs.load("m.lcs").predict(table).tolist()
+    assert out.id.tolist() == table.id.tolist()
+
+
+def test_a_table_saved_another_way_gives_the_same_model(table, report):
+    table[::-1].to_csv("other.csv", index=False, sep=";", decimal=",", na_rep="NA", lineterminator="\r\n")
+    run("fit", "other.csv", "--target", "LOAN", "--out", "other.lcs")
+    assert run("rules", "other.lcs") == run("rules", "m.lcs")
+
+
+def test_a_table_without_a_header_goes_by_position(table):
+    table.to_csv("bare.csv", index=False, header=False)
+    table.drop(columns="income").to_csv("new.csv", index=False, header=False)
+    assert "column 2, a quantity" in run(
+        "fit", "bare.csv", "--target", 2, "--ignore", "1,5", "--out", "m.lcs"
+    )
+    assert run("predict", "m.lcs", "new.csv") == run("predict", "m.lcs", "bare.csv")
+
+
+def test_mistakes_name_the_column_and_line(table, report):
+    table.drop(columns="income").to_csv("short.csv", index=False)
+    with pytest.raises(ValueError, match="lacks the column 'income'"):
+        run("predict", "m.lcs", "short.csv")
+    table.assign(income=table.income.astype(object).mask(table.index == 5, "lots")).to_csv(
+        "word.csv", index=False
+    )
+    for words in (["fit", "word.csv", "--target", "loan"], ["predict", "m.lcs", "word.csv"]):
+        with pytest.raises(ValueError, match="line 7, column 'income': 'lots'"):
+            run(*words)
+    table.assign(loan="good").to_csv("same.csv", index=False)
+    with pytest.raises(ValueError, match=r"line 2, column 'loan'.*only one value"):
+        run("fit", "same.csv", "--target", "loan")
+    with pytest.raises(FileExistsError):
+        run("fit", "loans.csv", "--target", "loan", "--out", "m.lcs")
+    with pytest.raises(ValueError, match="would replace the table"):
+        run("fit", "loans.csv", "--target", "loan", "--out", "loans.csv", "--force")
+
+
+def test_rules_explain_and_export_take_a_model(table, report):
+    model = lcs.load("m.lcs")
+    assert [r["points"] for r in json.loads(run("rules", "m.lcs", "--json"))] == [r.bid for r in model.rules_]
+    cells = [f"{name}={'' if pd.isna(cell) else cell}" for name, cell in table.iloc[3].items()]
+    typed = json.loads(run("explain", "m.lcs", *cells, "--json"))
+    assert typed == json.loads(run("explain", "m.lcs", "loans.csv", "--row", 4, "--json"))
+    assert typed["totals"] == model.explain(table.iloc[3]).totals
+    assert run("export", "m.lcs", "--format", "sql", "--name", "loans") == model.to_sql("loans")
+    assert run("export", "m.lcs", "--format", "python") == model.to_python()
+
+
+def test_the_browser_opens_a_rule_of_a_model(report):
+    async def browse():
+        browser = RuleBrowser(lcs.load("m.lcs").rules_, "loan")
+        async with browser.run_test() as pilot:
+            await pilot.press("e", "s", "enter")
+            opened = len(browser.screen_stack)
+            await pilot.press("escape")
+            return opened, len(browser.screen_stack)
+
+    assert asyncio.run(browse()) == (2, 1)
