@@ -2,13 +2,10 @@
 
 import keyword
 import re
-from collections.abc import Callable
+from itertools import starmap
 from typing import Any
 
-import numpy as np
-
 from ga.support.tables.numerals import MISSING
-from lcs.population.store import unpack
 from lcs.tables.columns import Column, Test
 from lcs.tables.model import DECIMALS, Model
 
@@ -50,7 +47,7 @@ def python_text(model: Model, name: str = "predict") -> str:
         raise ValueError(f"the function cannot be named {name!r:.60}: choose a plain name that is not in use")
     keys, lines = [ascii(key) for key in model.classes or model.labels], []
     for rule, (offer, points) in enumerate(zip(model.offers.tolist(), model.points.tolist(), strict=True)):
-        condition = " and ".join(_clauses(model, rule, _python_test))
+        condition = " and ".join(starmap(_python_test, model.tests_of(rule)))
         lines += [f"    if {condition}:"] * bool(condition)
         lines.append(f"    {'    ' * bool(condition)}total[{keys[offer]}] += {points!r}")
     columns = [model.columns[place] for place in model.needed]
@@ -67,12 +64,6 @@ def python_text(model: Model, name: str = "predict") -> str:
         name=name,
         answer=best if model.classes else f"return totals(row)[{keys[0]}]",
     )
-
-
-def _clauses(model: Model, rule: int, spell: Callable[[Column, Test], str]) -> list[str]:
-    places = np.flatnonzero(model.tests[rule]).tolist()
-    genes = model.conditions[rule].tolist()
-    return [spell(model.columns[place], model.columns[place].test(*unpack(genes[place]))) for place in places]
 
 
 def _python_test(column: Column, test: Test) -> str:
@@ -95,7 +86,7 @@ def sql_text(model: Model, table: str = "data") -> str:
         )
     terms: list[list[str]] = [[] for _ in model.labels]
     for rule, (offer, points) in enumerate(zip(model.offers.tolist(), model.points.tolist(), strict=True)):
-        condition = " AND ".join(_clauses(model, rule, _sql_test))
+        condition = " AND ".join(starmap(_sql_test, model.tests_of(rule)))
         terms[offer].append(
             f"CASE WHEN {condition} THEN {points!r} ELSE 0 END" if condition else repr(points)
         )

@@ -15,9 +15,18 @@ from lcs.detectors.layout import Layout
 from lcs.effectors.parts import UNNAMED, Effector, Effectors
 from lcs.message_list import Body
 from lcs.policy import Policy
-from lcs.population.store import Population, enter, information_of, list_slots, match, new_population, pack
+from lcs.population.store import (
+    Population,
+    enter,
+    information_of,
+    list_slots,
+    match,
+    new_population,
+    pack,
+    unpack,
+)
 from lcs.tables.cells import as_word
-from lcs.tables.columns import Cells, Column
+from lcs.tables.columns import Cells, Column, Test
 
 DECIMALS = 9  # of a class's total, so that the order of adding decides no tie
 
@@ -100,6 +109,13 @@ class Model:
         )
         enter(population, np.arange(len(self.points)))
         return population
+
+    def tests_of(self, rule: int) -> list[tuple[Column, Test]]:
+        genes = self.conditions[rule].tolist()
+        return [
+            (self.columns[p], self.columns[p].test(*unpack(genes[p])))
+            for p in np.flatnonzero(self.tests[rule])
+        ]
 
     def messages(self, cells: Mapping[int, Cells], rows: int) -> Levels:
         """Turn the cells of the `needed` columns, by place, into a message for each row."""

@@ -20,7 +20,7 @@ from lcs.tables.tax import Bids, merge, settle, withdraw
 _CHALLENGES = 400
 _BROODS = 6
 _BROOD_SIZE = 250
-_PRICE = 0.08, 60.0  # shared among the rules, or ten if they are fewer: this, and this over the rows
+_PRICE = 0.08, 60.0  # shared among the rules, or five if they are fewer: this, and this over the rows
 _DEAREST = 100.0  # times the price
 _PRUNING_RATE = 0.35
 _PRIOR = 0.01
@@ -34,7 +34,7 @@ def shortlist(fields: Sequence[Column], ledger: Ledger, books: Books, size: int,
         _least_loss(books),
         float(books.weights.sum()),
     )
-    share, wild = (_PRICE[0] + _PRICE[1] / rows) / max(size, 10), ledger.fields[:, SIZE] - 1
+    share, wild = (_PRICE[0] + _PRICE[1] / rows) / max(size, 5), ledger.fields[:, SIZE] - 1
     bids, loss, lowest = _born(stock, 0), _loss(books), np.array([column.gaps for column in fields], np.int64)
 
     def cost(bids: Bids, price: float) -> float:

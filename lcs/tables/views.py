@@ -47,6 +47,17 @@ class Scorecard(Rules):
     def table(self, top: int | None = None, raw: bool = False, folded: bool = False) -> RuleTable:
         return super().table(top, raw)
 
+    def as_data(self, rule: int) -> dict[str, Any]:
+        """Give a rule's tests, and what its points are for, in the table's own values."""
+        tests = []
+        for column, test in self.model.tests_of(rule):
+            if test.words is not None:
+                asked: dict[str, Any] = {"not_in" if test.negated else "in": test.words}
+            else:
+                asked = {"in": []} if test.negated else {"above": test.above, "at_most": test.at_most}
+            tests.append({"feature": column.name, **asked, "or_missing": test.missing})
+        return {"tests": tests, "for": (self.model.classes or self.model.labels)[self.model.offers[rule]]}
+
     def preamble(self) -> list[str]:
         """Say how to use the rules, and give the baseline."""
         model, start = self.model, slice(self.model.size, None)

@@ -2,6 +2,7 @@
 
 import csv
 import json
+from collections.abc import Callable
 from typing import Any, TextIO
 
 import numpy as np
@@ -17,12 +18,16 @@ from lcs.population.store import unpack
 from lcs.views.text import printable
 
 
-def write_json(rules: RuleSet, file: TextIO) -> None:
-    """Write a list with one object a line."""
+def write_json(rules: RuleSet, file: TextIO, as_data: Callable[[int], dict[str, Any]] | None = None) -> None:
+    """Write a list with one object a line. `as_data` may give a rule's tests and offers in another form."""
     general = general_condition(rules.policy)
     file.write("[")
     for place, rule in enumerate(rules):
-        whole = {**record(rule), "conditions": rule.conditions, **_as_data(rules.policy, rule.id, general)}
+        whole = {
+            **record(rule),
+            "conditions": rule.conditions,
+            **(as_data(rule.id) if as_data else _as_data(rules.policy, rule.id, general)),
+        }
         file.write(f"{',' if place else ''}\n{json.dumps(whole)}")
     file.write("\n]\n")
 

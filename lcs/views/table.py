@@ -121,6 +121,9 @@ class Layout:
     def __init__(self, rules: RuleSet, columns: Mapping[str, Floats], raw: bool, width: float) -> None:
         self._rules, self.columns, self._raw = rules, columns, raw
         self._formats = {name: _FORMATS.get(name) or _format(column) for name, column in columns.items()}
+        if "points" in columns:  # rounded already, to be added by hand
+            digits = (len(np.format_float_positional(p).partition(".")[2]) for p in columns["points"])
+            self._formats["points"] = f"z.{max(digits, default=0)}f"
         self.widths = {"id": max(2, len(str(rules.ids.max(initial=0))))}
         for name, column in columns.items():
             ends = (

@@ -56,8 +56,10 @@ def command(
         print(json.dumps(selection.first(rules, top).summary().to_json()))
     elif summary:
         selection.first(rules, top).summary().show()
-    elif as_json or as_csv:
-        (records.write_json if as_json else records.write_csv)(selection.first(rules, top), sys.stdout)
+    elif as_json:
+        records.write_json(selection.first(rules, top), sys.stdout, getattr(rules, "as_data", None))
+    elif as_csv:
+        records.write_csv(selection.first(rules, top), sys.stdout)
     else:
         _show(rules, top, raw, sort, is_brief=sys.stdout.isatty() and not (top or everything))
 

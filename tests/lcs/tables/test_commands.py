@@ -87,6 +87,9 @@ def test_mistakes_name_the_column_and_line(table, report):
 def test_rules_explain_and_export_take_a_model(table, report):
     model = lcs.load("m.lcs")
     assert [r["points"] for r in json.loads(run("rules", "m.lcs", "--json"))] == [r.bid for r in model.rules_]
+    tests = [test for rule in json.loads(run("rules", "m.lcs", "--json")) for test in rule["tests"]]
+    named = {word for test in tests for word in test.get("in", []) + test.get("not_in", [])}
+    assert named and named <= set(table['job "kind"'])
     cells = [f"{name}={'' if pd.isna(cell) else cell}" for name, cell in table.iloc[3].items()]
     typed = json.loads(run("explain", "m.lcs", *cells, "--json"))
     assert typed == json.loads(run("explain", "m.lcs", "loans.csv", "--row", 4, "--json"))
