@@ -15,6 +15,7 @@ from lcs.tables.model import Model
 _MOST_CODES = 20  # a target of whole numbers with more values is a quantity
 _DISTINCT = 0.9  # of an identifier's cells
 _FEWEST_IDENTIFIED = 10  # rows
+_MEASURE = re.compile(r"-?[$€£¥]\s?-?[\d.,\s]+|-?\d[\d.,]*\s?(%|[$€£¥]|°?[^\W\d]{1,5}[²³]?(/\w{1,4})?)")
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|no|nr|index|key|uuid|row)\.?$|^id[\W_]|^unnamed|^column \d+$)|[a-z]I[dD]$"
 )
@@ -81,7 +82,13 @@ def read_task(
 def _read(table: Table, place: int, is_marked: bool) -> Cells:
     text = table.text(place)
     if is_marked or not are_numbers(categories(text[:: len(text) // 5_000 + 1])):
-        return categories(text)
+        words = categories(text)
+        if not is_marked and len(words.names) > _MOST_CODES and all(map(_MEASURE.fullmatch, words.names)):
+            raise ValueError(
+                f"{table.place(place, int(np.argmax(words.codes >= 0)))}: {words.names[0]!r} is a number "
+                "with a unit; take the units out, or name the column in --categories or --ignore"
+            )
+        return words
     try:
         return table.numbers(place)
     except ValueError as error:

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ga.support.checks import check_integer
 from ga.support.rng import Rng, seeded
-from lcs.arrays import Floats, Money
+from lcs.arrays import Floats, Ints, Levels, Money
 from lcs.detectors.detection import MAX_TOTAL_LEVELS, check_feature_count
 from lcs.detectors.features import MAX_THRESHOLDS
 from lcs.population.store import new_population
@@ -45,10 +46,7 @@ class Task(NamedTuple):
 def learn(task: Task, max_rules: int | None, seed: int | None) -> Model:
     _check(task, max_rules)
     task = task if task.weights.all() else task.take(task.weights > 0)
-    room = min(_INDEX_BITS // len(task.targets), MAX_TOTAL_LEVELS // 2) // len(task.names)
-    levels = min(max(room, 8), MAX_THRESHOLDS)
-    columns = [fit_column(*named, task.weights, levels) for named in zip(task.names, task.cells, strict=True)]
-    messages = np.column_stack([c.levels(cells) for c, cells in zip(columns, task.cells, strict=True)])
+    columns, messages, places = _detect(task)
     entries, rng = gather(messages, task.targets, task.weights, np.random.default_rng(seed)), seeded(seed)
     del messages
     linear, (centre, scale) = not task.classes, (0.0, 1.0) if task.classes else _spread(entries)
@@ -61,7 +59,6 @@ def learn(task: Task, max_rules: int | None, seed: int | None) -> Model:
     )
     books = open_books(padded(ledger, known), padded(ledger, entries.weights), linear)
     bids = grow(columns, ledger, entries, books, rng)
-    is_short = max_rules is not None
     if max_rules is not None and len(bids.offers):
         del ledger
         # What the large model expects is less noisy than what happened.
@@ -69,9 +66,13 @@ def learn(task: Task, max_rules: int | None, seed: int | None) -> Model:
         ledger, bids, baseline = _shorten(columns, entries, payoffs, linear, max_rules, rng)
     else:
         baseline = books.baseline
-    points = _rounded(bids.strengths * scale, centre + scale * baseline, 3 if is_short else 4)
-    bids = bids._replace(strengths=points[0]).take(points[0] != 0)
-    return _present(task, columns, ledger, entries, bids, points[1])
+    baseline = centre + scale * baseline if is_single else baseline - baseline.min()
+    points, baseline = _rounded(bids.strengths * scale, baseline, 4 if max_rules is None else 3)
+    model = _present(
+        task, columns, ledger, entries, bids._replace(strengths=points).take(points != 0), baseline
+    )
+    conditions = np.ascontiguousarray(model.conditions[:, places])
+    return replace(model, columns=tuple(model.columns[place] for place in places), conditions=conditions)
 
 
 def _check(task: Task, max_rules: int | None) -> None:
@@ -86,6 +87,25 @@ def _check(task: Task, max_rules: int | None) -> None:
             f"the target {task.target!r} has {classes:,} classes in {rows:,} rows; the limits are "
             f"{MAX_CLASSES:,} classes, and {_MAX_PAYOFFS:,} for classes times rows"
         )
+
+
+def _detect(task: Task) -> tuple[list[Column], Levels, Ints]:
+    """Fit the columns and read the rows, with the columns sorted by what they hold, not by where they stood.
+
+    Return also the place that each of the table's columns then has.
+    """
+    room = min(_INDEX_BITS // len(task.targets), MAX_TOTAL_LEVELS // 2) // len(task.names)
+    most = min(max(room, 8), MAX_THRESHOLDS)
+    columns = [fit_column(*named, task.weights, most) for named in zip(task.names, task.cells, strict=True)]
+    levels = [column.levels(cells) for column, cells in zip(columns, task.cells, strict=True)]
+    is_high = task.targets > task.targets.min() / 2 + task.targets.max() / 2
+
+    def contents(place: int) -> tuple[Any, ...]:
+        counts = np.bincount(2 * levels[place] + is_high, task.weights)
+        return (counts / counts.sum()).round(9).tolist(), columns[place].thresholds or (), columns[place].name
+
+    order = sorted(range(len(columns)), key=contents)
+    return [columns[p] for p in order], np.column_stack([levels[p] for p in order]), np.argsort(order)
 
 
 def _spread(entries: Entries) -> tuple[float, float]:

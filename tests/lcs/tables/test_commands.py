@@ -51,9 +51,11 @@ def test_predict_matches_columns_by_name(table, report):
 
 
 def test_a_table_saved_another_way_gives_the_same_model(table, report):
-    table[::-1].to_csv("other.csv", index=False, sep=";", decimal=",", na_rep="NA", lineterminator="\r\n")
+    table.iloc[::-1, ::-1].to_csv(
+        "other.csv", index=False, sep=";", decimal=",", na_rep="NA", lineterminator="\r\n"
+    )
     run("fit", "other.csv", "--target", "LOAN", "--out", "other.lcs")
-    assert run("rules", "other.lcs") == run("rules", "m.lcs")
+    assert run("predict", "other.lcs", "loans.csv") == run("predict", "m.lcs", "loans.csv")
 
 
 def test_a_table_without_a_header_goes_by_position(table):
@@ -75,6 +77,9 @@ def test_mistakes_name_the_column_and_line(table, report):
     for words in (["fit", "word.csv", "--target", "loan"], ["predict", "m.lcs", "word.csv"]):
         with pytest.raises(ValueError, match="line 7, column 'income': 'lots'"):
             run(*words)
+    table.assign(income=table.income.map("${}".format)).to_csv("units.csv", index=False)
+    with pytest.raises(ValueError, match=r"line 2, column 'income'.*with a unit"):
+        run("fit", "units.csv", "--target", "loan")
     table.assign(loan="good").to_csv("same.csv", index=False)
     with pytest.raises(ValueError, match=r"line 2, column 'loan'.*only one value"):
         run("fit", "same.csv", "--target", "loan")

@@ -65,7 +65,7 @@ def test_a_short_model_is_the_pattern_and_counts_its_rows():
     first, second = model.rules_
     assert (first.condition, first.extra["rows"]) in [("a > 6.5", 120), ("a <= 6.5", 280)]
     assert second.condition in ("b in {q, s}", "b in {p, r}", "b not in {q, s}", "b not in {p, r}")
-    assert first.extra["right"] == pytest.approx(1 if first.extra["rows"] == 120 else 0.5)
+    assert first.extra["right"] == 1
 
 
 @pytest.mark.parametrize("size", [None, 6])
