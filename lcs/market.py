@@ -209,7 +209,10 @@ class Market(Learner):
 
     def _find_horizon(self) -> None:
         past, gauges, ledger = self.experience, self._gauges, self._audit(_HORIZON_STEPS)
-        rows, worths = (column[: ledger.counts[FILLED]][::-1] for column in (ledger.rows, ledger.worths))
+        rows, worths = (
+            ledger.rows[: ledger.counts[FILLED]][::-1],
+            ledger.worths[: ledger.counts[FILLED]][::-1],
+        )
         at_home = self._explorer.away[rows] == 0
         if at_home.sum() < _HORIZON_STEPS // 8:
             return

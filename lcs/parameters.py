@@ -81,7 +81,7 @@ class MarketParameters:
     population_size: int = 4096
     discount: float | None = None
     trace_decay: float | None = None
-    detour_tolerance: float | None = None
+    detour_tolerance: float = 2.0
     regret_penalty: float | None = None
     futility: float = 1.5
     contrast: float | None = None
@@ -142,7 +142,6 @@ _COUNTS = {
 # then only recent steps are settled again, and gently.
 _USUAL = {
     "trace_decay": (0.8, 0.93),
-    "detour_tolerance": (2, 2),
     "regret_penalty": (0.7, 0.1),
     "learning_rate": (0.3, 0.11),
     "tax": (0.5, 0.16),

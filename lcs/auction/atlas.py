@@ -6,7 +6,7 @@ the chain of cells that leads to it, as the bucket brigade passes back a reward.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -53,7 +53,7 @@ def new_atlas(choices: int, rows: int) -> Atlas:
 def check_atlas(atlas: Atlas, count: int) -> None:
     """Refuse a loaded atlas that would lead a kernel outside an array. `count` is that of the steps."""
     cells, pairs = np.count_nonzero(atlas.keys), np.count_nonzero(atlas.pairs[:, LATEST])
-    limits = [
+    limits: list[tuple[Ints, Any]] = [
         (atlas.counters, [cells + 1, pairs + 1, cells + 1, len(atlas.keys)]),
         (atlas.pairs, [1 << 60, len(atlas.keys) + 1, count + 1, count + 1]),
         (atlas.cells, len(atlas.keys)),
@@ -72,7 +72,7 @@ def bands_of(fields: Sequence[Feature]) -> Floats:
     spans = np.array(
         [f.thresholds[-1] / 2 - f.thresholds[0] / 2 if f.thresholds and not f.values else 0 for f in fields]
     )
-    bands = max(2.0, _CELLS ** (1 / max(1, np.count_nonzero(spans))))
+    bands = max(2.0, _CELLS ** (1 / max(1, int(np.count_nonzero(spans)))))
     return np.where(spans > 0, np.exp2(np.round(np.log2(np.maximum(spans, 1e-300) / bands * 2))), 0.0)
 
 

@@ -62,7 +62,7 @@ def gather_bids(population: Population, bidding: Bidding, messages: Levels) -> f
         totals[choice] = 0.0
     for word in range(np.uint64(bidding.extent[0])):
         offer, total = np.uint64(bidding.tenants[word]), masked_sum(bidding.bids, word, bidding.matched[word])
-        common += total if offer == ANY else 0.0
+        common += float(total) if offer == ANY else 0.0
         for place in range(np.uint64(menu.ends[offer]), np.uint64(menu.ends[offer + np.uint64(1)])):
             totals[np.uint64(menu.choices[place])] += total
     return common

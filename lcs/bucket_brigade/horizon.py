@@ -5,6 +5,8 @@ better or worse than any others, it adds only noise. So the horizon is a multipl
 the top bid stays above or below its mean. Only a long wait for a reward takes it past its first value.
 """
 
+from typing import Any
+
 import numpy as np
 
 from lcs.arrays import Floats, Ints
@@ -17,7 +19,7 @@ _CLEAR = 0.1  # an autocorrelation below this is taken for noise
 _RATE = 0.35  # the share of the way, on a log scale, that one estimate moves the horizon
 
 
-def next_discount(discount: float, worths: Floats, rewards: Floats, terminal: Floats, last: Floats) -> float:
+def next_discount(discount: float, worths: Floats, rewards: Floats, terminal: Any, last: Any) -> float:
     """Move the discount toward what consecutive steps call for. `last` marks the ends of their runs."""
     runs = np.cumsum(last) - last
     if terminal.any():  # an episode that goes round in circles says nothing of how far a good one must look
@@ -45,7 +47,7 @@ def _lasting(worths: Floats, runs: Ints) -> float:
     return lasting if spread else 0.0
 
 
-def _wait(rewards: Floats, terminal: Floats, last: Floats) -> float:
+def _wait(rewards: Floats, terminal: Any, last: Any) -> float:
     """Return the mean number of steps until the reward changes, or the episode terminates."""
     begins = np.append(True, last[:-1])
     events = np.flatnonzero(terminal | (~begins & (rewards != np.roll(rewards, 1))))

@@ -99,7 +99,8 @@ def scales_of(features: Sequence[Feature]) -> Scales:
 
 def _feature(data: dict[str, Any]) -> Feature:
     frozen: dict[str, Any] = {key: tuple(v) if isinstance(v, list) else v for key, v in data.items()}
-    return Feature(**frozen | {"formula": tuple(Term(**term) for term in data.get("formula", ()))})
+    frozen["formula"] = tuple(Term(**term) for term in data.get("formula", ()))
+    return Feature(**frozen)
 
 
 def check_feature_count(count: int) -> None:

@@ -33,9 +33,9 @@ class Brood(NamedTuple):
 
 
 def new_brood(population: Population, sites: Ints, crossover_rate: float, covering_rate: float) -> Brood:
-    slots, conditions = len(population.offers), np.zeros((3, len(population.fields)), np.uint32)
-    scratch = np.zeros(slots, np.int64), np.zeros(slots), *conditions
-    return Brood(sites, *scratch, float(crossover_rate), float(covering_rate))
+    slots, (child, mate, best) = len(population.offers), np.zeros((3, len(population.fields)), np.uint32)
+    rates = float(crossover_rate), float(covering_rate)
+    return Brood(sites, np.zeros(slots, np.int64), np.zeros(slots), child, mate, best, *rates)
 
 
 @kernel

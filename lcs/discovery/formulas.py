@@ -110,7 +110,7 @@ class Breeder:
         if start is not None:
             earlier = replace(earlier, value=float(start - 1), b=1)
         mean, first = Term(Kind.MEAN, source, a=span), Term(Kind.FIRST, source)
-        options: list[Formula] = [(earlier,)] * 3 + [(first,), (Term(Kind.STEPS),)]
+        options: list[Formula] = [(earlier,), (earlier,), (earlier,), (first,), (Term(Kind.STEPS),)]
         if start is None or len(codes) <= _FEW_CODES:
             options += [(mean,)] * 2
         if codes:

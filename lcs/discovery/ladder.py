@@ -103,7 +103,7 @@ def _mutations(ladder: Ladder, rng: np.random.Generator) -> Floats:
     )
     sizes, axes = np.linalg.eigh(covariances * np.outer(inverse, inverse))
     whitening = axes * np.sqrt((1 + _RIDGE) / (sizes.clip(min=0) + _RIDGE)) @ axes.T * inverse
-    draws = rng.standard_normal((_PAIRS, *ladder.weights.shape)) / np.sqrt(len(ladder.moments))
+    draws: Floats = rng.standard_normal((_PAIRS, *ladder.weights.shape)) / np.sqrt(len(ladder.moments))
     draws[..., :-1] = draws[..., :-1] @ whitening
     draws[..., -1] -= draws[..., :-1] @ means
     return draws

@@ -32,10 +32,10 @@ def index_entries(evidence: Evidence, messages: Levels, rows: Ints, wanted: Ints
             for word in range(up_to.shape[1]):
                 up_to[level, word] = 0
     for entry in range(len(rows)):
-        word, mask, message = np.uint64(entry >> 6), bit(entry), messages[rows[entry]]
+        column, mask, message = np.uint64(entry >> 6), bit(entry), messages[rows[entry]]
         for field in wanted:
             at = np.uint64(field)
-            up_to[np.uint64(fields[at, FIRST_ROW] + message[at]), word] |= mask
+            up_to[np.uint64(fields[at, FIRST_ROW] + message[at]), column] |= mask
     for field in wanted:
         for level in range(fields[field, FIRST_ROW] + 1, fields[field, FIRST_ROW] + fields[field, SIZE]):
             lower, upper = up_to[level - 1], up_to[level]

@@ -30,7 +30,8 @@ def mutation_sites(population: Population, credit: Floats, bred: int, count: int
     chances = even / even.sum() + credit / (credit.sum() or 1.0)
     if 0 < 2 * bred < len(chances):
         chances[-bred:] += 1 / max(bred, _FEW_BRED)
-    return np.searchsorted(np.cumsum(chances), (np.arange(count) + 0.5) / count * chances.sum())
+    sites: Ints = np.searchsorted(np.cumsum(chances), (np.arange(count) + 0.5) / count * chances.sum())
+    return sites
 
 
 def survivors(credit: Floats, bred: int, newborn: int, room: int) -> Ints:
