@@ -27,22 +27,26 @@ def next_discount(discount: float, worths: Floats, rewards: Floats, terminal: An
         is_good = (returns >= returns.mean() - 1e-9 * np.abs(returns).max())[runs]
         worths, rewards, terminal, last, runs = (a[is_good] for a in (worths, rewards, terminal, last, runs))
     wanted = max(
-        min(FIRST_HORIZON, _MULTIPLE * _lasting(worths, runs)), _WAIT * _wait(rewards, terminal, last)
+        min(FIRST_HORIZON, _MULTIPLE * _lasting(worths, runs, not terminal.any())),
+        _WAIT * _wait(rewards, terminal, last),
     )
     if not wanted:
         return discount
     return float(1 - (1 - discount) ** (1 - _RATE) / min(_MOST, max(_LEAST, wanted)) ** _RATE)
 
 
-def _lasting(worths: Floats, runs: Ints) -> float:
-    """Add up the top bid's autocorrelations, as far as they are clear. Return 0 if it never varies."""
+def _lasting(worths: Floats, runs: Ints, may_cycle: bool) -> float:
+    """Add up the top bid's clear autocorrelations. Return 0 if it never varies.
+
+    A task that does not terminate may have a rhythm, such as a day's, whose swings count as well.
+    """
     centred = worths - worths.mean()
     spread, lasting, lag = float(centred @ centred), 1.0, 1
-    while spread and lag < len(worths) // 4:
+    while spread and lag < min(len(worths) // 4, FIRST_HORIZON):
         likeness = float(centred[lag:] @ (centred[:-lag] * (runs[lag:] == runs[:-lag]))) / spread
-        if likeness < _CLEAR:
+        if likeness < _CLEAR and not may_cycle:
             break
-        lasting += likeness * (1 + lag // 4)
+        lasting += abs(likeness) * (1 + lag // 4) * (abs(likeness) >= _CLEAR)
         lag += 1 + lag // 4
     return lasting if spread else 0.0
 

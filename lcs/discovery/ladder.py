@@ -26,14 +26,17 @@ from lcs.population.store import information_of, new_population, pack
 
 _FEWEST_SETTINGS = 5  # of an effector that may be a quantity
 _MOST_WEIGHTS = 1_024
-_PAIRS, _SELECTED = 8, 4
+FIRST_GENERATIONS = 20  # play whole episodes, since they settle which kind of policy is refined
+_FIRST_PAIRS, _PAIRS = 4, 8  # in those, and after
 _SPREAD = 0.4  # of a mutation's effect on a sum, where the effector's range is 2
 _FADING = 150  # generations, after which the spread has fallen by √2
 _MOMENTS_KEPT = 0.9  # from one generation to the next
 _RIDGE = 0.1  # keeps features that move together from drawing huge opposite weights
 _AVERAGED_SHARE = 0.05  # of the generations
 _DIGITS = 3
-GENERATIONS, STEPS, LEADS, MARK_STEP, MARK, FIRST_MARK, OWED = range(7)  # the entries of `Ladder.record`
+GENERATIONS, STEPS, LEADS, MARK_STEP, MARK, FIRST_MARK, OWED, FRESH_START = range(
+    8
+)  # the entries of `Ladder.record`
 
 
 class Ladder(NamedTuple):
@@ -57,8 +60,12 @@ def new_ladder(body: Body) -> Ladder | None:
     if not (are_quantities and are_numbers) or body.registers or len(parts) * width > _MOST_WEIGHTS:
         return None
     return Ladder(
-        np.zeros((len(parts), width)), np.zeros((len(parts), width)), np.zeros((width, width)), np.zeros(7)
+        np.zeros((len(parts), width)), np.zeros((len(parts), width)), np.zeros((width, width)), np.zeros(8)
     )
+
+
+def start_afresh(ladder: Ladder) -> None:
+    ladder.weights[:] = ladder.mean_weights[:] = ladder.record[GENERATIONS] = 0
 
 
 def note_readings(ladder: Ladder, readings: Floats) -> None:
@@ -80,21 +87,22 @@ def run_generation(
 ) -> None:
     """Breed and select once. `score` takes weights and the number of their pair; None abandons it all."""
     generation = ladder.record[GENERATIONS]
-    mutations = _mutations(ladder, rng) * _SPREAD / np.sqrt(1 + generation / _FADING)
-    returns = np.zeros((_PAIRS, 2))
+    pairs = _FIRST_PAIRS if generation < FIRST_GENERATIONS else _PAIRS
+    mutations = _mutations(ladder, pairs, rng) * _SPREAD / np.sqrt(1 + generation / _FADING)
+    returns = np.zeros((pairs, 2))
     for pair, side in np.ndindex(returns.shape):
         if (total := score(ladder.weights + (1 - 2 * side) * mutations[pair], pair)) is None:
             return
         returns[pair, side] = total
-    best = np.argsort(-returns.max(axis=1), kind="stable")[:_SELECTED]
+    best = np.argsort(-returns.max(axis=1), kind="stable")[: pairs // 2]
     leads = returns[best, 0] - returns[best, 1]
     if leads.any():
-        ladder.weights[:] += np.tensordot(leads / np.sqrt(leads @ leads * _SELECTED), mutations[best], 1)
+        ladder.weights[:] += np.tensordot(leads / np.sqrt(leads @ leads * len(best)), mutations[best], 1)
     ladder.mean_weights[:] += (ladder.weights - ladder.mean_weights) / (1 + _AVERAGED_SHARE * generation)
     ladder.record[GENERATIONS] += 1
 
 
-def _mutations(ladder: Ladder, rng: np.random.Generator) -> Floats:
+def _mutations(ladder: Ladder, pairs: int, rng: np.random.Generator) -> Floats:
     """Draw changes to the weights that move each sum by about 1, whatever the features' scales."""
     covariances, means = ladder.moments[:-1, :-1], ladder.moments[-1, :-1]
     spreads = np.sqrt(covariances.diagonal())
@@ -103,7 +111,7 @@ def _mutations(ladder: Ladder, rng: np.random.Generator) -> Floats:
     )
     sizes, axes = np.linalg.eigh(covariances * np.outer(inverse, inverse))
     whitening = axes * np.sqrt((1 + _RIDGE) / (sizes.clip(min=0) + _RIDGE)) @ axes.T * inverse
-    draws: Floats = rng.standard_normal((_PAIRS, *ladder.weights.shape)) / np.sqrt(len(ladder.moments))
+    draws: Floats = rng.standard_normal((pairs, *ladder.weights.shape)) / np.sqrt(len(ladder.moments))
     draws[..., :-1] = draws[..., :-1] @ whitening
     draws[..., -1] -= draws[..., :-1] @ means
     return draws

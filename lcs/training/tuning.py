@@ -8,7 +8,9 @@ import numpy as np
 from ga.support.interrupts import Interrupts
 from lcs.arrays import Floats
 from lcs.discovery.ladder import (
+    FIRST_GENERATIONS,
     FIRST_MARK,
+    FRESH_START,
     GENERATIONS,
     LEADS,
     MARK,
@@ -20,6 +22,7 @@ from lcs.discovery.ladder import (
     freeze_ladder,
     note_readings,
     run_generation,
+    start_afresh,
 )
 from lcs.experience import stored_readings
 from lcs.policy import Policy
@@ -30,9 +33,8 @@ from lcs.training.state import Training
 
 _TRAILING_SHARE = 0.2  # of the steps, while the leader is still improving
 _PROGRESS = 0.1  # of all the gain so far counts as improving
-_PATIENCE = 1.5  # times the steps at the last improvement
+_PATIENCE, _STUCK = 1.5, 2.5  # times the steps at the last improvement
 _SHORTEST_CAP, _CAP_GROWTH = 100, 0.7  # an episode is cut off after this times √(the ladder's steps)
-_FIRST_GENERATIONS = 8  # play whole episodes, since they settle which kind of policy is refined
 _SPACING = 3  # steps between the readings that are noted
 
 
@@ -76,6 +78,9 @@ class Tuning:
         """
         schedule, ladder, learner = self._training.schedule, self._ladder, self._training.learner
         first, seen, auctioneer = schedule.steps, list[Floats](), self._rungs.policy.auctioneer
+        if self._is_stuck():
+            start_afresh(ladder)
+            self._record[FRESH_START] = first
         if not ladder.moments.any():
             note_readings(ladder, stored_readings(learner.senses.board, learner.experience, 1_000))
 
@@ -101,15 +106,23 @@ class Tuning:
 
         while schedule.steps - first < usual:
             generation = int(self._record[GENERATIONS])
-            rng = np.random.default_rng([schedule.seeds, generation])
+            rng = np.random.default_rng([schedule.seeds, int(self._record[STEPS])])
             seeds = rng.integers(1 << 31, size=64)
             cap = max(_SHORTEST_CAP, int(_CAP_GROWTH * math.sqrt(self._record[STEPS])))
-            cap = max(cap, self._length) if generation < _FIRST_GENERATIONS else cap
+            cap = max(cap, self._length) if generation < FIRST_GENERATIONS else cap
             run_generation(ladder, score, rng)
             if self._record[GENERATIONS] == generation:
                 return
             note_readings(ladder, np.array(seen))
             seen.clear()
+
+    def _is_stuck(self) -> bool:
+        """A ladder for long episodes may settle on the wrong gait. The best rules so far are kept anyway."""
+        record = self._record
+        has_settled = self._length > _SHORTEST_CAP and record[GENERATIONS] >= FIRST_GENERATIONS
+        return bool(
+            has_settled and self._training.schedule.steps > _STUCK * record[[MARK_STEP, FRESH_START]].max()
+        )
 
     def policy(self) -> Policy:
         return freeze_ladder(self._ladder, self._training.learner.body)
