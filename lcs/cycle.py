@@ -49,6 +49,7 @@ from lcs.experience import (
 from lcs.parameters import Terms
 
 STRETCH = 32  # steps in a batch, and in a replay
+NOTED, FORGOTTEN = range(2)  # the entries of `System.times`
 _NOVELTIES = 8 * STRETCH  # pairs whose novelty is passed back after a batch
 
 
@@ -59,7 +60,7 @@ class System(NamedTuple):
     explorer: Explorer
     terms: Terms
     rng: Rng
-    noted: Ints  # (1,): the steps whose outcomes have been noted
+    times: Ints  # up to which outcomes have been noted, and from which stretches may be settled again
 
 
 @kernel
@@ -102,10 +103,10 @@ def act(held: Held[System], reward: float, status: int) -> int:
 def pay(held: Held[System]) -> None:
     """4. The bucket brigade settles the latest steps, then some earlier stretches, then some single steps."""
     system = contents_of(held)
-    _, experience, economy, explorer, terms, rng, _ = system
+    _, experience, economy, explorer, terms, rng, times = system
     _note_outcomes(system)
     newest = experience.clock[COUNT] - 1
-    oldest = max(0, newest + 1 - min(terms.replay_span, len(experience.rewards)))
+    oldest = max(times[FORGOTTEN], newest + 1 - min(terms.replay_span, len(experience.rewards)))
     sweeps = int(terms.sweeps * explorer.shares[RECURRENCE]) if explorer.atlas.counters[PAIRS_SEEN] else 0
     for turn in range(1 + terms.replays + sweeps if economy.gauges[REWARDS] else 0):
         if turn <= terms.replays:
@@ -122,12 +123,12 @@ def pay(held: Held[System]) -> None:
 @inner_kernel
 def _note_outcomes(system: System) -> None:
     """Take note of the steps whose outcomes have come. The first rewards of all set par."""
-    _, experience, economy, explorer, _, _, noted = system
+    _, experience, economy, explorer, _, _, times = system
     newest, gauges = experience.clock[COUNT] - 1, economy.gauges
     is_first = gauges[REWARDS] == 0 and not economy.bidding.extent[0]
-    oldest = max(noted[0], newest + 1 - len(experience.rewards))
+    oldest = max(times[NOTED], newest + 1 - len(experience.rewards))
     for time in range(oldest, newest + experience.terminal[row_of(experience, newest)]):
-        row, noted[0] = row_of(experience, time), time + 1
+        row, times[NOTED] = row_of(experience, time), time + 1
         note_move(economy.futility, experience, time)
         if experience.chosen[row, 0] != NO_CHOICE:
             note_reward(gauges, experience.rewards[row], experience.terminal[row] != 0)

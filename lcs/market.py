@@ -22,11 +22,22 @@ from lcs.auction.exploration import RECURRENCE, new_explorer
 from lcs.auction.offers import ANY, market_offers
 from lcs.bucket_brigade.accounts import new_accounts
 from lcs.bucket_brigade.futility import new_futility
-from lcs.bucket_brigade.gauges import DISCOUNT, PAR, STAKE, follow_the_bids, new_gauges, set_pace, usual_worth
+from lcs.bucket_brigade.gauges import (
+    DISCOUNT,
+    MEAN_REWARD,
+    PAR,
+    ROUGHEST,
+    STAKE,
+    follow_the_bids,
+    is_outgrown,
+    new_gauges,
+    set_pace,
+    usual_worth,
+)
 from lcs.bucket_brigade.horizon import FIRST_HORIZON, next_discount
 from lcs.bucket_brigade.ledger import FILLED, GENERATION, UNTAXED, Ledger, new_ledger
 from lcs.bucket_brigade.settlement import Economy, settle
-from lcs.cycle import STRETCH, System, act, pay
+from lcs.cycle import FORGOTTEN, STRETCH, System, act, pay
 from lcs.detectors.features import Feature
 from lcs.discovery.breeding import breed, index_ledger
 from lcs.discovery.housing import WINS_KEPT, house, spare_words
@@ -49,6 +60,7 @@ _HORIZON_STEPS, _SURVEYED_STEPS = 4_096, 16_384
 _FIRST_SURVEY = 6_000  # steps
 _SURVEYS_APART, _MOST_BARREN = 12, 5  # the pause is the steps over this, and longer after each barren one
 _SITES, _FOCUS_APART = 16_384, 16  # the length of the list of fields to mutate, and generations between two
+_REVIEW, _RELEARNING = 1_024, 200  # steps between two looks at the roughness; batches to learn the bids again
 _CLEAR_HELP = 0.08  # of the balances' squares
 _GENERATIONS, _NEXT_SURVEY, _BARREN, _NEWBORN = range(4)  # the entries of the calendar
 
@@ -76,16 +88,39 @@ class Market(Learner):
         self._gauges = new_gauges(
             1 - 1 / FIRST_HORIZON if parameters.discount is None else parameters.discount
         )
-        self._calendar, self._noted = np.array([0, _FIRST_SURVEY, 0, 0]), np.zeros(1, np.int64)
+        self._calendar, self._times = np.array([0, _FIRST_SURVEY, 0, 0]), np.zeros(2, np.int64)
         self.ladder = new_ladder(self.body) if parameters.ladders else None
         self.wire()
 
     def catch_up(self) -> int:
-        if self.experience.clock[COUNT]:
-            self._pay()
-            if self._ledger.counts[UNTAXED] >= GENERATION:
-                self._generation()
+        if count := int(self.experience.clock[COUNT]):
+            self._settle()
+            is_due = count % _REVIEW < STRETCH and count > max(_REVIEW, self.earlier_cycles)
+            if (
+                is_due
+                and not self._explorer.away[(count - 1) % len(self._explorer.away)]
+                and is_outgrown(self._gauges)
+            ):
+                self._bid_afresh(count)
         return STRETCH
+
+    def _settle(self) -> None:
+        self._pay()
+        if self._ledger.counts[UNTAXED] >= GENERATION:
+            self._generation()
+
+    def _bid_afresh(self, count: int) -> None:
+        """Keep the rules, but learn their bids again from the later half of the steps."""
+        past, gauges = self.experience, self._gauges
+        self._times[FORGOTTEN] = first = max(count // 2, stored_times(past).start)
+        self._bidding.bids[:] = self._standing.mean_bids[:] = self._ledger.counts[:] = self._ledger.exposure[
+            :
+        ] = 0
+        gauges[MEAN_REWARD] = np.median(past.rewards[np.arange(first, count - 1) % len(past.rewards)])
+        gauges[PAR] = usual_worth(gauges)
+        for _ in range(_RELEARNING):
+            self._settle()
+        gauges[ROUGHEST] = gauges[ROUGHNESS]
 
     def chosen_parameters(self) -> dict[str, Any]:
         return self.terms._asdict()
@@ -234,7 +269,7 @@ class Market(Learner):
             economy,
             new_nursery(economy, self._standing.worth, self._sites, own, terms),
         )
-        system = Held(System(self.senses, experience, economy, self._explorer, terms, rng, self._noted))
+        system = Held(System(self.senses, experience, economy, self._explorer, terms, rng, self._times))
         self.step, self._pay = bind_held(act, system, 0.0, 0), bind_held(pay, system)
         self._enrol = partial(enrol, economy, self._standing, terms.specificity_power, own)
         self._enrol(True)
@@ -292,7 +327,7 @@ class Market(Learner):
                 f"ladder.{name}": array
                 for name, array in (self.ladder._asdict() if self.ladder else {}).items()
             },
-            "noted": self._noted,
+            "times": self._times,
             **{f"explorer.{name}": array for name, array in explorer.items()},
             **{f"atlas.{name}": array for name, array in self._explorer.atlas._asdict().items()},
             **{f"ledger.{name}": array for name, array in self._ledger._asdict().items()},
@@ -305,7 +340,7 @@ class Market(Learner):
         check_within("words' offers", self._bidding.tenants, 0, len(self.offers))
         check_within("rules' words", self.population.offers[slots] - self._bidding.tenants[slots // 64], 0, 1)
         check_within("discount", self._gauges[DISCOUNT], 0, 1)
-        check_within("counts", [*self._calendar, count - self._noted[0]], 0, 1 << 60)
+        check_within("counts", [*self._calendar, *self._times, *(count - self._times)], 0, 1 << 60)
         check_within("ledger's entries", ledger.counts, 0, [len(ledger.rows) + 1, 1 << 60])
         check_within("ledger's rows", ledger.rows, 0, len(self.experience.rewards))
         check_within("ledger's choices", ledger.chosen[: ledger.counts[FILLED]], first[:-1], first[1:])

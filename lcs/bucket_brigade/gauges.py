@@ -22,17 +22,19 @@ from lcs.arrays import Floats
     STAKE,  # the usual distance of a top bid from par
     PACE,  # the share of the learning rate that is in force
     DARING,  # and of the exploration
-) = range(15)
+    ROUGHEST,  # the most that the roughness has been since the bids last started from nothing
+) = range(16)
 _SPAN = 20_000  # steps, of the running means
 _FREAK = 10.0  # times the range of all the other rewards
 _SLOWING, _LEAST_PACE = 5_000, 0.15
 _CALMING = 40_000  # steps
 _FEW, _FOLLOWING = 0.1, 0.2  # the share of the top bids, and of the way that par moves in a generation
+_CALMER = 2
 _NONE = 1e300
 
 
 def new_gauges(discount: float) -> Floats:
-    gauges = np.zeros(15)
+    gauges = np.zeros(16)
     gauges[[DISCOUNT, PACE, DARING]] = discount, 1, 1
     gauges[[HIGHEST, NEXT_HIGHEST, BEST_FINAL, BEST_OTHER]], gauges[[LOWEST, NEXT_LOWEST]] = -_NONE, _NONE
     return gauges
@@ -42,6 +44,15 @@ def follow_the_bids(gauges: Floats, worths: Floats) -> None:
     """Move par toward the top bids if nearly all lie on one side. Rules that carry an offset are noisy."""
     low, high = np.quantile(worths, [_FEW, 1 - _FEW])
     gauges[PAR] += _FOLLOWING * (min(max(gauges[PAR], low), high) - gauges[PAR])
+
+
+def is_outgrown(gauges: Floats) -> bool:
+    """Say whether a task that never terminates has calmed so much that its bids are mostly old noise.
+
+    A regulator's first steps cost many times what its later ones do, and so do the errors in their bids.
+    """
+    gauges[ROUGHEST] = max(gauges[ROUGHEST], gauges[ROUGHNESS])
+    return bool(gauges[BEST_FINAL] == -_NONE and _CALMER * gauges[ROUGHNESS] < gauges[ROUGHEST])
 
 
 def set_pace(gauges: Floats, steps: int, balances: Floats, worths: Floats) -> None:

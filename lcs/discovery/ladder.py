@@ -26,8 +26,8 @@ from lcs.population.store import information_of, new_population, pack
 
 _FEWEST_SETTINGS = 5  # of an effector that may be a quantity
 _MOST_WEIGHTS = 1_024
-FIRST_GENERATIONS = 20  # play whole episodes, since they settle which kind of policy is refined
-_FIRST_PAIRS, _PAIRS = 4, 8  # in those, and after
+FIRST_GENERATIONS = 20  # settle which kind of policy is refined
+_PAIRS = 8
 _SPREAD = 0.4  # of a mutation's effect on a sum, where the effector's range is 2
 _FADING = 150  # generations, after which the spread has fallen by √2
 _MOMENTS_KEPT = 0.9  # from one generation to the next
@@ -82,12 +82,16 @@ def note_readings(ladder: Ladder, readings: Floats) -> None:
     moments[-1, -1] = 1.0
 
 
+def plays_whole(ladder: Ladder) -> bool:
+    """After a fresh start, the first generations play whole episodes, and only half as many."""
+    return bool(ladder.record[FRESH_START] and ladder.record[GENERATIONS] < FIRST_GENERATIONS)
+
+
 def run_generation(
     ladder: Ladder, score: Callable[[Floats, int], float | None], rng: np.random.Generator
 ) -> None:
     """Breed and select once. `score` takes weights and the number of their pair; None abandons it all."""
-    generation = ladder.record[GENERATIONS]
-    pairs = _FIRST_PAIRS if generation < FIRST_GENERATIONS else _PAIRS
+    generation, pairs = ladder.record[GENERATIONS], _PAIRS // 2 if plays_whole(ladder) else _PAIRS
     mutations = _mutations(ladder, pairs, rng) * _SPREAD / np.sqrt(1 + generation / _FADING)
     returns = np.zeros((pairs, 2))
     for pair, side in np.ndindex(returns.shape):

@@ -21,6 +21,7 @@ from lcs.discovery.ladder import (
     Rungs,
     freeze_ladder,
     note_readings,
+    plays_whole,
     run_generation,
     start_afresh,
 )
@@ -109,7 +110,7 @@ class Tuning:
             rng = np.random.default_rng([schedule.seeds, int(self._record[STEPS])])
             seeds = rng.integers(1 << 31, size=64)
             cap = max(_SHORTEST_CAP, int(_CAP_GROWTH * math.sqrt(self._record[STEPS])))
-            cap = max(cap, self._length) if generation < FIRST_GENERATIONS else cap
+            cap = max(cap, self._length) if plays_whole(ladder) else cap
             run_generation(ladder, score, rng)
             if self._record[GENERATIONS] == generation:
                 return

@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 
+import numba
 import numpy as np
 import pytest
 from gymnasium import spaces
@@ -21,6 +22,8 @@ from lcs.effectors.spaces import EffectorSettings, build_effectors
 from lcs.message_list import STEPS, Body, Register, new_board, post
 from lcs.policy import STATISTICS, Policy
 from lcs.population.store import pack
+
+compiled_post = numba.njit(lambda board, messages: post(board, messages))  # it has no entry from Python
 
 PLAIN = spaces.Tuple([spaces.Box(-9, 9, (), np.float64), spaces.Discrete(3)])
 seeds = st.integers(0, 2**32)
@@ -131,7 +134,7 @@ def test_things_on_a_grid_equal_plain_python(shape, axis, seed):
     body = body_with([[term] for term in terms], space)
     board = new_board(body)
     board.readings[: picture.size] = picture.ravel()
-    assert post(board, np.zeros(len(body.fields), np.uint16))
+    assert compiled_post(board, np.zeros(len(body.fields), np.uint16))
     things, anchors = np.argwhere(layers[layer] == 1).tolist(), np.argwhere(layers[other] == 2).tolist()
     assert board.computed.tolist() == [seen_on(term, things, anchors) for term in terms]
 

@@ -134,7 +134,7 @@ class Renamed(gymnasium.Wrapper):
 )
 def test_names_pass_only_wrappers_that_keep_their_meaning(wrap, feature, action):
     policy = lcs.ClassifierSystem(wrap(gymnasium.make("CartPole-v1"))).policy
-    assert (policy.fields[0].name, policy.effectors.names[0]) == (feature, action)
+    assert (policy.fields[0].name, policy.effectors.describe([(0, 0)])) == (feature, action)
 
 
 def test_the_landers_legs_are_named_by_where_they_are():
