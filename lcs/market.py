@@ -27,6 +27,7 @@ from lcs.bucket_brigade.gauges import (
     MEAN_REWARD,
     PAR,
     ROUGHEST,
+    ROUGHNESS,
     STAKE,
     follow_the_bids,
     is_outgrown,
@@ -89,6 +90,7 @@ class Market(Learner):
             1 - 1 / FIRST_HORIZON if parameters.discount is None else parameters.discount
         )
         self._calendar, self._times = np.array([0, _FIRST_SURVEY, 0, 0]), np.zeros(2, np.int64)
+        self._mean_par = np.zeros(1)  # goes with the mean bids
         self.ladder = new_ladder(self.body) if parameters.ladders else None
         self.wire()
 
@@ -117,7 +119,7 @@ class Market(Learner):
             :
         ] = 0
         gauges[MEAN_REWARD] = np.median(past.rewards[np.arange(first, count - 1) % len(past.rewards)])
-        gauges[PAR] = usual_worth(gauges)
+        gauges[PAR] = self._mean_par[0] = usual_worth(gauges)
         for _ in range(_RELEARNING):
             self._settle()
         gauges[ROUGHEST] = gauges[ROUGHNESS]
@@ -190,6 +192,7 @@ class Market(Learner):
             self.terms.tax * max(doubt, _PRECISION * self._gauges[STAKE]),
             1 / span,
         )
+        self._mean_par += (self._gauges[PAR] - self._mean_par) / span
         ledger.counts[UNTAXED] = ledger.exposure[0] = 0
         follow_the_bids(self._gauges, ledger.worths[: len(balances)])
         set_pace(self._gauges, count + self.earlier_cycles, balances, ledger.worths[: len(balances)])
@@ -279,6 +282,7 @@ class Market(Learner):
         bids = policy.bids if policy.pooling == Pooling.SUM else precedence(policy)
         is_par = policy.bids_for_any & (policy.conditions == self.population.fields[:, SIZE] - 1).all(axis=1)
         self._gauges[PAR], bids = bids[is_par].sum(), bids * ~is_par
+        self._mean_par[0] = self._gauges[PAR]
         self._bidding.bids[slots] = self._standing.mean_bids[slots] = bids
         return slots
 
@@ -295,7 +299,7 @@ class Market(Learner):
         policy, anything = super().policy(), self.offers[ANY]
         always = self.population.fields[:, SIZE].astype(np.uint32) - 1
         others = ~((policy.conditions == always).all(axis=1) & policy.bids_for_any)
-        par = self._gauges[PAR] + policy.bids[~others].sum()
+        par = self._mean_par[0] + policy.bids[~others].sum()
         numbers = {"specificity": 0.0, "strength": par, "use": 1.0, "agreement": 1.0}
         if not len(policy) and not par:
             return policy
@@ -327,6 +331,7 @@ class Market(Learner):
                 f"ladder.{name}": array
                 for name, array in (self.ladder._asdict() if self.ladder else {}).items()
             },
+            "mean_par": self._mean_par,
             "times": self._times,
             **{f"explorer.{name}": array for name, array in explorer.items()},
             **{f"atlas.{name}": array for name, array in self._explorer.atlas._asdict().items()},

@@ -188,12 +188,8 @@ def test_breeding_finds_the_rule_that_the_ledger_lacks():
     store(learner, readings, actions, (readings[:-1, 2] & readings[:-1, 4] & actions[:-1, 0]), TRUNCATED)
     settle(learner._economy, learner.experience, learner.terms, 0, 2_000)
     index_ledger(learner._economy, learner._nursery, learner.experience.messages, 0.0)
-    learner._nursery.entry_costs[:2_000][learner._ledger.balances[:2_000] == 0] = (
-        1  # as a tournament would, mostly
-    )
-    terms = learner.terms._replace(births=1, brood_size=400)
-    for _ in range(3):
-        breed(learner._economy, learner._nursery, learner.experience.messages, terms, learner.rng, 20.0, 0.0)
+    terms = learner.terms._replace(births=30, brood_size=100)
+    breed(learner._economy, learner._nursery, learner.experience.messages, terms, learner.rng, 20.0, 0.0)
     born = np.flatnonzero(learner._standing.worth == NEWBORN)
     best = born[learner._bidding.bids[born].argmax()]
     assert learner.population.conditions[best].tolist() == [1, 1, pack(1, 1), 1, pack(1, 1), 1]
