@@ -188,6 +188,7 @@ def test_breeding_finds_the_rule_that_the_ledger_lacks():
     store(learner, readings, actions, (readings[:-1, 2] & readings[:-1, 4] & actions[:-1, 0]), TRUNCATED)
     settle(learner._economy, learner.experience, learner.terms, 0, 2_000)
     index_ledger(learner._economy, learner._nursery, learner.experience.messages, 0.0)
+    learner._focus()
     terms = learner.terms._replace(births=30, brood_size=100)
     breed(learner._economy, learner._nursery, learner.experience.messages, terms, learner.rng, 20.0, 0.0)
     born = np.flatnonzero(learner._standing.worth == NEWBORN)

@@ -17,7 +17,7 @@ def beside_the_best(agent, episodes=200):
 
 
 def test_an_order_quantity_is_learnt():
-    ours, best = beside_the_best(lcs.ClassifierSystem("lcs/Inventory-v0", seed=0).learn(200_000))
+    ours, best = beside_the_best(lcs.ClassifierSystem("lcs/Inventory-v0", seed=0).learn(300_000))
     assert ours > 1.05 * best
 
 
