@@ -88,7 +88,7 @@ class MarketParameters:
     learning_rate: float | None = None
     specificity_power: float = 0.5
     tax: float | None = None
-    exploration: float = 0.1
+    exploration: float | None = None
     journeys: float = 0.3
     replays: int = 8
     sweeps: int | None = None
@@ -145,6 +145,7 @@ _USUAL = {
     "regret_penalty": (0.7, 0.1),
     "learning_rate": (0.3, 0.11),
     "tax": (0.5, 0.16),
+    "exploration": (0.1, 0.25),
     "sweeps": (64, 0),
     "replay_span": (1 << 17, 2048),
     "endowment": (0.3, 0.75),
