@@ -65,7 +65,7 @@ def new_ladder(body: Body) -> Ladder | None:
 
 
 def start_afresh(ladder: Ladder) -> None:
-    ladder.weights[:] = ladder.mean_weights[:] = ladder.record[GENERATIONS] = 0
+    ladder.weights[:] = ladder.mean_weights[:] = ladder.moments[:] = ladder.record[GENERATIONS] = 0
 
 
 def note_readings(ladder: Ladder, readings: Floats) -> None:

@@ -27,6 +27,7 @@ from lcs.discovery.ladder import (
 )
 from lcs.experience import stored_readings
 from lcs.policy import Policy
+from lcs.training.actors import random_beside
 from lcs.training.environment import Env, time_limit
 from lcs.training.history import HORIZON
 from lcs.training.playing import Outcome, Player
@@ -36,6 +37,7 @@ _TRAILING_SHARE = 0.2  # of the steps, while the leader is still improving
 _PROGRESS = 0.1  # of all the gain so far counts as improving
 _PATIENCE, _STUCK = 1.5, 2.5  # times the steps at the last improvement
 _SHORTEST_CAP, _CAP_GROWTH = 100, 0.7  # an episode is cut off after this times √(the ladder's steps)
+_WANDERING = 1_500  # steps
 _SPACING = 3  # steps between the readings that are noted
 
 
@@ -45,6 +47,7 @@ class Tuning:
     def __init__(self, training: Training, ladder: Ladder, env: Env, interrupts: Interrupts) -> None:
         self._training, self._ladder, self._record = training, ladder, ladder.record
         self._length = time_limit(env) or HORIZON  # of a whole episode
+        self._env, self._interrupts = env, interrupts
         self._rungs = Rungs(training.learner.body)
         self._player = Player(self._rungs.policy, env, interrupts)
 
@@ -82,6 +85,7 @@ class Tuning:
         if self._is_stuck():
             start_afresh(ladder)
             self._record[FRESH_START] = first
+            note_readings(ladder, self._wander(min(most, _WANDERING)))
         if not ladder.moments.any():
             note_readings(ladder, stored_readings(learner.senses.board, learner.experience, 1_000))
 
@@ -116,6 +120,18 @@ class Tuning:
                 return
             note_readings(ladder, np.array(seen))
             seen.clear()
+
+    def _wander(self, steps: int) -> Floats:
+        """Return the readings of random play, since those of a stuck policy hardly vary."""
+        schedule, body, seen = self._training.schedule, self._training.learner.body, list[Floats]()
+        player = Player(random_beside(self._rungs.policy), self._env, self._interrupts)
+        while len(seen) < steps and not self._interrupts.pressed:
+            cap, seed = min(_SHORTEST_CAP, steps - len(seen)), schedule.seed(schedule.steps)
+            for _ in player.steps(
+                seed, cap, lambda shown, *_: seen.append(body.detectors.layout.flatten(shown).copy())
+            ):
+                schedule.steps += 1
+        return np.array(seen).reshape(-1, len(body.detectors.features))
 
     def _is_stuck(self) -> bool:
         """A ladder for long episodes may settle on the wrong gait. The best rules so far are kept anyway."""
