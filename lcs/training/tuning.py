@@ -91,23 +91,15 @@ class Tuning:
 
         def score(weights: Floats, pair: int) -> float | None:
             self._rungs.set_weights(weights)
-            length, total, halfway, ending = 0, 0.0, 0.0, ""
+            length, total, ending = 0, 0.0, ""
             steps = self._player.steps(int(seeds[pair]), min(cap, first + most - schedule.steps))
             for length, _, total, ending in steps:  # noqa: B007
-                halfway = total if length == cap // 2 else halfway
                 if length % _SPACING == 1:
                     seen.append(auctioneer.readings.copy())
             outcome = Outcome(total, length, ending in ("terminated", "truncated"))
             schedule.steps += length
             self._record[STEPS] += length
-            if not note_episode(outcome) or not (outcome.finished or length == cap):
-                return None
-            # Taken as it stands, a short episode would favour one good lunge over a steady gait.
-            return (
-                total
-                if outcome.finished
-                else total + (total - halfway) / (cap - cap // 2) * max(0, self._length - cap)
-            )
+            return total if note_episode(outcome) and (outcome.finished or length == cap) else None
 
         while schedule.steps - first < usual:
             generation = int(self._record[GENERATIONS])
@@ -134,12 +126,11 @@ class Tuning:
         return np.array(seen).reshape(-1, len(body.detectors.features))
 
     def _is_stuck(self) -> bool:
-        """A ladder for long episodes may settle on the wrong gait. The best rules so far are kept anyway."""
-        record = self._record
-        has_settled = self._length > _SHORTEST_CAP and record[GENERATIONS] >= FIRST_GENERATIONS
-        return bool(
-            has_settled and self._training.schedule.steps > _STUCK * record[[MARK_STEP, FRESH_START]].max()
-        )
+        """Where long episodes never end early, short ones may favour one good lunge over a steady gait."""
+        record, training = self._record, self._training
+        runs_on = _SHORTEST_CAP < self._length == training.history.lengths.min(initial=self._length)
+        has_stalled = training.schedule.steps > _STUCK * record[[MARK_STEP, FRESH_START]].max()
+        return bool(runs_on and has_stalled and record[GENERATIONS] >= FIRST_GENERATIONS)
 
     def policy(self) -> Policy:
         return freeze_ladder(self._ladder, self._training.learner.body)
