@@ -34,6 +34,7 @@ from lcs.training.playing import Outcome, Player
 from lcs.training.state import Training
 
 _TRAILING_SHARE = 0.2  # of the steps, while the leader is still improving
+_FAIR_START = 120_000  # steps, until which the ladder gets half of them even if it trails
 _PROGRESS = 0.1  # of all the gain so far counts as improving
 _PATIENCE, _STUCK = 1.5, 2.5  # times the steps at the last improvement
 _SHORTEST_CAP, _CAP_GROWTH = 100, 0.7  # an episode is cut off after this times √(the ladder's steps)
@@ -61,6 +62,8 @@ class Tuning:
         """The side that trails gets a small share of the steps, and half once the leader has stalled."""
         record = self._record
         share = _TRAILING_SHARE if self._training.schedule.steps < _PATIENCE * record[MARK_STEP] else 0.5
+        if not record[LEADS] and record[STEPS] < _FAIR_START:  # a ladder's gains come suddenly
+            share = 0.5
         record[OWED] += steps * ((1 - share if record[LEADS] else share) - was_tuned)
 
     def note_verdict(self, was_tuned: bool, has_won: bool) -> None:
