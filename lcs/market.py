@@ -21,6 +21,7 @@ from lcs.auction.decision import Pooling
 from lcs.auction.exploration import RECURRENCE, new_explorer
 from lcs.auction.offers import ANY, market_offers
 from lcs.bucket_brigade.accounts import new_accounts
+from lcs.bucket_brigade.audit import HORIZON_STEPS, Audit, audit, balances_by_step, move_horizon
 from lcs.bucket_brigade.futility import new_futility
 from lcs.bucket_brigade.gauges import (
     DISCOUNT,
@@ -35,9 +36,9 @@ from lcs.bucket_brigade.gauges import (
     set_pace,
     usual_worth,
 )
-from lcs.bucket_brigade.horizon import FIRST_HORIZON, next_discount
-from lcs.bucket_brigade.ledger import FILLED, GENERATION, UNTAXED, Ledger, new_ledger
-from lcs.bucket_brigade.settlement import Economy, settle
+from lcs.bucket_brigade.horizon import FIRST_HORIZON
+from lcs.bucket_brigade.ledger import FILLED, GENERATION, UNTAXED, new_ledger
+from lcs.bucket_brigade.settlement import Economy
 from lcs.cycle import FORGOTTEN, STRETCH, System, act, pay
 from lcs.detectors.features import Feature
 from lcs.discovery.breeding import breed, index_ledger
@@ -57,7 +58,7 @@ from lcs.population.store import SIZE, living
 _TAX_RELIEF = 10_000  # after t steps the tax is divided by √(1 + t / this), as noise is by more evidence
 _PRECISION = 1e-3  # of a top bid: when balances are smaller still, the tax goes on clearing idle rules
 _AVERAGED_SHARE, _MOST_AVERAGED = 0.05, 100  # the generations that the mean bids span
-_HORIZON_STEPS, _SURVEYED_STEPS = 4_096, 16_384
+_SURVEYED_STEPS = 16_384
 _FIRST_SURVEY = 6_000  # steps
 _SURVEYS_APART, _MOST_BARREN = 12, 5  # the pause is the steps over this, and longer after each barren one
 _SITES, _FOCUS_APART = 16_384, 16  # the length of the list of fields to mutate, and generations between two
@@ -204,7 +205,7 @@ class Market(Learner):
         self._enrol(False)
         ledger.counts[FILLED] = 0
         if self._parameters.discount is None and generations % min(32, 4 + 4 * (generations // 32)) == 0:
-            self._find_horizon()
+            move_horizon(self._gauges, self._audit(HORIZON_STEPS), self.experience, self._explorer.away)
         if self._parameters.detectors and count >= calendar[_NEXT_SURVEY]:
             self._breed_detectors(count)
 
@@ -230,35 +231,12 @@ class Market(Learner):
             self._focus()
 
     def _survey(self, remembers: bool, rng: Rng) -> list[tuple[Feature, float]]:
-        past, times = self.experience, stored_times(self.experience)[-_SURVEYED_STEPS:]
-        ledger, balances = self._audit(len(times)), np.full(len(times), np.nan)
-        entries = slice(ledger.counts[FILLED])
-        balances[(ledger.rows[entries] - times.start) % len(past.rewards)] = ledger.balances[entries]
-        return list(Survey(self.body, self.senses, past, balances, rng, remembers).discover(self.levels))
+        balances = balances_by_step(self._audit(_SURVEYED_STEPS), self.experience)
+        survey = Survey(self.body, self.senses, self.experience, balances, rng, remembers)
+        return list(survey.discover(self.levels))
 
-    def _audit(self, steps: int) -> Ledger:
-        """Settle the latest steps afresh by the mean bids, paying nobody. The ledger has the oldest last."""
-        times, ledger = stored_times(self.experience)[-steps:], new_ledger(len(self._bidding.top), steps)
-        steady = self._bidding._replace(bids=self._standing.mean_bids)
-        terms = self.terms._replace(learning_rate=0.0, trace_decay=0.0, futility=0.0)
-        economy = self._economy._replace(bidding=steady, ledger=ledger)
-        settle(economy, self.experience, terms, times.start, times.stop - 1)
-        return ledger
-
-    def _find_horizon(self) -> None:
-        past, gauges, ledger = self.experience, self._gauges, self._audit(_HORIZON_STEPS)
-        rows, worths = (
-            ledger.rows[: ledger.counts[FILLED]][::-1],
-            ledger.worths[: ledger.counts[FILLED]][::-1],
-        )
-        at_home = self._explorer.away[rows] == 0
-        if at_home.sum() < _HORIZON_STEPS // 8:
-            return
-        rows, worths, before = rows[at_home], worths[at_home], usual_worth(gauges)
-        terminal = past.terminal[rows] != 0
-        last = terminal | (np.diff(rows, append=-1) != 1)
-        gauges[DISCOUNT] = next_discount(gauges[DISCOUNT], worths, past.rewards[rows], terminal, last)
-        gauges[PAR] += usual_worth(gauges) - before
+    def _audit(self, steps: int) -> Audit:
+        return audit(self._economy, self.experience, self.terms, self._standing.mean_bids, steps)
 
     def wire(self) -> None:
         experience, rng, terms, bidding = self.experience, self.rng, self.terms, self._bidding
