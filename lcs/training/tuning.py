@@ -38,6 +38,7 @@ _FAIR_START = 120_000  # steps, until which the ladder gets half of them even if
 _PROGRESS = 0.1  # of all the gain so far counts as improving
 _PATIENCE, _STUCK = 1.5, 2.5  # times the steps at the last improvement
 _SHORTEST_CAP, _CAP_GROWTH = 100, 0.7  # an episode is cut off after this times √(the ladder's steps)
+_LONG = 4 * _SHORTEST_CAP  # in an episode no longer than this, what is cut off changes little
 _WANDERING = 1_500  # steps
 _SPACING = 3  # steps between the readings that are noted
 
@@ -131,7 +132,7 @@ class Tuning:
     def _is_stuck(self) -> bool:
         """Where long episodes never end early, short ones may favour one good lunge over a steady gait."""
         record, training = self._record, self._training
-        runs_on = _SHORTEST_CAP < self._length == training.history.lengths.min(initial=self._length)
+        runs_on = _LONG < self._length == training.history.lengths.min(initial=self._length)
         has_stalled = training.schedule.steps > _STUCK * record[[MARK_STEP, FRESH_START]].max()
         return bool(runs_on and has_stalled and record[GENERATIONS] >= FIRST_GENERATIONS)
 

@@ -169,6 +169,8 @@ def test_files_of_the_first_release_act_as_they_did(name):
     path, record = RELEASED / f"{name}.txt", json.loads((RELEASED / f"{name}.json").read_text())
     spaces = {key: eval(record[key], vars(gymnasium.spaces)) for key in ("observation_space", "action_space")}
     alone = lcs.read_rules(path)
+    if "LunarLander" in str(record["env"]):
+        pytest.importorskip("Box2D", reason="needs the box2d extra")
     learner = lcs.ClassifierSystem(record["env"], **({} if record["env"] else spaces), rules=path, seed=0)
     for agent in (alone, learner):
         for seen, state, action, after in record["cases"]:
