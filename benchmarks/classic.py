@@ -13,7 +13,7 @@ from statistics import mean, median
 
 import gymnasium
 import numpy as np
-from learning import print_row
+from ga_tables import print_row
 
 import lcs
 

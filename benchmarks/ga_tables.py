@@ -9,3 +9,7 @@ def print_table(heads, rows):
 
 def verdict(met):
     return "met" if met else "missed"
+
+
+def print_row(*cells):
+    print("|", " | ".join(cells), "|", flush=True)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
-from learning import print_row
+from ga_tables import print_row
 from speed import seconds
 
 import lcs

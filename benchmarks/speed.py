@@ -13,7 +13,7 @@ import time
 from statistics import median
 
 import gymnasium
-from learning import print_row
+from ga_tables import print_row
 
 import lcs
 

@@ -16,8 +16,7 @@ from statistics import median
 import numpy as np
 import xcsf
 from classic import Maze, Multiplexer, greedy
-from ga_tables import verdict
-from learning import print_row
+from ga_tables import print_row, verdict
 
 import lcs
 
