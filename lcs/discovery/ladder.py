@@ -88,16 +88,18 @@ def plays_whole(ladder: Ladder) -> bool:
 
 
 def run_generation(
-    ladder: Ladder, score: Callable[[Floats, int], float | None], rng: np.random.Generator
+    ladder: Ladder, score: Callable[[Floats], Floats | None], rng: np.random.Generator
 ) -> None:
-    """Breed and select once. `score` takes weights and the number of their pair; None abandons it all."""
+    """Breed and select once.
+
+    `score` takes the mutants' weights, (pairs, 2, effectors, features + 1), and gives their returns,
+    (pairs, 2). None abandons the generation.
+    """
     generation, pairs = ladder.record[GENERATIONS], _PAIRS // 2 if plays_whole(ladder) else _PAIRS
     mutations = _mutations(ladder, pairs, rng) * _SPREAD / np.sqrt(1 + generation / _FADING)
-    returns = np.zeros((pairs, 2))
-    for pair, side in np.ndindex(returns.shape):
-        if (total := score(ladder.weights + (1 - 2 * side) * mutations[pair], pair)) is None:
-            return
-        returns[pair, side] = total
+    returns = score(ladder.weights + np.stack([mutations, -mutations], axis=1))
+    if returns is None:
+        return
     best = np.argsort(-returns.max(axis=1), kind="stable")[: pairs // 2]
     leads = returns[best, 0] - returns[best, 1]
     if leads.any():

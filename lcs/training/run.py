@@ -19,6 +19,7 @@ from lcs.policy import Policy
 from lcs.training.driver import Driver
 from lcs.training.environment import Env, time_limit
 from lcs.training.history import HORIZON, Episode
+from lcs.training.mutants import Mutants
 from lcs.training.playing import GRACE, Outcome, Player
 from lcs.training.state import SHORTEST_STINT, Training
 from lcs.training.trials import Play, can_confirm, confirms, hold_trial
@@ -49,7 +50,9 @@ class Run:
         self._interrupts = Interrupts()
         self._dismissed = False  # by the callback
         ladder = getattr(training.learner, "ladder", None) if training.keep_best else None
-        self._tuning = None if ladder is None else Tuning(training, ladder, env, self._interrupts)
+        self._tuning = None
+        if ladder is not None:
+            self._tuning = Tuning(training, ladder, Mutants(training.learner.body, env, self._interrupts))
         self._sides = 1 if ladder is None else 2  # two that learn leave half as many steps for trials
 
     def complete(self, save: Callable[[], None] | None) -> None:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ga.support.interrupts import Interrupts
 from lcs.arrays import Floats
 from lcs.discovery.ladder import (
     FIRST_GENERATIONS,
@@ -18,7 +17,6 @@ from lcs.discovery.ladder import (
     OWED,
     STEPS,
     Ladder,
-    Rungs,
     freeze_ladder,
     note_readings,
     plays_whole,
@@ -27,10 +25,9 @@ from lcs.discovery.ladder import (
 )
 from lcs.experience import stored_readings
 from lcs.policy import Policy
-from lcs.training.actors import random_beside
-from lcs.training.environment import Env, time_limit
 from lcs.training.history import HORIZON
-from lcs.training.playing import Outcome, Player
+from lcs.training.mutants import Mutants
+from lcs.training.playing import Outcome
 from lcs.training.state import Training
 
 _TRAILING_SHARE = 0.2  # of the steps, while the leader is still improving
@@ -40,18 +37,14 @@ _PATIENCE, _STUCK = 1.5, 2.5  # times the steps at the last improvement
 _SHORTEST_CAP, _CAP_GROWTH = 100, 0.7  # an episode is cut off after this times √(the ladder's steps)
 _LONG = 4 * _SHORTEST_CAP  # in an episode no longer than this, what is cut off changes little
 _WANDERING = 1_500  # steps
-_SPACING = 3  # steps between the readings that are noted
 
 
 class Tuning:
     """The ladder's part in a run."""
 
-    def __init__(self, training: Training, ladder: Ladder, env: Env, interrupts: Interrupts) -> None:
+    def __init__(self, training: Training, ladder: Ladder, mutants: Mutants) -> None:
         self._training, self._ladder, self._record = training, ladder, ladder.record
-        self._length = time_limit(env) or HORIZON  # of a whole episode
-        self._env, self._interrupts = env, interrupts
-        self._rungs = Rungs(training.learner.body)
-        self._player = Player(self._rungs.policy, env, interrupts)
+        self._mutants, self._length = mutants, mutants.time_limit or HORIZON  # of a whole episode
 
     def is_due(self, is_last: bool) -> bool:
         """Say whether the next stint is the ladder's. A run's last goes to the leader."""
@@ -85,25 +78,21 @@ class Tuning:
         `note_episode` is told of each episode, and says whether to go on.
         """
         schedule, ladder, learner = self._training.schedule, self._ladder, self._training.learner
-        first, seen, auctioneer = schedule.steps, list[Floats](), self._rungs.policy.auctioneer
+        first = schedule.steps
         if self._is_stuck():
             start_afresh(ladder)
             self._record[FRESH_START] = first
-            note_readings(ladder, self._wander(min(most, _WANDERING)))
+            note_readings(ladder, self._mutants.wander(schedule, min(most, _WANDERING), _SHORTEST_CAP))
         if not ladder.moments.any():
             note_readings(ladder, stored_readings(learner.senses.board, learner.experience, 1_000))
 
-        def score(weights: Floats, pair: int) -> float | None:
-            self._rungs.set_weights(weights)
-            length, total, ending = 0, 0.0, ""
-            steps = self._player.steps(int(seeds[pair]), min(cap, first + most - schedule.steps))
-            for length, _, total, ending in steps:  # noqa: B007
-                if length % _SPACING == 1:
-                    seen.append(auctioneer.readings.copy())
-            outcome = Outcome(total, length, ending in ("terminated", "truncated"))
-            schedule.steps += length
-            self._record[STEPS] += length
-            return total if note_episode(outcome) and (outcome.finished or length == cap) else None
+        def note(outcome: Outcome) -> bool:
+            schedule.steps += outcome.length
+            self._record[STEPS] += outcome.length
+            return note_episode(outcome)
+
+        def score(weights: Floats) -> Floats | None:
+            return self._mutants.play(weights, seeds, cap, first + most - schedule.steps, note)
 
         while schedule.steps - first < usual:
             generation = int(self._record[GENERATIONS])
@@ -114,20 +103,7 @@ class Tuning:
             run_generation(ladder, score, rng)
             if self._record[GENERATIONS] == generation:
                 return
-            note_readings(ladder, np.array(seen))
-            seen.clear()
-
-    def _wander(self, steps: int) -> Floats:
-        """Return the readings of random play, since those of a stuck policy hardly vary."""
-        schedule, body, seen = self._training.schedule, self._training.learner.body, list[Floats]()
-        player = Player(random_beside(self._rungs.policy), self._env, self._interrupts)
-        while len(seen) < steps and not self._interrupts.pressed:
-            cap, seed = min(_SHORTEST_CAP, steps - len(seen)), schedule.seed(schedule.steps)
-            for _ in player.steps(
-                seed, cap, lambda shown, *_: seen.append(body.detectors.layout.flatten(shown).copy())
-            ):
-                schedule.steps += 1
-        return np.array(seen).reshape(-1, len(body.detectors.features))
+            note_readings(ladder, self._mutants.readings())
 
     def _is_stuck(self) -> bool:
         """Where long episodes never end early, short ones may favour one good lunge over a steady gait."""
