@@ -42,6 +42,7 @@ from lcs.experience import (
     stored_times,
 )
 from lcs.guards import forbidden_offers
+from lcs.journal import Journal
 from lcs.message_list import Body, new_board
 from lcs.policy import Policy
 from lcs.population.store import SIZE, check_conditions, enter, information_of, living, new_population
@@ -94,7 +95,7 @@ class Learner(ABC):
         sizes = [output.size for output in self.body.outputs]
         self.offers, self.auctions = offers, arrange(sizes, self._auction_labels(offers, sizes))
         self.menu, self.masks = list_choices(self.auctions, offers), Masks(self.effectors, self.auctions)
-        self.rng = seeded(seed)
+        self.rng, self.journal = seeded(seed), Journal()
         self.population = new_population(self.body.fields, slots)
         self.experience = new_experience(self.body, self.auctions, rows)
         self.senses = Senses(new_board(self.body), np.zeros(self.masks.choices, np.uint8), self.auctions)

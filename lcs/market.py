@@ -49,6 +49,7 @@ from lcs.discovery.survey import Survey
 from lcs.discovery.tax import Standing, enrol, levy
 from lcs.discovery.turnover import credit_of, mutation_sites, rebuild, survivors
 from lcs.experience import COUNT, stored_times
+from lcs.journal import Phase
 from lcs.learner import Equipment, Learner, check_within, precedence
 from lcs.parameters import MarketParameters
 from lcs.policy import Policy
@@ -108,12 +109,14 @@ class Market(Learner):
         return STRETCH
 
     def _settle(self) -> None:
+        self.journal.begin(Phase.SETTLING)
         self._pay()
         if self._ledger.counts[UNTAXED] >= GENERATION:
             self._generation()
 
     def _bid_afresh(self, count: int) -> None:
         """Keep the rules, but learn their bids again from the later half of the steps."""
+        self.journal.begin(Phase.BIDDING_AFRESH)
         past, gauges = self.experience, self._gauges
         self._times[FORGOTTEN] = first = max(count // 2, stored_times(past).start)
         self._bidding.bids[:] = self._standing.mean_bids[:] = self._ledger.counts[:] = self._ledger.exposure[
@@ -187,6 +190,7 @@ class Market(Learner):
         noise, generations = float(balances @ balances) / len(balances), int(calendar[_GENERATIONS])
         doubt = (noise / (1 + (count + self.earlier_cycles) / _TAX_RELIEF)) ** 0.5
         span = min(_MOST_AVERAGED, 1 + _AVERAGED_SHARE * generations)
+        self.journal.begin(Phase.TAXING)
         levy(
             self._economy,
             self._standing,
@@ -201,6 +205,7 @@ class Market(Learner):
             self._focus()
         index_ledger(self._economy, self._nursery, self.experience.messages, self.terms.contrast)
         recurrence = float(self._explorer.shares[RECURRENCE])
+        self.journal.begin(Phase.BREEDING)
         breed(self._economy, self._nursery, self.experience.messages, self.terms, self.rng, noise, recurrence)
         self._enrol(False)
         ledger.counts[FILLED] = 0
@@ -218,6 +223,7 @@ class Market(Learner):
         self._sites[:] = mutation_sites(self.population, self._credit(), len(self.detectors.bred), _SITES)
 
     def _breed_detectors(self, count: int) -> None:
+        self.journal.begin(Phase.SURVEYING)
         calendar, bred, room = self._calendar, self.detectors.bred, self._parameters.detectors
         born = [feature for feature, _ in self._survey(self.may_remember, self.rng)][:room]
         kept = survivors(self._credit(), len(bred), calendar[_NEWBORN], room - len(born))
@@ -244,13 +250,21 @@ class Market(Learner):
         self._explorer = self._explorer._replace(bands=bands_of(self.body.fields[:own]))
         futility, detour = self._futility._replace(own_fields=own), np.zeros_like(bidding.top)
         economy = Economy(
-            self.population, bidding, self._accounts, self._ledger, self._gauges, futility, detour
+            self.population,
+            bidding,
+            self._accounts,
+            self._ledger,
+            self._gauges,
+            futility,
+            detour,
+            self.journal.lines,
         )
         self._economy, self._nursery = (
             economy,
             new_nursery(economy, self._standing.worth, self._sites, own, terms),
         )
-        system = Held(System(self.senses, experience, economy, self._explorer, terms, rng, self._times))
+        self.system = System(self.senses, experience, economy, self._explorer, terms, rng, self._times)
+        system = Held(self.system)
         self.step, self._pay = bind_held(act, system, 0.0, 0), bind_held(pay, system)
         self._enrol = partial(enrol, economy, self._standing, terms.specificity_power, own)
         self._enrol(True)

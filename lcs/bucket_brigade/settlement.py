@@ -6,7 +6,7 @@ Steps are settled from last to first, so that credit crosses a long chain in one
 from typing import NamedTuple
 
 from ga.support.compiled import inner_kernel, kernel, shared_inner_kernel
-from lcs.arrays import Flags, Floats, Ints
+from lcs.arrays import Flags, Floats, Ints, Money, Words
 from lcs.auction.bidding import Bidding, gather_bids
 from lcs.auction.choices import find_winners
 from lcs.bucket_brigade.accounts import Accounts, pay_winners
@@ -14,7 +14,9 @@ from lcs.bucket_brigade.futility import Futility, is_futile
 from lcs.bucket_brigade.gauges import DISCOUNT, PACE, PAR, ROUGHNESS, STAKE, believed, ceiling, reward_scale
 from lcs.bucket_brigade.ledger import UNTAXED, Ledger, record
 from lcs.experience import NO_CHOICE, Experience, row_of
+from lcs.journal import BOOKED, SETTLED, SHARED, is_open, note
 from lcs.parameters import Terms
+from lcs.population.bitsets import bit
 from lcs.population.store import Population
 
 PAR_SHARE = 1 / 15  # par moves by this times the share of a balance that the winners get
@@ -30,6 +32,7 @@ class Economy(NamedTuple):
     gauges: Floats
     futility: Futility
     detour: Ints  # scratch space, by auction
+    journal: Floats  # its lines
 
 
 @kernel
@@ -61,6 +64,7 @@ def settle(economy: Economy, experience: Experience, terms: Terms, first: int, l
             loss = max(0.0, worth - reward / (1.0 - discount))  # of repeating it for ever
             income, trust = reward + discount * worth - min(loss, terms.futility * gauges[ROUGHNESS]), 0.0
         balance = income - (top_bid - regret) - terms.regret_penalty * regret
+        note(economy.journal, SETTLED, time, reward, income, top_bid - regret, balance)
         _book(economy, terms, row, chosen, balance, worth)
         if terms.learning_rate:
             _update_gauges(gauges, terms.learning_rate, balance, top_bid)
@@ -106,3 +110,16 @@ def _book(economy: Economy, terms: Terms, row: int, chosen: Ints, balance: float
     if rate:
         dilution = pay_winners(economy.bidding, economy.accounts, chosen, rate * balance, terms.contrast)
         ledger.exposure[0] += rate * dilution
+        if is_open(economy.journal):
+            bidding = economy.bidding
+            note(economy.journal, BOOKED, row, balance, economy.gauges[PAR])
+            _note_winners(
+                economy.journal, bidding.matched[: bidding.extent[0]], economy.accounts.parts, bidding.bids
+            )
+
+
+@shared_inner_kernel
+def _note_winners(journal: Floats, matched: Words, parts: Money, bids: Money) -> None:
+    for slot in range(64 * len(matched)):
+        if parts[slot >> 6] and matched[slot >> 6] & bit(slot):
+            note(journal, SHARED, slot, bids[slot])

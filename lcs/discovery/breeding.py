@@ -19,6 +19,7 @@ from lcs.discovery.housing import NEWBORN, WINS_KEPT, vacancy
 from lcs.discovery.nursery import Nursery, claim, collect, index_offers
 from lcs.discovery.screening import index_entries
 from lcs.discovery.variation import clear, copy_condition
+from lcs.journal import BORN, MATED, NOBODY, note
 from lcs.parameters import Terms
 from lcs.population.store import fingerprint, list_slots, make_gene, place
 
@@ -62,6 +63,7 @@ def breed(
         parents = _list_parents(economy, nursery, message, entry, terms.contrast)
         if uniform(rng) < _EXACT_RATE * recurrence:  # some tasks have no pattern to find
             clear(economy.population.fields, best)
+            nursery.brood.lineage[1, 0] = nursery.brood.lineage[1, 1] = NOBODY
             for field in range(nursery.own_fields):
                 best[field] = make_gene(int(message[field]), int(message[field]))
             offer = nursery.covering[ledger.chosen[entry, below(rng, ledger.chosen.shape[1])], 1]
@@ -108,6 +110,7 @@ def _raise_brood(
         if gain > best_gain:
             best_offer, best_gain = offer, gain
             copy_condition(brood.child, brood.best)
+            brood.lineage[1, 0], brood.lineage[1, 1] = brood.lineage[0, 0], brood.lineage[0, 1]
     return best_offer, best_gain
 
 
@@ -145,3 +148,5 @@ def _admit(economy: Economy, nursery: Nursery, offer: int, terms: Terms) -> None
         economy.bidding.bids[slot], nursery.worth[slot] = terms.endowment * mean, NEWBORN
         economy.accounts.wins[slot] = count * GENERATION / ledger.counts[FILLED] / (1.0 - WINS_KEPT)
         economy.accounts.keys[slot] = fingerprint(best, offer)
+        note(economy.journal, MATED, nursery.brood.lineage[1, 0], nursery.brood.lineage[1, 1])
+        note(economy.journal, BORN, slot, economy.bidding.bids[slot])

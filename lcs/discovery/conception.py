@@ -10,6 +10,7 @@ from ga.support.compiled import inlined_kernel, kernel
 from ga.support.rng import Rng, below, uniform
 from lcs.arrays import Floats, Genes, Ints, Levels
 from lcs.discovery.variation import clear, copy_condition, is_wild, mutate_field, refuse_another
+from lcs.journal import NOBODY
 from lcs.population.store import ORDERED, SIZE, Population
 
 SIBLING_RATE = 0.5  # of candidates vary the brood's best so far
@@ -28,14 +29,17 @@ class Brood(NamedTuple):
     child: Genes
     mate: Genes
     best: Genes  # the best candidate so far
+    lineage: (
+        Ints  # (2, 2): the slots of the two parents of `child`, then of `best`. Only the journal reads it
+    )
     crossover_rate: float
     covering_rate: float
 
 
 def new_brood(population: Population, sites: Ints, crossover_rate: float, covering_rate: float) -> Brood:
     slots, (child, mate, best) = len(population.offers), np.zeros((3, len(population.fields)), np.uint32)
-    rates = float(crossover_rate), float(covering_rate)
-    return Brood(sites, np.zeros(slots, np.int64), np.zeros(slots), child, mate, best, *rates)
+    lineage, rates = np.full((2, 2), NOBODY), (float(crossover_rate), float(covering_rate))
+    return Brood(sites, np.zeros(slots, np.int64), np.zeros(slots), child, mate, best, lineage, *rates)
 
 
 @kernel
@@ -43,16 +47,18 @@ def conceive(
     population: Population, brood: Brood, message: Levels, parents: int, is_sibling: bool, rng: Rng
 ) -> None:
     """Make `brood.child` by covering, or by crossover or mutation from the first so many parents."""
-    fields, child = population.fields, brood.child
+    fields, child, lineage = population.fields, brood.child, brood.lineage
+    lineage[0, 0] = lineage[0, 1] = NOBODY
     if uniform(rng) < brood.covering_rate or not (parents or is_sibling):
         clear(fields, child)
     else:
         if is_sibling:
             copy_condition(brood.best, child)
+            lineage[0, 0], lineage[0, 1] = lineage[1, 0], lineage[1, 1]
         else:
-            _inherit(population, brood, parents, child, rng)
+            lineage[0, 0] = _inherit(population, brood, parents, child, rng)
         if parents and uniform(rng) < brood.crossover_rate:
-            _inherit(population, brood, parents, brood.mate, rng)
+            lineage[0, 1] = _inherit(population, brood, parents, brood.mate, rng)
             uniform_crossover(child, brood.mate, rng)
             return
     while True:
@@ -66,9 +72,10 @@ def conceive(
 
 
 @inlined_kernel
-def _inherit(population: Population, brood: Brood, parents: int, heir: Genes, rng: Rng) -> None:
+def _inherit(population: Population, brood: Brood, parents: int, heir: Genes, rng: Rng) -> int:
     slot = brood.parents[tournament(brood.costs[:parents], _TOURNAMENT, rng)]
     copy_condition(population.conditions[slot], heir)
+    return int(slot)
 
 
 @inlined_kernel

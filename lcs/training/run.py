@@ -15,6 +15,7 @@ import numpy as np
 
 from ga.support.interrupts import Interrupts
 from lcs.experience import FIRST, MIDDLE, TERMINATED, TRUNCATED
+from lcs.journal import Phase
 from lcs.policy import Policy
 from lcs.training.driver import Driver
 from lcs.training.environment import Env, time_limit
@@ -94,6 +95,7 @@ class Run:
         usual = room if tuning and room < 1.5 * schedule.next_stint else min(room, schedule.next_stint)
         is_tuned = tuning is not None and tuning.is_due(usual == room)
         if tuning and is_tuned:
+            self._training.learner.journal.begin(Phase.TUNING)
             tuning.tune(usual, room, self._note_tuned)
         else:
             self._train(usual, room)
@@ -132,6 +134,7 @@ class Run:
         seed: int | None = schedule.seed(schedule.stints)
         schedule.stints += 1
         while schedule.steps - first < usual and not self._stopping():
+            self._training.learner.journal.begin(Phase.LEARNING)
             self._training.latest, longest = None, self._time_limit or self._patience()
             outcome, totals = self._episode(seed, min(first + most - schedule.steps, longest))
             self._record(outcome, totals, longest)
@@ -193,6 +196,7 @@ class Run:
 
     def _judge(self, policy: Policy, most: int) -> None:
         training, schedule = self._training, self._schedule
+        training.learner.journal.begin(Phase.TRIAL)
         usual = int(_TRIAL_SHARE * schedule.steps / self._sides)
         winner = hold_trial(policy, training.champion, self._player, usual, min(most, schedule.remaining))
         if winner is None:
