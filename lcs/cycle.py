@@ -10,7 +10,15 @@ from ga.support.compiled import inner_kernel, kernel
 from ga.support.held import Held, contents_of
 from ga.support.rng import Rng, uniform
 from lcs.arrays import Ints
-from lcs.auction.atlas import PAIRS_SEEN, locate, next_visit, note_arrival, note_choices, pass_novelty_back
+from lcs.auction.atlas import (
+    PAIRS_SEEN,
+    locate,
+    next_visit,
+    note_arrival,
+    note_choices,
+    note_visit,
+    pass_novelty_back,
+)
 from lcs.auction.bidding import gather_bids
 from lcs.auction.choices import find_winners
 from lcs.auction.exploration import (
@@ -61,12 +69,13 @@ class System(NamedTuple):
     terms: Terms
     rng: Rng
     times: Ints  # up to which outcomes have been noted, and from which stretches may be settled again
+    clock: Ints  # the learner's. A collector has its own senses and experience; see `lcs.collector`
 
 
 @kernel
 def act(held: Held[System], reward: float, status: int) -> int:
     """Run a cycle up to the effectors. Return what `commit` does, or `perceive`'s code."""
-    senses, experience, economy, explorer, terms, rng, _ = contents_of(held)
+    senses, experience, economy, explorer, terms, rng, _, clock = contents_of(held)
     bidding, gauges, atlas = economy.bidding, economy.gauges, explorer.atlas
     last, begins = experience.chosen[row_of(experience, experience.clock[COUNT] - 1)], status == FIRST
 
@@ -74,8 +83,8 @@ def act(held: Held[System], reward: float, status: int) -> int:
     row = perceive(senses, experience, reward, status)
     if row < ENDED:
         return row
-    count = experience.clock[COUNT]
-    messages = experience.messages[row_of(experience, count - 1)]
+    count = max(1, clock[COUNT])
+    messages = experience.messages[row_of(experience, experience.clock[COUNT] - 1)]
     cell = -1 if status == TERMINATED else locate(atlas, explorer.bands, senses.board.readings, messages)
     if not begins:
         note_arrival(atlas, last, cell, rng)
@@ -93,9 +102,9 @@ def act(held: Held[System], reward: float, status: int) -> int:
 
     # 3. In each auction the highest total wins. The winners set the effectors, and post to the registers.
     find_winners(bidding.auctions, bidding.totals, senses.forbidden, experience.chosen[row])
-    note_recurrence(
-        explorer, note_choices(atlas, cell, experience.chosen[row], senses.forbidden, row, count), count
-    )
+    note_recurrence(explorer, note_choices(atlas, cell, experience.chosen[row], senses.forbidden), count)
+    if len(atlas.previous):  # a collector's visits are noted when it hands them in
+        note_visit(atlas, cell, experience.chosen[row, 0], row, count)
     return commit(senses, experience, row)
 
 
@@ -103,7 +112,7 @@ def act(held: Held[System], reward: float, status: int) -> int:
 def pay(held: Held[System]) -> None:
     """4. The bucket brigade settles the latest steps, then some earlier stretches, then some single steps."""
     system = contents_of(held)
-    _, experience, economy, explorer, terms, rng, times = system
+    _, experience, economy, explorer, terms, rng, times, _ = system
     _note_outcomes(system)
     newest = experience.clock[COUNT] - 1
     oldest = max(times[FORGOTTEN], newest + 1 - min(terms.replay_span, len(experience.rewards)))
@@ -123,7 +132,7 @@ def pay(held: Held[System]) -> None:
 @inner_kernel
 def _note_outcomes(system: System) -> None:
     """Take note of the steps whose outcomes have come. The first rewards of all set par."""
-    _, experience, economy, explorer, _, _, times = system
+    _, experience, economy, explorer, _, _, times, _ = system
     newest, gauges = experience.clock[COUNT] - 1, economy.gauges
     is_first = gauges[REWARDS] == 0 and not economy.bidding.extent[0]
     oldest = max(times[NOTED], newest + 1 - len(experience.rewards))

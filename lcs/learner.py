@@ -3,8 +3,8 @@
 A subclass adds its auction, credit and discovery as one compiled `step`.
 """
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -19,35 +19,25 @@ from ga.support.rng import seeded
 from lcs.arrays import Flags, Floats, Genes, Ints, Levels
 from lcs.auction.choices import arrange, choices_of, joined_by, list_choices
 from lcs.auction.decision import REFUSED, Pooling
-from lcs.auction.guarding import Warden
-from lcs.auction.masks import Masks, NothingAllowedError
 from lcs.detectors.calibration import FIRST_CALIBRATION, SAMPLE, calibrate, carry_over, next_calibration
-from lcs.detectors.detection import Detectors
 from lcs.detectors.features import Feature
-from lcs.detectors.layout import batch_refusal
-from lcs.effectors.parts import Effectors
 from lcs.experience import (
     COUNT,
     DUE,
     NO_CHOICE,
     PAUSE,
-    TERMINATED,
-    TRUNCATED,
     Experience,
     Senses,
     commit,
-    new_experience,
     perceive,
-    post_again,
     stored_times,
 )
 from lcs.guards import forbidden_offers
+from lcs.intake import Intake
 from lcs.journal import Journal
-from lcs.message_list import Body, new_board
+from lcs.message_list import Body
 from lcs.policy import Policy
 from lcs.population.store import SIZE, check_conditions, enter, information_of, living, new_population
-
-MAX_REWARD = 1e25
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,58 +60,33 @@ class Equipment:
     offers: Genes | None = None
 
 
-class Learner(ABC):
+class Learner(Intake):
     """The part of an agent that changes as it learns.
 
     Attributes
     ----------
-    step
-        Set by `wire`. Takes (reward, status), and calls `lcs.experience.perceive`. It returns what
-        `commit` does for the choices that it made, or the negative code that `perceive` gave.
     offers
         The menu: a row of genes for each offer that its rules can make.
-    action
-        Turns what `advance` returns into an action.
     """
 
     pooling: ClassVar[Pooling]
-    step: Callable[[float, int], int]
 
     def __init__(
         self, equipment: Equipment, seed: np.random.SeedSequence, offers: Genes, *, slots: int, rows: int
     ) -> None:
         """Allocate `slots` for rules and `rows` of experience. A subclass then calls `wire`."""
-        self.body, self.levels, self.may_remember = equipment.body, equipment.levels, equipment.may_remember
-        sizes = [output.size for output in self.body.outputs]
-        self.offers, self.auctions = offers, arrange(sizes, self._auction_labels(offers, sizes))
-        self.menu, self.masks = list_choices(self.auctions, offers), Masks(self.effectors, self.auctions)
-        self.rng, self.journal = seeded(seed), Journal()
-        self.population = new_population(self.body.fields, slots)
-        self.experience = new_experience(self.body, self.auctions, rows)
-        self.senses = Senses(new_board(self.body), np.zeros(self.masks.choices, np.uint8), self.auctions)
-        self._calibration = np.array([FIRST_CALIBRATION])
-        self._readings = self.senses.board.readings[: len(self.detectors.features)]
-        self._read = self.detectors.layout.reader(self._readings)
-        self.action = self.effectors.actor(self.senses.board.settings)
-        self._warden = Warden(self.body, self.auctions) if self.body.guards else None
-        self._masked, self._earlier = self._warden is not None, np.zeros(1, np.int64)
-
-    @property
-    def detectors(self) -> Detectors:
-        return self.body.detectors
-
-    @property
-    def effectors(self) -> Effectors:
-        return self.body.effectors
+        self.levels, self.may_remember, self.offers = equipment.levels, equipment.may_remember, offers
+        body, sizes = equipment.body, [output.size for output in equipment.body.outputs]
+        tied = np.vstack([offers, forbidden_offers(body.guards, body.outputs)])
+        super().__init__(body, arrange(sizes, self._auction_labels(tied, sizes)), rows)
+        self.menu, self.rng, self.journal = list_choices(self.auctions, offers), seeded(seed), Journal()
+        self.population = new_population(body.fields, slots)
+        self._calibration, self._earlier = np.array([FIRST_CALIBRATION]), np.zeros(1, np.int64)
 
     @property
     def earlier_cycles(self) -> int:
         """The cycles that its first rules were learnt from, and that its experience does not count."""
         return int(self._earlier[0])
-
-    @abstractmethod
-    def wire(self) -> None:
-        """Bind `step` to the arrays. It is called again whenever any of them is replaced."""
 
     @abstractmethod
     def own_arrays(self) -> dict[str, NDArray[Any]]:
@@ -173,23 +138,6 @@ class Learner(ABC):
         """Return the rows of experience that thresholds should follow. None stands for all."""
         return None
 
-    def advance(self, observation: Any, reward: float, status: int, action_mask: Any) -> int:
-        """Learn from one step of the environment, and choose. Return what `action` takes, or `ENDED`."""
-        if not -MAX_REWARD <= reward <= MAX_REWARD:
-            raise ValueError(f"the reward is {reward}, but must be a finite number within ±{MAX_REWARD:g}")
-        if status != TERMINATED:
-            if self._read(observation) is not None:
-                raise batch_refusal(observation)
-            if action_mask is not None or self._masked:
-                self._mask(action_mask, acts=status != TRUNCATED)
-        first = self.step(reward, status)
-        if first == DUE:
-            self._pause()
-            first = self.step(reward, status)
-        if first == REFUSED:
-            raise self.detectors.refusal(self._readings)
-        return first
-
     def record(
         self,
         readings: Floats,
@@ -215,7 +163,7 @@ class Learner(ABC):
         if self._warden is not None:
             flags = self._warden.restrain(np.array(readings, np.float64, order="C"), flags, strict=False)
         if flags.size:
-            self._make_room_for_flags(flags.shape[1])
+            self.make_room_for_flags(flags.shape[1])
             self.wire()
         if not learn:
             self.experience.clock[PAUSE] = 1 << 61
@@ -224,7 +172,7 @@ class Learner(ABC):
         ):
             if self.experience.clock[COUNT] < self.experience.clock[PAUSE]:
                 raise self.detectors.refusal(self._readings)
-            self._pause()
+            self.pause()
         if not learn:
             self.experience.clock[PAUSE] = self.experience.clock[COUNT]
 
@@ -259,7 +207,7 @@ class Learner(ABC):
         """Read `arrays` back, and check them. Rows of zeros at an array's end need not have been saved."""
         flags = archive.array(f"{prefix}experience.forbidden", np.uint8, (None, None)).shape[1]
         check_within("masks", flags, self.masks.choices, self.masks.choices + 1 + self.masks.combinations)
-        self._make_room_for_flags(flags)
+        self.make_room_for_flags(flags)
         for name, array in self.arrays().items():
             saved = archive.array(prefix + name, array.dtype, (None, *array.shape[1:]))
             if len(saved) > len(array) or (name != "experience.readings" and not np.isfinite(saved).all()):
@@ -279,51 +227,19 @@ class Learner(ABC):
 
     def refit(self, features: Sequence[Feature], bred: Sequence[Feature], conditions: Genes) -> None:
         """Take other detectors, with the conditions that fit them, and rewrite the stored messages."""
-        self.body = self.body.with_detectors(replace(self.detectors, features=(*features,), bred=(*bred,)))
-        old, past = self.senses.board, self.experience
-        if past.messages.shape[1] != len(self.body.fields):
-            messages = np.zeros((len(past.messages), len(self.body.fields)), np.uint16)
-            used, own = len(stored_times(past)), len(features)
-            messages[:used, :own] = past.messages[:used, :own]
-            self.experience = past._replace(messages=messages)
-        board = new_board(self.body)._replace(readings=old.readings, settings=old.settings)
-        self.senses = self.senses._replace(board=board)
-        self._post_again(0)
+        detectors = replace(self.detectors, features=(*features,), bred=(*bred,))
+        self._take_body(self.body.with_detectors(detectors))
         self._reindex(conditions)
 
     def _auction_labels(self, offers: Genes, sizes: list[int]) -> list[int]:
-        return joined_by(np.vstack([offers, forbidden_offers(self.body.guards, self.body.outputs)]), sizes)
+        return joined_by(offers, sizes)
 
     @property
     def _recorder(self) -> Held[tuple[Senses, Experience]]:
         return Held((self.senses, self.experience))
 
-    def _mask(self, action_mask: Any, *, acts: bool) -> None:
-        """Flag what the mask and the guards rule out. To leave nothing is an error if it `acts`."""
-        self._masked = action_mask is not None or self._warden is not None
-        try:
-            flags = np.zeros(0, np.uint8) if action_mask is None else self.masks.forbidden(action_mask)
-        except NothingAllowedError:
-            if acts:
-                raise
-            flags = np.zeros(0, np.uint8)
-        if self._warden is not None:
-            flags = self._warden.restrain(self._readings[None], flags[None], strict=acts)[0]
-        if len(flags) > len(self.senses.forbidden):
-            self._make_room_for_flags(len(flags))
-            self.wire()
-        self.senses.forbidden[: len(flags)], self.senses.forbidden[len(flags) :] = flags, 0
-
-    def _make_room_for_flags(self, count: int) -> None:
-        """A mask over the combinations of several auctions needs more flags than there are choices."""
-        past = self.experience
-        if count > past.forbidden.shape[1]:
-            forbidden, used = np.zeros((len(past.forbidden), count), np.uint8), len(stored_times(past))
-            forbidden[:used, : past.forbidden.shape[1]] = past.forbidden[:used]
-            self.experience = past._replace(forbidden=forbidden)
-            self.senses = self.senses._replace(forbidden=np.zeros(count, np.uint8))
-
-    def _pause(self) -> None:
+    def pause(self) -> None:
+        """Calibrate if that is due, and `catch_up`."""
         count = int(self.experience.clock[COUNT])
         if count >= self._calibration[0]:
             self._calibration[0] = next_calibration(max(count, FIRST_CALIBRATION))
@@ -337,19 +253,13 @@ class Learner(ABC):
         for column, place in enumerate(self.detectors.measured):
             features[place] = calibrate(features[place], readings[:, column], self.levels, typical[:, column])
         if any(feature.calibrates for feature in bred):
-            for place, column in enumerate(self._post_again(min(SAMPLE, len(readings))).T):
+            for place, column in enumerate(self._post_again(samples=min(SAMPLE, len(readings))).T):
                 if bred[place].calibrates:
                     bred[place] = calibrate(bred[place], column, self.levels)
         old, registers = self.body.fields, self.body.fields[len(features) :][: len(self.body.registers)]
         if (*features, *registers, *bred) != old:
             carry_over(self.population.conditions, old, (*features, *registers, *bred))
             self.refit(features, bred, self.population.conditions)
-
-    def _post_again(self, samples: int) -> Floats:
-        computed, pending = np.zeros((samples, len(self.detectors.bred))), self._readings.copy()
-        post_again(self.senses, self.experience, stored_times(self.experience).start, computed)
-        self._readings[:] = pending
-        return computed
 
     def _reindex(self, conditions: Genes) -> None:
         old = self.population

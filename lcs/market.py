@@ -263,8 +263,9 @@ class Market(Learner):
             economy,
             new_nursery(economy, self._standing.worth, self._sites, own, terms),
         )
-        self.system = System(self.senses, experience, economy, self._explorer, terms, rng, self._times)
-        system = Held(self.system)
+        parts = self.senses, experience, economy, self._explorer, terms, rng, self._times, experience.clock
+        self.system = System(*parts)
+        self.held = system = Held(self.system)
         self.step, self._pay = bind_held(act, system, 0.0, 0), bind_held(pay, system)
         self._enrol = partial(enrol, economy, self._standing, terms.specificity_power, own)
         self._enrol(True)

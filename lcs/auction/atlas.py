@@ -121,7 +121,7 @@ def note_arrival(atlas: Atlas, chosen: Ints, cell: int, rng: Rng) -> None:
 
 
 @inner_kernel
-def note_choices(atlas: Atlas, cell: int, chosen: Ints, forbidden: Flags, row: int, count: int) -> bool:
+def note_choices(atlas: Atlas, cell: int, chosen: Ints, forbidden: Flags) -> bool:
     """Count a try of each of these choices. Return whether the first had been tried here before."""
     choices = len(atlas.pairs) // len(atlas.keys)
     first, atlas.counters[LAST_CELL] = cell * choices, cell
@@ -132,12 +132,17 @@ def note_choices(atlas: Atlas, cell: int, chosen: Ints, forbidden: Flags, row: i
             atlas.pairs[first + choice, TRIES] = 0
     for choice in chosen:
         atlas.pairs[first + choice, TRIES] += 1
-    pair = atlas.pairs[first + chosen[0]]
-    if pair[LATEST] == 0:
-        atlas.seen[atlas.counters[PAIRS_SEEN]] = first + chosen[0]
+    return bool(atlas.pairs[first + chosen[0], TRIES] > 1)
+
+
+@inner_kernel
+def note_visit(atlas: Atlas, cell: int, choice: int, row: int, count: int) -> None:
+    """Note the row of experience on which the first auction made this choice, for `next_visit`."""
+    pair = cell * (len(atlas.pairs) // len(atlas.keys)) + choice
+    if atlas.pairs[pair, LATEST] == 0:
+        atlas.seen[atlas.counters[PAIRS_SEEN]] = pair
         atlas.counters[PAIRS_SEEN] += 1
-    atlas.previous[row], pair[LATEST] = pair[LATEST], count
-    return bool(pair[TRIES] > 1)
+    atlas.previous[row], atlas.pairs[pair, LATEST] = atlas.pairs[pair, LATEST], count
 
 
 @kernel

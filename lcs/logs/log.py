@@ -11,7 +11,7 @@ from lcs.arrays import Floats, Levels
 from lcs.detectors.features import Feature
 from lcs.detectors.layout import Layout
 from lcs.effectors.parts import Effectors
-from lcs.learner import MAX_REWARD
+from lcs.intake import MAX_REWARD
 from lcs.message_list import Body
 
 Place = Callable[[str, int], str]  # says where a row of one of the six arrays is, to begin a message

@@ -11,7 +11,8 @@ from lcs.auction.choices import AUCTION, Auctions, arrange, settings_of
 from lcs.auction.masks import MAX_COMBINATIONS
 from lcs.experience import FIRST, MIDDLE, NO_CHOICE, TERMINATED, TRUNCATED, stored_times
 from lcs.formats.saved.contents import Arrays
-from lcs.learner import MAX_REWARD, Learner, check_within
+from lcs.intake import MAX_REWARD
+from lcs.learner import Learner, check_within
 
 GOES_ON, ENDS, NO_ACTION = range(3)  # a row's ending
 _BLOCK = 4_096  # rows that are put back at a time, to bound the memory
