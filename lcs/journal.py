@@ -18,7 +18,18 @@ from lcs.arrays import Floats
     SHARED,  # a winner; its bid afterwards
     MATED,  # a parent of the births that follow; the other parent. Either may be `NOBODY`
     BORN,  # a child; its bid or strength
-) = range(5)
+    # Only SCS, ZCS and XCS write the rest.
+    BID,  # a matched rule; its bid, and the weight of that
+    MOVED,  # a rule; its strength before and after, and the reason
+    OFFERED,  # the offer of the next child. Its genes follow
+    GENE,  # a field; its gene
+    COPIED,  # a rule that gained a copy in place of a child
+    DIED,  # a rule; the cause, and how many copies it has left
+) = range(11)
+REASONS = ("reward", "is paid", "update", "pays bid", "to child", "tax")
+REWARD, INCOME, UPDATE, PAYMENT, GIFT, TAX = range(len(REASONS))
+CAUSES = ("crowded out", "drawn as weak", "deleted", "subsumed")
+CROWDED_OUT, DRAWN_AS_WEAK, DELETED, SUBSUMED = range(len(CAUSES))
 NOBODY = -1
 WRITTEN, ROOM = range(2)  # the entries of the heading, which is line 0
 
@@ -46,10 +57,14 @@ class Journal:
         if self._reader is not None:
             self._reader(phase)
 
-    def turn_page(self, *, stays_open: bool) -> tuple[Floats, bool]:
-        """Take out the lines written so far, and say whether there was room for all."""
+    def open(self) -> None:
+        """Start an empty page."""
+        self.lines[0, :2] = 0, len(self.lines) - 1
+
+    def shut(self) -> tuple[Floats, bool]:
+        """Return the page, and whether there was room for all its lines."""
         written, room = self.lines[0, :2].astype(int)
-        self.lines[0, :2] = 0, (len(self.lines) - 1) * stays_open
+        self.lines[0, :2] = 0
         return self.lines[1 : 1 + min(written, room)].copy(), bool(written <= room)
 
 

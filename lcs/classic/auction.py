@@ -13,6 +13,7 @@ from ga.support.rng import Rng, normal
 from lcs.arrays import Flags, Floats, Ints, Levels, Words
 from lcs.classic.parameters import AuctionParameters
 from lcs.classic.store import Store
+from lcs.journal import BID, note
 from lcs.population.store import SIZE, Population, list_slots, match
 
 ENVIRONMENT = -1  # the poster of a message that no living rule posted
@@ -89,6 +90,7 @@ def hold_auction(
         if offer == NO_ACTION or not forbidden[offer]:
             board.bids[slot] = strengths[slot] * _bid_ratio(terms, store.specificity[slot])
             board.effective_bids[slot] = board.bids[slot] + terms.bid_noise * normal(rng)
+            note(store.journal, BID, slot, board.bids[slot], 1.0)
             store.slots[bidders] = slot
             bidders += 1
     board.counts[BIDDERS] = bidders

@@ -9,7 +9,8 @@ from ga.support.compiled import inlined_kernel, kernel
 from ga.support.rng import Rng
 from lcs.arrays import Flags, Floats
 from lcs.classic.auction import BIDDERS, ENVIRONMENT, LISTED, WINNERS, AuctionTerms, Board, hold_auction
-from lcs.classic.store import Store
+from lcs.classic.store import Store, set_strength
+from lcs.journal import INCOME, PAYMENT, REWARD, TAX
 from lcs.population.bitsets import bit
 
 
@@ -31,17 +32,18 @@ def run_cycle(
     if not hold_auction(store, strengths, board, forbidden, terms, rng):
         return 0.0
     taxes = _collect_taxes(store, strengths, board, terms)
-    pay_suppliers(strengths, board, payments)
+    pay_suppliers(store, strengths, board, payments)
     for place in range(board.counts[WINNERS]):
         winner = board.posters[place] = board.winners[place]
-        strengths[winner] -= min(strengths[winner], board.bids[winner])  # rounding leaves no debt
+        left = max(0.0, strengths[winner] - board.bids[winner])  # rounding leaves no debt
+        set_strength(store, strengths, winner, left, PAYMENT)
         store.wins[winner] += 1.0
     board.counts[LISTED] = board.counts[WINNERS]
     return taxes
 
 
 @kernel
-def pay_suppliers(strengths: Floats, board: Board, payments: Floats | None) -> None:
+def pay_suppliers(store: Store, strengths: Floats, board: Board, payments: Floats | None) -> None:
     """Divide each winner's bid equally among the posters of the messages that met its conditions."""
     for rank in range(board.counts[WINNERS]):
         winner, suppliers = board.winners[rank], 0
@@ -49,19 +51,19 @@ def pay_suppliers(strengths: Floats, board: Board, payments: Floats | None) -> N
             suppliers += _supplies(board, place, winner)
         for place in range(board.counts[LISTED]):
             if _supplies(board, place, winner):
-                share = board.bids[winner] / suppliers
-                if board.posters[place] != ENVIRONMENT:
-                    strengths[board.posters[place]] += share
+                share, poster = board.bids[winner] / suppliers, board.posters[place]
+                if poster != ENVIRONMENT:
+                    set_strength(store, strengths, poster, strengths[poster] + share, INCOME)
                 if payments is not None:
                     payments[rank, place] = share
 
 
 @kernel
-def pay_off(strengths: Floats, board: Board, payoff: float) -> None:
+def pay_off(store: Store, strengths: Floats, board: Board, payoff: float) -> None:
     """Divide a payoff equally among the rules that posted last."""
     for poster in board.posters[: board.counts[LISTED]]:
         if poster != ENVIRONMENT:
-            strengths[poster] += payoff / board.counts[LISTED]
+            set_strength(store, strengths, poster, strengths[poster] + payoff / board.counts[LISTED], REWARD)
 
 
 @inlined_kernel
@@ -83,5 +85,5 @@ def _collect_taxes(store: Store, strengths: Floats, board: Board, terms: Auction
     rate = min(1.0, terms.bid_tax / (1.0 - terms.life_tax))
     for slot in store.slots[: board.counts[BIDDERS]]:
         total += rate * strengths[slot]
-        strengths[slot] *= 1.0 - rate
+        set_strength(store, strengths, slot, strengths[slot] * (1.0 - rate), TAX)
     return total

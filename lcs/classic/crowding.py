@@ -8,9 +8,10 @@ from ga.support.compiled import inlined_kernel, kernel
 from ga.support.rng import Rng, uniform
 from lcs.arrays import Floats, Genes
 from lcs.classic.auction import ENVIRONMENT, LISTED, Board
-from lcs.classic.store import Store, admit, vacancy
+from lcs.classic.store import Store, admit, note_birth, vacancy
 from lcs.classic.variation import mutate_freely, mutate_offer
 from lcs.discovery.variation import copy_condition
+from lcs.journal import CROWDED_OUT, DIED, MATED, note
 from lcs.population.store import toggle
 
 
@@ -35,6 +36,7 @@ def breed(store: Store, strengths: Floats, board: Board, terms: Breeding, rng: R
     population, children, count = store.population, store.children, vacancy(store)
     for _ in range(int(terms.generation_gap * count / 2 + 0.5)):
         mother, father = roulette(strengths[:count], rng), roulette(strengths[:count], rng)
+        note(store.journal, MATED, mother, father)
         strength = (strengths[mother] + strengths[father]) / 2
         offers = population.offers[mother], population.offers[father]
         copy_condition(population.conditions[mother], children[0])
@@ -45,7 +47,9 @@ def breed(store: Store, strengths: Floats, board: Board, terms: Breeding, rng: R
         for child in range(2):
             mutate_freely(population.fields, children[child], terms.mutation_rate, rng)
             offer = mutate_offer(offers[child], terms.offers, terms.mutation_rate, rng)
-            strengths[insert(store, strengths, board, children[child], offer, terms, rng)] = strength
+            slot = insert(store, strengths, board, children[child], offer, terms, rng)
+            strengths[slot] = strength
+            note_birth(store, slot, strength)
 
 
 @kernel
@@ -61,6 +65,7 @@ def insert(
             likeness = _likeness(store, weak, condition, offer)
             if likeness > closest:
                 slot, closest = weak, likeness
+        note(store.journal, DIED, slot, CROWDED_OUT)
         toggle(store.population, slot)
         for place in range(board.counts[LISTED]):
             if board.posters[place] == slot:  # the newcomer is owed nothing for that message

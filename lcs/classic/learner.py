@@ -21,6 +21,7 @@ from lcs.classic.store import Store, new_store
 from lcs.classic.variation import fill_at_random, random_offer
 from lcs.detectors.calibration import FIRST_CALIBRATION
 from lcs.experience import COUNT, Experience, Senses, commit, perceive
+from lcs.journal import Phase
 from lcs.learner import Equipment, Learner, check_within
 from lcs.policy import Policy
 from lcs.population.store import living
@@ -58,7 +59,7 @@ class ClassicLearner(Learner):
         """Create the first rules, if covering is not to make them all."""
 
     def wire(self) -> None:
-        self.store = new_store(self.population, self._wins)
+        self.store = new_store(self.population, self._wins, self.journal.lines)
         self.step = self.cycle()
         if self._is_blind():
             self.step = self.bound(_wander)
@@ -82,6 +83,7 @@ class ClassicLearner(Learner):
         phase = int(self.experience.clock[COUNT]) % _HALF_LIFE
         if phase == 0:
             self._wins /= 2
+        self.journal.begin(Phase.LEARNING)  # the rules may be new, or fitted to new thresholds
         return _HALF_LIFE - phase
 
     def use(self, slots: Ints) -> Floats:

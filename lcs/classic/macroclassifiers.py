@@ -9,6 +9,7 @@ from ga.support.compiled import inlined_kernel, kernel
 from ga.support.rng import Rng
 from lcs.arrays import Floats, Genes, Ints, Money
 from lcs.classic.store import Store, admit, vacancy
+from lcs.journal import DELETED, DIED, note
 from lcs.population.bitsets import masked_sum, money
 from lcs.population.store import toggle
 
@@ -133,6 +134,7 @@ def delete_down_to(system: System, size: int, rng: Rng) -> None:
         slot = 64 * word + roulette(votes[64 * word : 64 * word + 64], rng)  # type: ignore[arg-type]
         if system.rules.numerosity[slot] > 0:
             add_copies(system, slot, -1.0)
+            note(system.store.journal, DIED, slot, DELETED, system.rules.numerosity[slot])
             _cast_votes(system, mean_fitness, word, word + 1)
 
 

@@ -16,8 +16,10 @@ from lcs.classic.macroclassifiers import (
     tolerance,
     tuning,
 )
+from lcs.classic.store import note_birth
 from lcs.classic.variation import confine, mutate_offer
 from lcs.discovery.variation import copy_condition, mutate
+from lcs.journal import COPIED, DIED, MATED, SUBSUMED, note
 from lcs.population.store import fingerprint, gene_ends
 
 _FITNESS_DISCOUNT = 0.1  # a child has yet to prove itself
@@ -36,6 +38,7 @@ def run_ga(system: System, members: int, matches: int, message: Levels, time: in
     for slot in store.slots[:members]:
         rules.time_stamp[slot] = time
     parents = _select(system, members, rng)
+    note(store.journal, MATED, parents[0], parents[1])
     for child in range(2):
         copy_condition(store.population.conditions[parents[child]], store.children[child])
     crossed = uniform(rng) < terms.crossover_rate
@@ -51,10 +54,12 @@ def run_ga(system: System, members: int, matches: int, message: Levels, time: in
         slot = _absorber(system, parents, matches, condition, offer)
         if slot >= 0:
             add_copies(system, slot, 1.0)
+            note(store.journal, COPIED, slot)
         else:
             slot = store.slots[matches] = create(system, condition, offer, time)
             matches += 1
             _inherit(system, slot, parent, parents[1 - child] if crossed else parent)
+            note_birth(store, slot, rules.prediction[slot])
     delete_down_to(system, terms.population_size, rng)
 
 
@@ -119,6 +124,7 @@ def subsume_in_set(system: System, members: int) -> bool:
             copies, found = system.rules.numerosity[slot], True
             add_copies(system, general, copies)
             add_copies(system, slot, -copies)
+            note(store.journal, DIED, slot, SUBSUMED)
     return found
 
 

@@ -31,7 +31,7 @@ from lcs.classic.learner import StrengthLearner, positive
 from lcs.classic.parameters import SCSParameters, usual_wildcard_rate
 from lcs.classic.payoff import payoff
 from lcs.classic.start import STATED
-from lcs.classic.store import Store
+from lcs.classic.store import Store, note_birth
 from lcs.classic.variation import cover, random_offer
 from lcs.experience import (
     COUNT,
@@ -45,6 +45,7 @@ from lcs.experience import (
     perceive,
     row_of,
 )
+from lcs.journal import MATED, NOBODY, note
 from lcs.learner import Equipment
 from lcs.policy import Policy
 from lcs.population.store import information_of
@@ -69,7 +70,7 @@ def _cycle(held: Held[tuple[Senses, Experience, Rng, _System]], reward: float, s
     if row < ENDED:
         return row
     if status != FIRST:
-        pay_off(strengths, board, payoff(gauge, reward, status == TERMINATED, discount))
+        pay_off(store, strengths, board, payoff(gauge, reward, status == TERMINATED, discount))
     if status == TERMINATED:
         return ENDED
     time = experience.clock[COUNT] - 1
@@ -79,7 +80,7 @@ def _cycle(held: Held[tuple[Senses, Experience, Rng, _System]], reward: float, s
         breed(store, strengths, board, breeding, rng)
     if status == TRUNCATED:  # the suppliers get what the next winners would have paid
         hold_auction(store, strengths, board, senses.forbidden, terms, rng)
-        pay_suppliers(strengths, board, None)
+        pay_suppliers(store, strengths, board, None)
         return ENDED
     while True:
         run_cycle(store, strengths, board, senses.forbidden, terms, rng, None)
@@ -107,8 +108,10 @@ def _post(system: _System, message: Levels, is_first: bool) -> None:
 def _cover(system: _System, offer: int, rng: Rng) -> None:
     store, strengths, board, _, _, breeding, _, _ = system
     cover(store.population.fields, store.children[0], board.messages[0], breeding.wildcard_rate, rng)
+    note(store.journal, MATED, NOBODY, NOBODY)
     slot = insert(store, strengths, board, store.children[0], offer, breeding, rng)
     strengths[slot] = breeding.initial_strength
+    note_birth(store, slot, strengths[slot])
 
 
 class SCSLearner(StrengthLearner):

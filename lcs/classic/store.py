@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ga.support.compiled import inlined_kernel, kernel
+from ga.support.compiled import inlined_kernel, inner_kernel, kernel, shared_inner_kernel
 from lcs.arrays import Floats, Genes, Ints, Levels, Words
+from lcs.journal import BORN, GENE, MOVED, OFFERED, is_open, note
 from lcs.population.bitsets import lowest_bit
 from lcs.population.store import Population, fingerprint, information, list_slots, match, place
 
@@ -15,6 +16,7 @@ class Store(NamedTuple):
     specificity: Floats  # by slot: the bits that the condition specifies
     keys: Words  # by slot: the fingerprint of condition and offer
     wins: Floats  # by slot: the cycles won, old ones counting for less
+    journal: Floats  # its lines
     # Scratch space:
     matched: Words
     slots: Ints
@@ -22,7 +24,7 @@ class Store(NamedTuple):
     children: Genes  # (2, fields)
 
 
-def new_store(population: Population, wins: Floats) -> Store:
+def new_store(population: Population, wins: Floats, journal: Floats) -> Store:
     """Work out what follows from the conditions, and allocate the scratch space."""
     slots = len(population.offers)
     store = Store(
@@ -30,6 +32,7 @@ def new_store(population: Population, wins: Floats) -> Store:
         specificity=np.zeros(slots),
         keys=np.zeros(slots, np.uint64),
         wins=wins,
+        journal=journal,
         matched=np.zeros_like(population.alive),
         slots=np.zeros(slots, np.int64),
         weights=np.zeros(slots),
@@ -53,6 +56,23 @@ def admit(store: Store, slot: int, condition: Genes, offer: int) -> None:
     place(store.population, slot, condition, offer)
     _describe(store, slot, slot + 1)
     store.wins[slot] = 0.0
+
+
+@inner_kernel
+def set_strength(store: Store, strengths: Floats, slot: int, strength: float, reason: int) -> None:
+    """Change a rule's strength, or prediction, and note why."""
+    note(store.journal, MOVED, slot, strengths[slot], strength, reason)
+    strengths[slot] = strength
+
+
+@shared_inner_kernel
+def note_birth(store: Store, slot: int, strength: float) -> None:
+    """Spell the child out, since another may take its slot within the same step."""
+    if is_open(store.journal):
+        note(store.journal, OFFERED, store.population.offers[slot])
+        for field in range(len(store.population.fields)):
+            note(store.journal, GENE, field, store.population.conditions[slot, field])
+        note(store.journal, BORN, slot, strength)
 
 
 @inlined_kernel

@@ -15,6 +15,7 @@ from lcs.classic.notation import Classifier, read_classifiers
 from lcs.classic.parameters import MAX_LIST_SIZE, MAX_STRENGTH, AuctionParameters
 from lcs.classic.store import new_store
 from lcs.detectors.features import Feature
+from lcs.journal import Journal
 from lcs.population.store import enter, new_population, pack
 
 MAX_RULES = MAX_LIST_SIZE  # so that by default all may post
@@ -105,7 +106,7 @@ def trace(
             )
     last = Cycle(*machine.state(), bids=[], winners=[], payments=[], taxes=0.0, action=None)
     paid = sorted(poster for _, poster in last.messages if poster)
-    pay_off(machine.strengths, machine.board, float(payoff))
+    pay_off(machine.store, machine.strengths, machine.board, float(payoff))
     return Trace(
         rules=list(map(str, rules)),
         cycles=[*record, last],
@@ -155,7 +156,7 @@ class _Machine:
             population.offers[slot] = actions.setdefault(rule.message, len(actions)) if acts else NO_ACTION
             self.strengths[slot] = given.initial_strength if rule.strength is None else rule.strength
         enter(population, np.arange(len(rules)))
-        self._store = new_store(population, np.zeros(len(population.offers)))
+        self.store = new_store(population, np.zeros(len(population.offers)), Journal().lines)
         self._terms, self._forbidden = auction_terms(given, population, 0), np.zeros(len(rules), np.uint8)
         self.board.counts[LISTED] = len(messages)
 
@@ -168,7 +169,7 @@ class _Machine:
         ]
 
     def advance(self) -> Cycle:
-        board, store, (strengths, messages) = self.board, self._store, self.state()
+        board, store, (strengths, messages) = self.board, self.store, self.state()
         for row, (message, _) in zip(board.messages, messages, strict=False):
             row[:] = np.frombuffer(message.encode(), np.uint8) - ord("0")
         paid = np.zeros((len(self._rules), len(messages)))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ga.support.compiled import inlined_kernel, kernel
+from ga.support.compiled import inlined_kernel, kernel, shared_inner_kernel
 from ga.support.held import Held, contents_of
 from ga.support.rng import Rng, uniform
 from lcs.arrays import Flags, Floats, Ints, Levels
@@ -31,12 +31,13 @@ from lcs.classic.macroclassifiers import (
 )
 from lcs.classic.niche_ga import run_ga, subsume_in_set
 from lcs.classic.parameters import XCSParameters, usual_wildcard_rate
-from lcs.classic.store import action_set, match_set
+from lcs.classic.store import Store, action_set, match_set, note_birth, set_strength
 from lcs.classic.variation import confine, cover, random_offer
 from lcs.experience import COUNT, ENDED, FIRST, TERMINATED, Experience, Senses, commit, perceive, row_of
+from lcs.journal import BID, MATED, NOBODY, SETTLED, UPDATE, is_open, note
 from lcs.learner import Equipment, check_within, precedence
 from lcs.policy import Policy
-from lcs.population.store import living
+from lcs.population.store import list_slots, living
 
 _MUTATIONS = 0.3  # by default, a child has at most this many on average
 _LEAST_SPREAD = 0.25  # on up to four real features; on more, it widens to keep a rule's volume
@@ -54,6 +55,8 @@ def _cycle(held: Held[tuple[Senses, Experience, Rng, System]], reward: float, st
         if status != FIRST:
             system.payoffs[SEEN_CHAIN] = True
         _predict(system, experience.messages[row_of(experience, time - 1)], senses.forbidden, time, rng)
+        if is_open(system.store.journal):
+            _note_bids(system.store, system.rules.prediction, system.rules.fitness)
         best = best_choice(system.totals[0], senses.forbidden, 0, terms.offers)
         payoff += terms.discount * system.totals[0, best]
         if row != ENDED:
@@ -61,6 +64,7 @@ def _cycle(held: Held[tuple[Senses, Experience, Rng, System]], reward: float, st
             experience.chosen[row, 0] = random_offer(senses.forbidden, rng) if explores else best
     if status != FIRST:
         _note_payoff(system.payoffs, payoff)
+        note(system.store.journal, SETTLED, time, reward, payoff)
         _reinforce(system, experience.messages[last], experience.chosen[last, 0], payoff, time, rng)
     return ENDED if row == ENDED else commit(senses, experience, row)
 
@@ -79,7 +83,8 @@ def _predict(system: System, message: Levels, forbidden: Flags, time: int, rng: 
         for offer in system.entrants[:missing]:
             cover(store.population.fields, store.children[0], message, terms.wildcard_rate, rng)
             confine(store.population.fields, store.children[0], message, tuning(system).spread, rng)
-            create(system, store.children[0], offer, time)
+            note(store.journal, MATED, NOBODY, NOBODY)
+            note_birth(store, create(system, store.children[0], offer, time), 0.0)
         _pool(system, message)
 
 
@@ -93,6 +98,12 @@ def _pool(system: System, message: Levels) -> None:
         totals[1, store.population.offers[slot]] += rules.fitness[slot]
     for offer in range(totals.shape[1]):
         totals[0, offer] = totals[0, offer] / totals[1, offer] if totals[1, offer] > 0 else -np.inf
+
+
+@shared_inner_kernel
+def _note_bids(store: Store, predictions: Floats, fitnesses: Floats) -> None:
+    for slot in store.slots[: list_slots(store.matched, 0, 1, store.slots)]:
+        note(store.journal, BID, slot, predictions[slot], fitnesses[slot])
 
 
 @inlined_kernel
@@ -128,7 +139,9 @@ def _update_estimates(system: System, members: int, payoff: float) -> None:
         rules.experience[slot] += 1.0
         rate, miss = max(terms.learning_rate, 1.0 / rules.experience[slot]), payoff - rules.prediction[slot]
         share = rules.fitness[slot] / fitness if gradient and rate == terms.learning_rate else 1.0
-        rules.prediction[slot] += rate * share * miss
+        set_strength(
+            system.store, rules.prediction, slot, rules.prediction[slot] + rate * share * miss, UPDATE
+        )
         rules.error[slot] += terms.learning_rate * (abs(miss) - rules.error[slot])
         rules.niche_size[slot] += rate * (copies - rules.niche_size[slot])
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ga.kernels.crossover import one_point
 from ga.kernels.selection import roulette
-from ga.support.compiled import inlined_kernel, kernel
+from ga.support.compiled import inlined_kernel, kernel, shared_inner_kernel
 from ga.support.held import Held, contents_of
 from ga.support.rng import Rng, uniform
 from lcs.arrays import Flags, Floats, Genes, Ints, Levels, Words
@@ -15,7 +15,7 @@ from lcs.auction.decision import Pooling
 from lcs.classic.learner import StrengthLearner, positive
 from lcs.classic.parameters import ZCSParameters, usual_wildcard_rate
 from lcs.classic.payoff import payoff
-from lcs.classic.store import Store, action_set, admit, match_set, vacancy
+from lcs.classic.store import Store, action_set, admit, match_set, note_birth, set_strength, vacancy
 from lcs.classic.variation import cover, mutate_freely, mutate_offer, random_offer
 from lcs.discovery.variation import copy_condition
 from lcs.experience import (
@@ -30,6 +30,7 @@ from lcs.experience import (
     perceive,
     row_of,
 )
+from lcs.journal import BID, DIED, DRAWN_AS_WEAK, GIFT, INCOME, MATED, NOBODY, PAYMENT, REWARD, TAX, note
 from lcs.learner import Equipment, precedence
 from lcs.policy import Policy
 from lcs.population.bitsets import bit
@@ -69,9 +70,8 @@ def _cycle(held: Held[tuple[Senses, Experience, Rng, _System]], reward: float, s
     if row < ENDED:
         return row
     if status != FIRST:
-        _share(
-            system, terms.learning_rate * _FOOD * payoff(gauge, reward, status == TERMINATED, terms.discount)
-        )
+        gain = payoff(gauge, reward, status == TERMINATED, terms.discount)
+        _share(system, terms.learning_rate * _FOOD * gain, REWARD)
     if status == TERMINATED:
         return ENDED
     if uniform(rng) < terms.birth_rate / 2:
@@ -82,12 +82,14 @@ def _cycle(held: Held[tuple[Senses, Experience, Rng, _System]], reward: float, s
     winners, bucket = action_set(store, matches, offer), 0.0
     for position in range(matches):
         slot, won = store.slots[position], position < winners
+        note(store.journal, BID, slot, strengths[slot], 1.0)
         bucket += won * terms.learning_rate * strengths[slot]
         if status != TRUNCATED:  # there, the action set only shows what it would have paid
-            strengths[slot] *= 1.0 - (terms.learning_rate if won else terms.tax)
+            rate, reason = (terms.learning_rate, PAYMENT) if won else (terms.tax, TAX)
+            set_strength(store, strengths, slot, strengths[slot] * (1.0 - rate), reason)
             store.wins[slot] += won
     if status != FIRST:
-        _share(system, terms.discount * bucket)
+        _share(system, terms.discount * bucket, INCOME)
     if status == TRUNCATED:
         return ENDED
     for word in range(len(active)):
@@ -98,12 +100,12 @@ def _cycle(held: Held[tuple[Senses, Experience, Rng, _System]], reward: float, s
     return commit(senses, experience, row)
 
 
-@kernel
-def _share(system: _System, amount: float) -> None:
+@shared_inner_kernel
+def _share(system: _System, amount: float, reason: int) -> None:
     """Divide an amount equally among the last action set."""
     count = list_slots(system.active, 0, 1, system.payees)
     for slot in system.payees[:count]:
-        system.strengths[slot] += amount / count
+        set_strength(system.store, system.strengths, slot, system.strengths[slot] + amount / count, reason)
 
 
 @inlined_kernel
@@ -115,6 +117,7 @@ def _match_or_cover(system: _System, message: Levels, forbidden: Flags, rng: Rng
     if matches and store.weights[:matches].sum() >= terms.covering_threshold * mean:
         return matches
     cover(store.population.fields, store.children[0], message, terms.wildcard_rate, rng)
+    note(store.journal, MATED, NOBODY, NOBODY)
     _insert(system, store.children[0], random_offer(forbidden, rng), mean, rng)
     return _allowed_matches(system, message, forbidden)
 
@@ -139,8 +142,9 @@ def _breed(system: _System, rng: Rng) -> None:
     gifts = strengths[mother] / 2, strengths[father] / 2
     if mother == father:
         gifts = gifts[0] / 2, gifts[1] / 2
-    strengths[mother] -= gifts[0]
-    strengths[father] -= gifts[1]
+    note(store.journal, MATED, mother, father)
+    set_strength(store, strengths, mother, strengths[mother] - gifts[0], GIFT)
+    set_strength(store, strengths, father, strengths[father] - gifts[1], GIFT)
     offers = population.offers[mother], population.offers[father]
     copy_condition(population.conditions[mother], children[0])
     copy_condition(population.conditions[father], children[1])
@@ -161,10 +165,12 @@ def _insert(system: _System, condition: Genes, offer: int, strength: float, rng:
         for rule in range(size):
             store.weights[rule] = 1.0 / max(system.strengths[rule], _LEAST_STRENGTH)
         slot = roulette(store.weights[:size], rng)
+        note(store.journal, DIED, slot, DRAWN_AS_WEAK)
         toggle(store.population, slot)
         system.active[slot >> 6] &= ~bit(slot)
     admit(store, slot, condition, offer)
     system.strengths[slot] = strength
+    note_birth(store, slot, strength)
 
 
 class ZCSLearner(StrengthLearner):

@@ -33,6 +33,22 @@ Header: TypeAlias = Annotated[
 ]
 Decimal: TypeAlias = Annotated[str | None, typer.Option(help="The table's decimal mark, if it is in doubt.")]
 Encoding: TypeAlias = Annotated[str, typer.Option(help="The table's text encoding.")]
+EnvId: TypeAlias = Annotated[
+    str, typer.Argument(metavar="ENV", help="A Gymnasium id, module:id or file.py:id.")
+]
+AgentName: TypeAlias = Annotated[str | None, typer.Option(metavar="NAME", help="default, scs, zcs or xcs.")]
+Memory: TypeAlias = Annotated[
+    str | None,
+    typer.Option(metavar="BITS|auto", help="Bits of internal message, or auto to find what to remember."),
+]
+Parameters: TypeAlias = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A parameter.")
+]
+FirstRules: TypeAlias = Annotated[Path | None, typer.Option(help="Start from this file of rules.")]
+Guards: TypeAlias = Annotated[
+    list[str] | None, typer.Option(metavar="TEXT", help="A rule that forces or forbids an action.")
+]
+DEFAULT_STEPS = 600_000
 AGENTS = {"default": "ClassifierSystem", "scs": "SCS", "zcs": "ZCS", "xcs": "XCS"}
 _WORDS = {"true": True, "false": False, "none": None}
 
@@ -52,6 +68,23 @@ def parse_pairs(option: str, pairs: list[str] | None) -> dict[str, Any]:
     return {
         key.strip(): parse_value(text.strip()) for key, _, text in (p.partition("=") for p in pairs or ())
     }
+
+
+def agent_options(
+    pairs: list[str] | None,
+    seed: int | None,
+    memory: str | None,
+    rules: Path | None,
+    guards: list[str] | None,
+) -> dict[str, Any]:
+    """Gather the arguments of a new agent."""
+    named = {
+        "seed": seed,
+        "memory": memory and parse_value(memory.lower()),
+        "rules": rules,
+        "guards": guards or None,
+    }
+    return parse_pairs("--set", pairs) | {key: value for key, value in named.items() if value is not None}
 
 
 def agent_kind(name: str) -> type[LearningAgent]:

@@ -54,7 +54,7 @@ def screenful(explanation: Decision, console: Console, raw: bool = False) -> Ren
 
 def verdict(explanation: Decision, whole: bool = False) -> Text:
     """Say in a sentence what won, and by how much."""
-    closest, winner = explanation.closest, explanation.winner
+    closest = explanation.closest
     margin, rival = closest.margin, printable(closest.runner_up or "")
     subject = (
         "it" if len(explanation.auctions) == 1 else f"in the closest auction, {printable(closest.winner)}"
@@ -69,9 +69,20 @@ def verdict(explanation: Decision, whole: bool = False) -> Text:
         reason = f"{subject} leads {rival} by {margin:.3g}"
     else:
         reason = f"{subject} ties with {rival}, and comes first"
-    if len(winner) > _SHORT_WINNER and not whole:
-        winner = f"{winner[: _SHORT_WINNER // 2].rpartition(', ')[0]}, …"
-    return Text.assemble("Winner: ", plain(winner, f"bold {ACCENT}"), f"; {reason}.")
+    return winner(explanation, reason, whole)
+
+
+def winner(explanation: Decision, reason: str, whole: bool = False) -> Text:
+    name = explanation.winner
+    if len(name) > _SHORT_WINNER and not whole:
+        name = f"{name[: _SHORT_WINNER // 2].rpartition(', ')[0]}, …"
+    return Text.assemble("Winner: ", plain(name, f"bold {ACCENT}"), f"; {reason}.")
+
+
+def observed(explanation: Decision) -> str:
+    """Put the message list on one line."""
+    pairs = zip(explanation.policy.fields, values(explanation), strict=True)
+    return ", ".join(f"{feature.name} = {value}" for feature, value in pairs)
 
 
 def values(explanation: Decision) -> list[str]:

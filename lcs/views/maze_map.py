@@ -28,6 +28,11 @@ def is_maze(env: Env) -> bool:
     return unchanged and all(hasattr(core, name) for name in ("grid", "cells", "observe"))
 
 
+def ground(symbol: str, width: int) -> Text:
+    """Draw a cell that shows nothing of the policy."""
+    return Text(symbol.ljust(width), "bold green" if symbol in _FOODS else "dim")
+
+
 class MazeMap(Map):
     """The move that a policy makes on each empty cell.
 
@@ -54,15 +59,15 @@ class MazeMap(Map):
     def draw(self, figure: Any) -> None:
         from matplotlib.colors import ListedColormap
 
-        ground = np.array([[1 + (symbol in _FOODS) for symbol in row] for row in self._grid])
+        kinds = np.array([[1 + (symbol in _FOODS) for symbol in row] for row in self._grid])
         rows, columns = np.array(self.cells).T
-        ground[rows, columns] = 0
+        kinds[rows, columns] = 0
         across = math.ceil(math.sqrt(len(self.actions)))
         down = math.ceil(len(self.actions) / across)
-        figure.set_size_inches(5 * across, down * np.clip(5 * len(ground) / len(ground[0]), 1.5, 7) + 0.8)
+        figure.set_size_inches(5 * across, down * np.clip(5 * len(kinds) / len(kinds[0]), 1.5, 7) + 0.8)
         for state, angles in enumerate(self.actions * math.tau / len(ARROWS)):
             axes = figure.add_subplot(down, across, state + 1)
-            axes.imshow(ground, cmap=ListedColormap(["white", "#555555", colour(2)]), vmin=0, vmax=2)
+            axes.imshow(kinds, cmap=ListedColormap(["white", "#555555", colour(2)]), vmin=0, vmax=2)
             axes.quiver(
                 columns,
                 rows,
@@ -81,11 +86,7 @@ class MazeMap(Map):
         figure.supxlabel(self._key("Food is green. "), fontsize=9, wrap=True)
 
     def _text(self, state: int) -> Text:
-        width = 1 + self._memory
-        tiles = [
-            [Text(symbol.ljust(width), "bold green" if symbol in _FOODS else "dim") for symbol in row]
-            for row in self._grid
-        ]
+        tiles = [[ground(symbol, 1 + self._memory) for symbol in row] for row in self._grid]
         for (row, column), action, post in zip(
             self.cells, self.actions[state], self.posts[state], strict=True
         ):

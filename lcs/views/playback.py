@@ -13,14 +13,16 @@ from gymnasium.error import DependencyNotInstalled
 from rich.columns import Columns
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.live import Live
+from rich.table import Column, Table
 from rich.text import Text
 
 from ga.support.checks import check_integer, check_number
 from ga.support.terminal import results
 from lcs.analysis.episodes import Step, play_steps, stage
+from lcs.analysis.explanation import Decision
 from lcs.training.environment import Env, Recipe
 from lcs.training.subject import Subject
-from lcs.views.cycle import auctions, leading_matches, message_list, values, verdict
+from lcs.views.cycle import auctions, leading_matches, message_list, observed, verdict
 from lcs.views.text import count, plain, printable
 
 _FRAME = 0.05  # seconds between redrawings, at least
@@ -92,7 +94,9 @@ def _animate(steps: Iterator[Step]) -> Step:
 def frame(step: Step) -> RenderableType:
     """Draw a step with its leading rules."""
     rules = leading_matches(step.explanation, 2)
-    return Group(outcome(step), verdict(step.explanation), "", Scene(step, _ROWS), "", rules)
+    return Group(
+        outcome(step), verdict(step.explanation), "", Scene(step.explanation, step.picture, _ROWS), "", rules
+    )
 
 
 def outcome(step: Step) -> Text:
@@ -104,23 +108,47 @@ def outcome(step: Step) -> Text:
 
 @dataclass(frozen=True)
 class Scene:
-    """The picture, the message list and the auctions, side by side in about this many rows."""
+    """The picture, the message list and the auctions, side by side in about this many rows.
 
-    step: Step
+    If they are too wide, it `stacks` them, or else cuts their words short and leaves a wide picture out.
+    """
+
+    cycle: Decision
+    picture: str | Text
     rows: int
+    stacks: bool = True
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        cycle, drawn = self.step.explanation, self.step.picture
-        picture = [Text.from_ansi(drawn, no_wrap=True)] if drawn else []
-        for rows, brief in ((self.rows, False), (self.rows, True), (max(3, self.rows // 2), True)):
-            messages, bids = message_list(cycle, rows), auctions(cycle, rows)
+        drawn = Text.from_ansi(self.picture, no_wrap=True) if isinstance(self.picture, str) else self.picture
+        picture = [drawn] if drawn else []
+        fewer = max(3, self.rows // 2) if self.stacks else self.rows
+        for rows, brief in ((self.rows, False), (self.rows, True), (fewer, True)):
+            messages, bids = message_list(self.cycle, rows), auctions(self.cycle, rows)
             if brief:
                 del messages.columns[-1]  # the bits
                 del bids.columns[-2]  # the number of rules, or the runner-up
             parts: list[RenderableType] = [*picture, messages, bids]
-            if sum(console.measure(part).maximum + _GAP for part in parts) - _GAP <= options.max_width:
+            fits = sum(console.measure(part).maximum + _GAP for part in parts) - _GAP <= options.max_width
+            if fits:
                 break
-        yield Columns(parts, (0, _GAP))
+        if fits or self.stacks:
+            yield Columns(parts, (0, _GAP))
+        else:
+            is_small = 2 * console.measure(drawn).maximum < options.max_width
+            yield _squeezed(picture * is_small, messages, bids)
+
+
+def _squeezed(picture: list[Text], messages: Table, bids: Table) -> Table:
+    """Set them side by side, with the words cut short as far as need be."""
+    del messages.columns[1:-1]  # where each field comes from
+    for column in (*messages.columns, *bids.columns):
+        for cell in (column.header, *column.cells):
+            if isinstance(cell, Text):
+                cell.no_wrap, cell.overflow = True, "ellipsis"
+    bids.columns[-1].no_wrap = True
+    grid = Table.grid(*(Column(no_wrap=True) for _ in picture), padding=(0, 2))
+    grid.add_row(*picture, messages, bids)
+    return grid
 
 
 def _log(steps: Iterator[Step], episode: int, as_json: bool) -> Step:
@@ -138,7 +166,7 @@ def _log(steps: Iterator[Step], episode: int, as_json: bool) -> Step:
 
 def _line(step: Step) -> str:
     seen = step.explanation
-    pairs = zip(seen.policy.fields, values(seen), strict=True)
-    observed = ", ".join(f"{feature.name} = {value}" for feature, value in pairs)
     lead = "no rival" if seen.margin is None else f"ahead of {seen.runner_up} by {seen.margin:.3g}"
-    return printable(f"step {step.number}: {observed} -> {seen.winner} ({lead}); reward {step.reward:.6g}")
+    return printable(
+        f"step {step.number}: {observed(seen)} -> {seen.winner} ({lead}); reward {step.reward:.6g}"
+    )

@@ -88,7 +88,7 @@ class EpisodePane(Vertical):
     def _show(self, recording: Recording, number: int, rule: int | None) -> None:
         step, self.number = recording.step(number), number
         assert step is not None
-        picture = Scene(step, rows=max(4, min(12, self.size.height // 2 - 1)))
+        picture = Scene(step.explanation, step.picture, rows=max(4, min(12, self.size.height // 2 - 1)))
         self.query_one("#scene", Static).update(Group(outcome(step), verdict(step.explanation), picture))
         table = _accounts(step, recording.step(number + 1))
         self.list.show(table, int(np.argmax(table.rules.ids == rule)) if table.rules else 0)

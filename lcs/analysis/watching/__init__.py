@@ -1,0 +1,1 @@
+"""Following a run as it learns: the journal of a learner, read as events."""

@@ -1,0 +1,84 @@
+"""What the readers of every kind of journal share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from lcs.analysis.explanation import Decision
+from lcs.analysis.watching.census import Census, Member
+from lcs.analysis.watching.events import Cycle, Event
+from lcs.arrays import Floats
+from lcs.auction.decision import pool_bids
+from lcs.auction.guarding import Warden
+from lcs.experience import COUNT
+from lcs.journal import NOBODY, Phase
+from lcs.learner import Learner
+from lcs.policy import Policy
+from lcs.prediction import state_after
+
+
+class Reader(ABC):
+    """Turns pages of a learner's journal into events. It changes nothing in the learner."""
+
+    def __init__(self, learner: Learner) -> None:
+        self._learner = learner
+        self._warden = Warden(learner.body, learner.auctions) if learner.body.guards else None
+        self.open(Phase.LEARNING)
+
+    def open(self, phase: Phase) -> None:
+        """Take note of the rules as a page begins."""
+        self.census, self._opened_at = Census(self._learner), self._time
+
+    @abstractmethod
+    def read(self, page: Floats, reward: float | None, has_acted: bool) -> Iterator[Event]:
+        """Yield a page's events. It follows a step with this `reward`, or else an episode's start."""
+
+    @abstractmethod
+    def policy(self) -> Policy:
+        """Return the rules with their bids of the moment."""
+
+    @property
+    def _time(self) -> int:
+        """The number of the latest message list."""
+        return int(self._learner.experience.clock[COUNT]) - 1
+
+    @property
+    def _row(self) -> int:
+        return self._time % len(self._learner.experience.rewards)
+
+    def _parents(self, *slots: float) -> tuple[Member, ...]:
+        return tuple(self.census[int(slot)] for slot in dict.fromkeys(slots) if slot != NOBODY)
+
+    def _cycle(self, bidders: Callable[[], Policy], chance: str, aside: str) -> Cycle:
+        """Copy what the latest cycle left. `bidders` makes a policy of the rules that matched."""
+        learner, past, board = self._learner, self._learner.experience, self._learner.senses.board
+        readings = board.readings[: len(learner.detectors.features)].copy()
+        facts = partial(
+            Decision,
+            readings=readings,
+            computed=board.computed.copy(),
+            levels=past.messages[self._row].copy(),
+            mask=None,
+            forbidden=learner.senses.forbidden.copy(),
+            chosen=past.chosen[self._row].copy(),
+            settings=board.settings.copy(),
+            state=state_after(learner.body, board.recall.copy(), board.settings),
+            guards=self._guards(readings),
+        )
+
+        def recount() -> Decision:
+            policy = bidders()
+            everyone, totals = np.arange(len(policy)), np.zeros((2, policy.auctions.first[-1]))
+            offers, menu = policy.menu[1], policy.bidders.menu
+            pool_bids(policy.pooling, everyone, offers, menu, policy.bids, policy.weights, totals)
+            return facts(policy=policy, matched=everyone, pooled=totals[0])
+
+        return Cycle(recount, chance, aside)
+
+    def _guards(self, readings: Floats) -> dict[str, bool]:
+        if self._warden is None:
+            return {}
+        self._warden.restrain(readings[None], np.zeros((1, 0), np.uint8), strict=False)
+        return {self._learner.body.guards[guard].text: False for guard in self._warden.holding()}

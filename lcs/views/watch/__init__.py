@@ -1,0 +1,1 @@
+"""Learning, live in the terminal."""
