@@ -128,8 +128,14 @@ class RuleSet(Sequence[Rule]):
         return self.take(self.ids[np.lexsort(keys)])
 
     def leading(self, count: int) -> list[Rule]:
-        """Return a few of the first in `ranked`; see `foremost`."""
-        return self.take(self.ranked().foremost(count)[0])[:]
+        """Return a few of the first in `ranked`; see `foremost`.
+
+        Where the best bid stands alone, the first are exceptions for rare states, so return the most used.
+        """
+        ranked = self.ranked()
+        if self.policy.pooling == Pooling.BEST:
+            return self.take(ranked.ids[np.sort(np.argsort(-ranked.column("use"), kind="stable")[:count])])[:]
+        return self.take(ranked.foremost(count)[0])[:]
 
     def foremost(self, count: int) -> tuple[Ints, Ints]:
         """Pick the ids of a few of the first rules, and count the near-duplicates that each stands for.

@@ -120,6 +120,7 @@ def _book(economy: Economy, terms: Terms, row: int, chosen: Ints, balance: float
 
 @shared_inner_kernel
 def _note_winners(journal: Floats, matched: Words, parts: Money, bids: Money) -> None:
+    """Inlined into `_book`, this loop doubles the time of a settlement, even if it is never run."""
     for slot in range(64 * len(matched)):
         if parts[slot >> 6] and matched[slot >> 6] & bit(slot):
             note(journal, SHARED, slot, bids[slot])

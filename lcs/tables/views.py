@@ -13,6 +13,7 @@ from lcs.population.store import accepts
 from lcs.tables.columns import MISSING, Categories, Cells
 from lcs.tables.model import Model, probabilities
 from lcs.views.printed import Rules
+from lcs.views.summary import Summary, most_first
 from lcs.views.table import RuleTable
 from lcs.views.text import View, count, listing, plain, printable
 
@@ -47,6 +48,9 @@ class Scorecard(Rules):
     def table(self, top: int | None = None, raw: bool = False, folded: bool = False) -> RuleTable:
         return super().table(top, raw)
 
+    def summary(self) -> Summary:
+        return _Overview(self)
+
     def as_data(self, rule: int) -> dict[str, Any]:
         """Give a rule's tests, and what its points are for, in the table's own values."""
         tests = []
@@ -71,6 +75,30 @@ class Scorecard(Rules):
         else:
             use, begin = "Add the points of those that hold to the baseline.", " = ".join(baseline[0])
         return [f"{count(model.size, 'rule')}. {use}", printable(f"Baseline: {begin}.")]
+
+
+class _Overview(Summary):
+    """A model's rules as a whole. They are for the classes of a target, or for a quantity."""
+
+    def __init__(self, rules: Scorecard) -> None:
+        super().__init__(rules)
+        model = self._model = rules.model
+        counts = np.bincount(model.offers[rules.ids], minlength=len(model.labels))
+        self.classes = most_first(list(model.labels), counts) if model.classes else {}
+
+    def to_json(self) -> dict[str, Any]:
+        whole = {"rules": len(self._rules), "target": self._model.target, "classes": self.classes}
+        return {**whole, "features": self.features, "statistics": self.statistics}
+
+    def _headline(self) -> str:
+        model = self._model
+        part = "" if len(self._rules) == model.size else f"{len(self._rules):,} of "
+        columns = count(len(model.columns), "column")
+        return f"{part}{count(model.size, 'rule')} over {columns}, for the target {model.target}."
+
+    def _lists(self) -> dict[str, dict[str, int]]:
+        classes = {f"for {self._model.target}": self.classes} if self.classes else {}
+        return classes | {"column tested": self.features}
 
 
 class Account(View):

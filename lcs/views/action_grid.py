@@ -45,7 +45,7 @@ class ActionGrid(Map):
         rows, row_names = self.y.sample(len(self.y.labels) or _HEIGHT)
         margin = max(map(cell_len, row_names))
         room = max(10, options.max_width - margin - 2)
-        columns, column_names = self.x.sample(min(len(self.x.labels) or _WIDTH, room))
+        columns, column_names = self.x.sample(self.x.fit(min(len(self.x.labels) or _WIDTH, room)))
         width = (
             max(1, min(room // len(columns), 1 + max(map(cell_len, column_names)))) if self.x.labels else 1
         )

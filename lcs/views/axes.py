@@ -14,11 +14,20 @@ _OUTLYING, _MARGIN = 0.005, 0.1  # the share of visits left out at each end, and
 
 
 class Axis(NamedTuple):
-    """The `edges` of a grid's cells along one field, and their `labels` if it is discrete."""
+    """The `edges` of a grid's cells along one field, and their `labels` if it is discrete.
+
+    If it is `whole`, each cell holds one whole number.
+    """
 
     name: str
     edges: Floats
     labels: tuple[str, ...] = ()
+    whole: bool = False
+
+    def fit(self, room: int) -> int:
+        """Return how many points to `sample`, so that whole numbers get equal shares of the room."""
+        cells = len(self.edges) - 1
+        return room - room % cells if self.whole and cells <= room else room
 
     def sample(self, count: int) -> tuple[Ints, list[str]]:
         """Return the cells at evenly spaced points, and a name for each point."""
@@ -26,6 +35,8 @@ class Axis(NamedTuple):
         cells = np.searchsorted(self.edges[1:-1], points)
         if self.labels:
             return cells, [printable(self.labels[cell]) for cell in cells]
+        if self.whole:
+            return cells, [f"{self.edges[cell] + 0.5:z.0f}" for cell in cells]
         digits = 3 + int(np.log10(max(1, np.abs(points).max() / np.ptp(self.edges))))
         return cells, [f"{point:z.{digits}g}" for point in points]
 
@@ -47,10 +58,20 @@ def axis_of(feature: Feature, seen: Floats | None, cells: int = 1, cut: bool = T
         least, most = np.quantile(finite, [_OUTLYING, 1 - _OUTLYING])
         if least < most:
             low, high = least - _MARGIN * (most - least), most + _MARGIN * (most - least)
+            if (finite == finite.round()).all():  # a count, such as an hour, may end where it was seen to
+                low, high = max(np.floor(low), finite.min()), min(np.ceil(high), finite.max())
+                if high - low < (_MOST_LEVELS if cut else 2 * cells):
+                    return _whole_axis(feature.name, np.arange(low, high + 1))
     edges = np.union1d(
         np.linspace(low, high, cells + 1), np.clip(feature.thresholds if cut else (), low, high)
     )
     return Axis(feature.name, edges), edges[:-1] / 2 + edges[1:] / 2
+
+
+def _whole_axis(name: str, numbers: Floats) -> tuple[Axis, Floats]:
+    if len(numbers) <= _FEW_VALUES:
+        return Axis(name, np.arange(len(numbers) + 1.0), tuple(f"{n:z.0f}" for n in numbers)), numbers
+    return Axis(name, np.append(numbers, numbers[-1] + 1) - 0.5, whole=True), numbers
 
 
 def readings_of(feature: Feature) -> Floats:

@@ -39,7 +39,7 @@ def learning_curve(agent: Subject, *, training: bool = False) -> LearningCurve:
         table = np.array(history.trials)
         early = _far_behind(table[:, 1])
         title = f"The best rules so far, in {count(len(table), 'trial')}"
-        title += f" (the first {early:,} off the scale)" if early else ""
+        title += f" ({count(early, 'early one')} off the scale)" if early else ""
         table = table[early:]
     elif len(history):
         table = history.smoothed(min(100, max(20, len(history) // 5)))

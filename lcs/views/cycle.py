@@ -20,7 +20,7 @@ from lcs.views.table import RuleTable
 from lcs.views.text import ACCENT, count, fitting, listing, plain, printable
 
 _SHORT_FIELD = 12  # bits; a longer thermometer code is shown as its level
-_SHORT_MESSAGE = 70  # characters
+_SHORT_MESSAGE = 62  # characters, which fit one line
 _SHORT_WINNER = 140  # characters; the auctions show a longer one
 _SIZES = ((16, 5), (12, 4), (9, 3), (7, 2), (5, 2), (5, 1), (4, 1), (3, 1))  # rows of a list, and rules
 
@@ -36,7 +36,7 @@ def report(
     yield (
         Group(*(part for table in lists for part in (table, ""))) if rows is None else Columns(lists, (0, 4))
     )
-    if raw or len(explanation.message) <= _SHORT_MESSAGE:
+    if explanation.message and (raw or len(explanation.message) <= _SHORT_MESSAGE):
         yield Text(f"Detector message: {explanation.message}", overflow="fold")
     yield plain(f"{count(len(explanation.matched), 'rule')} matched. {AUCTIONS[explanation.policy.pooling]}")
     if explanation.common_bid:

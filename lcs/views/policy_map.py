@@ -29,6 +29,7 @@ from lcs.views.summary import feature_weights
 _SHORTLIST, _PROBES = 12, 200  # features, and messages on which each is tried
 _FINE, _COARSE = 64, 14  # cells on an axis: where bred detectors cut across it, and where steps are counted
 _MOST_HELD = 8
+_FAITHFUL = 0.8  # the share of the steps played that a slice must get right, unless the user chose it
 
 
 def policy_map(
@@ -123,16 +124,24 @@ class _Survey:
         wraps = len(places) == 1 and feature.thresholds is None and not self._counted
         if columns is not None and not wraps:
             raise ValueError("columns applies only to a policy over a single discrete feature")
-        if self._counted:
-            settings, across, up, note = self._count(self._counted, places)
+        point = np.array([self._held.get(n, self._usual(n)) for n in range(len(self._fields))])
+        if self._visits and (self._counted or (not wraps and self._misleads(self._visits, point, places))):
+            settings, across, up, note = self._count(self._visits, places)
         else:
-            point = np.array([self._held.get(n, self._usual(n)) for n in range(len(self._fields))])
             settings, across, up = (
                 self._page(point, places[0], columns) if wraps else self._slice(point, places)
             )
             note = self._holding({n: value for n, value in enumerate(point) if n not in places})
             note += " (at an episode's first step)" * self._policy.detectors.remembers
         return ActionGrid(settings, self._policy.effectors, self._part, (across, up), note.strip())
+
+    def _misleads(self, visits: Visits, point: Floats, places: list[int]) -> bool:
+        """Where features move together, such as hour and price, holding one shows states that never occur."""
+        if self._held or len(places) == len(self._fields):
+            return False
+        played = visits.numbers[:, : len(self._fields)]
+        sliced = np.where(np.isin(np.arange(len(point)), places), played, point)
+        return bool(np.mean(self._settings(sliced) == self._settings(played)) < _FAITHFUL)
 
     def _slice(self, point: Floats, places: list[int]) -> tuple[Ints, Axis, Axis]:
         cells = _FINE if self._policy.detectors.bred else 1

@@ -4,13 +4,16 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
-from rich.console import Console, ConsoleOptions, RenderResult
+from rich.columns import Columns
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.table import Table
 
 from lcs.analysis.rules import ANY_ACTION, RuleSet, general_condition
 from lcs.analysis.selection import numbers
 from lcs.arrays import Floats
 from lcs.auction.decision import Pooling
-from lcs.views.text import View, count, listing, plain
+from lcs.views.table import FORMATS
+from lcs.views.text import View, count, fitting, listing, plain
 
 AUCTIONS = {
     Pooling.SUM: "Matching bids add up, and the highest total wins.",
@@ -41,11 +44,11 @@ class Summary(View):
             actions[policy.body.describe_offer(offer)[0] or ANY_ACTION] += int(number)
         self.actions = dict(sorted((+actions).items(), key=lambda pair: (-pair[1], pair[0] == ANY_ACTION)))
         tests = feature_weights(rules, np.ones(len(rules)))
-        self.features = _most_first([feature.name for feature in policy.fields], tests)
+        self.features = most_first([feature.name for feature in policy.fields], tests)
         measures = {"min": np.min, "median": np.median, "mean": np.mean, "max": np.max}
         self.statistics = {
             name: {label: float(measure(rules.column(name))) for label, measure in measures.items()}  # type: ignore[operator]
-            for name in (numbers(policy) if rules else ())
+            for name in (rules.shown or numbers(policy) if rules else ())
         }
 
     def to_json(self) -> dict[str, Any]:
@@ -58,23 +61,36 @@ class Summary(View):
         return {**whole, "actions": self.actions, "features": self.features, "statistics": self.statistics}
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        yield plain(headline(self._rules))
         if not self._rules:
-            return
+            yield plain(self._headline())
+        elif options.is_terminal:
+            yield fitting(console, map(self._account, range(_LONGEST, 2, -1)), spare=2)
+        else:
+            yield self._account(None)
+
+    def _headline(self) -> str:
+        return headline(self._rules)
+
+    def _lists(self) -> dict[str, dict[str, int]]:
+        return {"action": self.actions, "feature tested": self.features}
+
+    def _account(self, rows: int | None) -> Group:
+        """Lay it all out: in a terminal, with lists of so many `rows` side by side."""
         ranges = listing("", "min", "median", "mean", "max")
         for name, measures in self.statistics.items():
-            ranges.add_row(plain(name), *(f"{value:.4g}" for value in measures.values()))
-        yield from ("", ranges)
-        for heading, counts in (("action", self.actions), ("feature tested", self.features)):
-            table, shown = (
-                listing(heading, "rules", "share"),
-                _LONGEST if options.is_terminal else len(counts),
-            )
-            for name, number in list(counts.items())[:shown]:
-                table.add_row(plain(name), f"{number:,}", f"{number / len(self._rules):.0%}")
-            yield from ("", table)
-            if len(counts) > shown:
-                yield plain(f"… and {len(counts) - shown:,} more", "dim")
+            ranges.add_row(plain(name), *(format(n, FORMATS.get(name, ".4g")) for n in measures.values()))
+        lists = [self._list(heading, counts, rows) for heading, counts in self._lists().items()]
+        blocks: list[RenderableType] = [ranges, *lists] if rows is None else [ranges, Columns(lists, (1, 4))]
+        return Group(plain(self._headline()), *(part for block in blocks for part in ("", block)))
+
+    def _list(self, heading: str, counts: dict[str, int], rows: int | None) -> Table:
+        table = listing(heading, "rules", "share")
+        shown = len(counts) if rows is None or len(counts) <= rows else rows - 1
+        for name, number in list(counts.items())[:shown]:
+            table.add_row(plain(name), f"{number:,}", f"{number / len(self._rules):.0%}")
+        if len(counts) > shown:
+            table.add_row(plain(f"… {len(counts) - shown:,} more", "dim"))
+        return table
 
 
 def headline(rules: RuleSet) -> str:
@@ -99,5 +115,5 @@ def feature_weights(rules: RuleSet, weights: Floats) -> Floats:
     return totals
 
 
-def _most_first(names: list[str], counts: Any) -> dict[str, int]:
+def most_first(names: list[str], counts: Any) -> dict[str, int]:
     return {names[place]: int(counts[place]) for place in np.argsort(-counts, kind="stable")}

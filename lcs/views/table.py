@@ -23,10 +23,11 @@ from lcs.views.text import ACCENT, View, count, plain, printable
 USUAL = ("strength", "specificity", "bid", "use")
 _FEWEST = ("bid", "use")
 _HEADINGS = {"specificity": "spec"}
-_FORMATS = {"specificity": ".1f", "use": ".1%", "right": ".0%"}
+FORMATS = {"specificity": ".1f", "use": ".1%", "right": ".0%"}
 _GAP = "  "
 _LEAST_ROOM = 24  # for conditions beside the numbers; with less, they go underneath
 _AMPLE_ROOM = 32  # for conditions; with less, statistics are left out
+_TEST = 12  # columns around a bred detector's name, for "if" and a threshold
 _WIDE = 120  # columns, from which on every statistic is shown
 _BATCH = 200  # rows printed at once
 
@@ -66,13 +67,14 @@ class RuleTable(View):
 
     def layout(self, width: float) -> "Layout":
         """Lay out as many statistics as leave room for the conditions."""
-        every = numbers(self.rules.policy)
+        every, bred = numbers(self.rules.policy), self.rules.policy.detectors.bred
+        room = max([_AMPLE_ROOM, *(cell_len(feature.name) + _TEST for feature in bred)])
         for wanted in (every if width >= _WIDE else USUAL, _FEWEST):
             names = [name for name in every if name in (*(self.rules.shown or wanted), *self.also)]
             columns = dict(self.columns or {name: self.rules.column(name) for name in names})
             if self.alike is not None and self.alike.any():
                 columns["alike"] = self.alike.astype(np.float64)
-            if (layout := Layout(self.rules, columns, self.raw, width)).indent + _AMPLE_ROOM <= width:
+            if (layout := Layout(self.rules, columns, self.raw, width)).indent + room <= width:
                 break
         return layout
 
@@ -120,7 +122,7 @@ class Layout:
 
     def __init__(self, rules: RuleSet, columns: Mapping[str, Floats], raw: bool, width: float) -> None:
         self._rules, self.columns, self._raw = rules, columns, raw
-        self._formats = {name: _FORMATS.get(name) or _format(column) for name, column in columns.items()}
+        self._formats = {name: FORMATS.get(name) or _format(column) for name, column in columns.items()}
         if "points" in columns:  # rounded already, to be added by hand
             digits = (len(np.format_float_positional(p).partition(".")[2]) for p in columns["points"])
             self._formats["points"] = f"z.{max(digits, default=0)}f"

@@ -1,6 +1,7 @@
 """`lcs compact`."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -52,7 +53,9 @@ def command(
                 json.dumps({**small.report.to_json(), "rules": list(map(str, small.rules)), "out": saved_to})
             )
         else:
-            results().print(str(small), soft_wrap=True)
+            results().print(str(small))
     progress().print(f"Saved to {out}.", soft_wrap=True)
+    if len(small.report.front) > 1 and sys.stdout.isatty():
+        progress().print("For another size, give --max-rules N or --target RETURN.", style="dim")
     if small.report.stopped == "interrupt":
         raise typer.Exit(130)

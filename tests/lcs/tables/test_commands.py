@@ -89,6 +89,12 @@ def test_mistakes_name_the_column_and_line(table, report):
         run("fit", "loans.csv", "--target", "loan", "--out", "loans.csv", "--force")
 
 
+def test_the_summary_of_a_model_speaks_of_its_target(table, report):
+    text, data = run("rules", "m.lcs", "--summary"), json.loads(run("rules", "m.lcs", "--summary", "--json"))
+    assert "for the target loan" in text and "points" in text and "action" not in text and "bid" not in text
+    assert data["target"] == "loan" and sum(data["classes"].values()) == len(lcs.load("m.lcs").rules_)
+
+
 def test_rules_explain_and_export_take_a_model(table, report):
     model = lcs.load("m.lcs")
     assert [r["points"] for r in json.loads(run("rules", "m.lcs", "--json"))] == [r.bid for r in model.rules_]

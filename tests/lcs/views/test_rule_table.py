@@ -63,7 +63,9 @@ def test_search_finds_what_reading_each_rule_finds(cartpole, text):
 
 
 def test_a_hierarchy_is_listed_by_priority(balancer):
-    assert [rule.id for rule in balancer(Pooling.BEST).rules.leading(4)] == [2, 1, 0, 3]
+    rules = balancer(Pooling.BEST).rules
+    assert rules.ranked().ids.tolist() == [2, 1, 0, 3, 4]
+    assert rules.column("use").argmin() == 2 and [rule.id for rule in rules.leading(4)] == [1, 0, 3, 4]
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import pytest
 
 from lcs.detectors.features import Feature
 from lcs.detectors.formulas import Kind, Term
+from lcs.views.axes import axis_of
 from lcs.views.curve import learning_curve
 from lcs.views.policy_map import policy_map
 from lcs.views.printed import played_rules
@@ -57,8 +58,27 @@ def test_the_command_measures_use_when_asked(run, walker):
 
 
 def test_a_map_spans_the_states_visited(keeper):
-    assert policy_map(keeper(), env=Shop()).x.edges.tolist() == [9, 15, 21]
+    assert policy_map(keeper(), env=Shop()).x.labels == tuple(map(str, range(10, 21)))
+    halves = gymnasium.wrappers.TransformObservation(Shop(), lambda stock: stock + 0.5, None)
+    assert policy_map(keeper(), env=halves).x.edges.tolist() == [9.5, 15, 21.5]
     assert policy_map(keeper()).x.edges[0] < -600
+
+
+def test_a_long_count_gets_whole_ticks_within_what_was_seen():
+    axis, readings = axis_of(STOCK, np.arange(24.0))
+    assert readings.tolist() == list(range(24))
+    assert axis.sample(axis.fit(64))[1] == [str(hour) for hour in range(24) for _ in range(2)]
+
+
+def test_a_slice_that_belies_the_play_gives_way_to_a_count(build):
+    """All three features rise together, and the rules read the one that a slice would hold."""
+    space = gymnasium.spaces.Box(-np.inf, np.inf, (3,))
+    env = gymnasium.wrappers.TransformObservation(Shop(), lambda stock: stock.repeat(3), space)
+    features = [dataclasses.replace(STOCK, name=name) for name in "abc"]
+    agent = build(features, ["wait", "buy"], [({2: (0, 1)}, 1, 1.0), ({2: (2, 3)}, 0, 1.0)])
+    assert policy_map(agent, "a", "b", env=env).actions.diagonal().tolist() == [1] * 6 + [0] * 5
+    assert (policy_map(agent, "a", "b", at={"c": 12}, env=env).actions == 1).all()
+    assert "With b = 15" in policy_map(agent, "a", "c", env=env).note
 
 
 def test_a_map_over_a_bred_detector_is_counted_from_play(keeper):
@@ -78,7 +98,7 @@ def test_the_curve_is_of_trials_and_leaves_out_a_ruinous_start(keeper):
         agent.history.add_trial(step, [-cost - 1, -cost + 1], [100, 100])
     (chart,) = learning_curve(agent).charts
     assert list(chart.series[0].y) == [-1_400, -1_000, -950, -940]
-    assert "first 1 off the scale" in chart.title
+    assert "1 early one off the scale" in chart.title
     assert max(learning_curve(agent, training=True).charts[0].series[0].y) == -9_400
 
 
