@@ -10,7 +10,8 @@ from lcs.policy import Policy
 from lcs.views.maze_map import ARROWS, ground
 from lcs.views.text import plain
 
-_HEIGHT, _WIDTH = 9, 10  # of the part that is shown, in cells
+_HEIGHT, _WIDTH = 9, 16  # of the part that is shown, in cells
+_ROOMY = 10  # in a wider maze, the marker has no column of its own
 _SHADES = (17, 18, 54, 90, 126, 161, 197, 203, 209, 220)  # of a terminal's 256 colours, from cold to hot
 _LIGHT = 7  # the first shade that needs dark text
 
@@ -34,17 +35,22 @@ def credit_map(policy: Policy, maze: Any, focus: Cell | None, marker: str) -> Cr
     low, high = min(known, default=0.0), max(known, default=0.0)
 
     def tile(cell: Cell) -> Text:
-        edge, bid = Text(marker if cell == focus else " ", "bold"), bids.get(cell)
-        if bid is None or low == high:
-            return edge + ground(grid[cell[0]][cell[1]], 2)
-        shade = min(len(_SHADES) - 1, int(len(_SHADES) * (bid - low) / (high - low)))
-        style = f"color({231 if shade < _LIGHT else 16}) on color({_SHADES[shade]})"
-        return Text(f"{edge.plain}{ARROWS[decisions[cell].settings[0]]}{shade}", style)
+        if (bid := bids.get(cell)) is None or low == high:
+            drawn = ground(grid[cell[0]][cell[1]], 2)
+        else:
+            drawn = _shaded(ARROWS[decisions[cell].settings[0]], (bid - low) / (high - low))
+        text = " " * (len(columns) <= _ROOMY) + drawn.plain
+        return Text(marker + text[1:] if cell == focus else text, drawn.style)
 
     picture = Text("\n", no_wrap=True).join(Text().join(tile((r, c)) for c in columns) for r in rows)
     start = " at the start" if policy.body.needs_state else ""
     scale = f"0 is {low:z.4g}, 9 is {high:z.4g}" if low < high else "all alike so far"
     return CreditMap(picture, plain(f"Top bid{start}: {scale}. F food, @ agent, $ being settled.", "dim"))
+
+
+def _shaded(arrow: str, height: float) -> Text:
+    shade = min(len(_SHADES) - 1, int(len(_SHADES) * height))
+    return Text(f"{arrow}{shade}", f"color({231 if shade < _LIGHT else 16}) on color({_SHADES[shade]})")
 
 
 def _window(centre: int, size: int, most: int) -> range:
