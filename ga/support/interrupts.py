@@ -7,6 +7,11 @@ from types import FrameType
 from typing import Self
 
 
+def ignore_ctrl_c() -> None:
+    """For a worker, since Ctrl-C reaches every process of the terminal, and only the first should act."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
 class Interrupts:
     """In the block, a first Ctrl-C sets `pressed` and is raised on leaving. A second is raised at once."""
 

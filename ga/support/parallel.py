@@ -3,7 +3,6 @@
 import functools
 import multiprocessing
 import os
-import signal
 import threading
 import uuid
 import warnings
@@ -15,6 +14,7 @@ from typing import Any
 import joblib
 
 from ga.support.checks import check_integer
+from ga.support.interrupts import ignore_ctrl_c
 
 MAX_WORKERS = 1024
 _PATIENCE = 10  # seconds to wait for a Dask scheduler, and for its first worker
@@ -52,8 +52,7 @@ def _lifeline() -> tuple[Any, Any]:
 
 
 def _start_worker(lifeline: Any, format_warning: Any) -> None:
-    # Ctrl-C reaches every process of the terminal. The parent handles it, and joblib ends the workers.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    ignore_ctrl_c()  # joblib ends the workers
     warnings.formatwarning = format_warning
 
     def end_with_parent() -> None:

@@ -19,8 +19,9 @@ from lcs.formats.storage import Saved, read_saved, write_saved
 from lcs.message_list import Body
 from lcs.policy import Policy
 from lcs.prediction import predict
-from lcs.training.environment import Env, Recipe, open_environment
+from lcs.training.environment import Env, Recipe
 from lcs.training.history import History
+from lcs.training.opening import Source, is_copies, open_any, single_environment
 
 if TYPE_CHECKING:
     from lcs.analysis.compaction import Report
@@ -60,30 +61,27 @@ class Agent:
         return Rules(self.policy)
 
     @property
-    def env(self) -> Env:
-        """The agent's environment. A loaded agent makes it when it is first needed."""
-        if self._env is None:
-            self.set_env(self._known_recipe())
-        assert self._env is not None
-        return self._env
+    def env(self) -> Any:
+        """The agent's environment, single or vector. A loaded agent makes it when it is first needed."""
+        opened = self._opened()
+        return opened.vector if is_copies(opened) else opened
 
-    def set_env(self, env: str | Recipe | Env) -> None:
+    def set_env(self, env: Source) -> None:
         """Move the agent to another environment with the same spaces."""
-        opened, recipe = open_environment(env)
+        opened, recipe = open_any(env)
         self._check_fit(opened)
-        self._env, self.recipe, self.env_is_borrowed = opened, recipe, opened is env
+        self._env, self.recipe, self.env_is_borrowed = opened, recipe, not isinstance(env, str | Recipe)
 
     @contextmanager
-    def environment(self, env: str | Recipe | Env | None = None) -> Iterator[Env]:
-        """Open an environment to play in. By default, the one that the agent was given, or a new one."""
+    def environment(self, env: Source | None = None) -> Iterator[Env]:
+        """Open one environment to play in. By default, the one that the agent was given, or a new one."""
         if env is None:
             env = self.env if self.env_is_borrowed else self._known_recipe()
-        opened, _ = open_environment(env)
-        self._check_fit(opened)
-        with ExitStack() as afterwards:
-            if opened is not env:
-                afterwards.callback(opened.close)
-            elif opened is self._env:  # training goes on as if nothing had been played
+        if self._env is not None and env is self.env:
+            env = self._env
+        with single_environment(env, self.policy) as opened, ExitStack() as afterwards:
+            self._check_fit(opened)
+            if opened is self._env:  # training goes on as if nothing had been played
                 afterwards.callback(setattr, opened, "np_random", copy.deepcopy(opened.np_random))
             yield opened
 
@@ -128,7 +126,7 @@ class Agent:
 
         return Explanation(**vars(explain(self.policy, observation, state, action_mask)))
 
-    def compact(self, env: str | Recipe | Env | None = None, **options: Any) -> CompactAgent:
+    def compact(self, env: Source | None = None, **options: Any) -> CompactAgent:
         """Find a few rules that play as well, in `env` or the agent's own. The agent does not change.
 
         `lcs.analysis.compaction.Options` describes the options.
@@ -162,11 +160,17 @@ class Agent:
     def __reduce__(self) -> tuple[Any, ...]:
         """Copy, or pass to another process, through the saved form."""
         maker = next((kind for kind in type(self).__mro__ if "kind" in vars(kind)), Agent)
-        return _copy, (maker, self.to_bytes(), self.recipe, self._env if self.env_is_borrowed else None)
+        return _copy, (maker, self.to_bytes(), self.recipe, self.env if self.env_is_borrowed else None)
 
     def __repr__(self) -> str:
         task = f" for {self.recipe.id}" if self.recipe else ""
         return f"<{type(self).__name__}{task} with {len(self.policy):,} rules>"
+
+    def _opened(self) -> Env:
+        if self._env is None:
+            self.set_env(self._known_recipe())
+        assert self._env is not None
+        return self._env
 
     def _known_recipe(self) -> Recipe:
         if self.recipe is None:
@@ -220,7 +224,7 @@ class CompactAgent(Agent):
         return "\n".join(map(printable, (*lines, *self.report.lines())))
 
 
-def _copy(maker: Any, saved: bytes, recipe: Recipe | None, env: Env | None) -> Agent:
+def _copy(maker: Any, saved: bytes, recipe: Recipe | None, env: Source | None) -> Agent:
     agent: Agent = maker.from_saved(read_saved(saved, lambda _: maker.kind))
     agent.recipe = recipe  # with any credential, which the saved form leaves out
     if env is not None:

@@ -7,13 +7,13 @@ from typing import Any
 
 from lcs.agents.agent import Agent, CompactAgent
 from lcs.agents.equipping import SETTINGS, equip
-from lcs.training.environment import Env, Recipe
 from lcs.training.evaluation import stage_for
+from lcs.training.opening import Source
 
 _LEVELS = 128  # finer than a learner's, since no rule has to be learnt for each
 
 
-def distil(policy: Any, env: str | Recipe | Env | None = None, **options: Any) -> CompactAgent:
+def distil(policy: Any, env: Source | None = None, **options: Any) -> CompactAgent:
     """Find a few rules that play as well as any policy, by compaction's search.
 
     Parameters

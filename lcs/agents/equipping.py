@@ -14,6 +14,7 @@ from lcs.effectors.spaces import EffectorSettings, build_effectors
 from lcs.learner import Equipment
 from lcs.message_list import MAX_MEMORY, Body, Register
 from lcs.training.environment import Env
+from lcs.training.opening import is_copies
 
 SETTINGS = (DetectorSettings, EffectorSettings)
 
@@ -32,7 +33,8 @@ def equip(
         if not isinstance(space, Space):
             found = f"{type(space).__module__}.{type(space).__name__}"
             raise ValueError(f"{name} is a {found}: build it from gymnasium.spaces instead")
-    labels, settings = Labels() if env is None else find_labels(env), from_options(DetectorSettings, options)
+    labels = Labels() if env is None else env.labels() if is_copies(env) else find_labels(env)
+    settings = from_options(DetectorSettings, options)
     named = EffectorSettings(effector_names=labels.effectors, action_names=labels.actions)
     effectors = build_effectors(
         spaces[1], from_options(EffectorSettings, options), named, coarse=lists_actions

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
@@ -19,8 +19,9 @@ from lcs.experience import FIRST, MIDDLE, TERMINATED, TRUNCATED
 from lcs.formats.storage import Saved
 from lcs.message_list import Body
 from lcs.policy import Policy
-from lcs.training.environment import Env, Recipe, open_environment
+from lcs.training.environment import Env, Recipe
 from lcs.training.history import Episode
+from lcs.training.opening import Source, is_copies, open_any
 from lcs.training.run import Run
 from lcs.training.state import Kind, Training
 from lcs.training.trials import Champion
@@ -30,6 +31,8 @@ if TYPE_CHECKING:
 
 Callback: TypeAlias = Callable[["LearningAgent", Episode], Any]
 
+_CLOSING_SECONDS = 1.0  # to wait for a step that a second Ctrl-C has broken off
+
 
 class LearningAgent(Agent):
     """The verbs that the classifier systems share. Each kind names its parameters and its learner.
@@ -37,7 +40,7 @@ class LearningAgent(Agent):
     Parameters
     ----------
     env
-        A Gymnasium id or environment.
+        A Gymnasium id, environment or vector environment.
     observation_space, action_space
         Gymnasium spaces, in place of `env`. Such an agent learns through `start` and `step`, or from a log.
     seed
@@ -65,7 +68,7 @@ class LearningAgent(Agent):
 
     def __init__(
         self,
-        env: str | Recipe | Env | None = None,
+        env: Source | None = None,
         *,
         observation_space: Any = None,
         action_space: Any = None,
@@ -86,8 +89,12 @@ class LearningAgent(Agent):
             raise ValueError("an agent needs either env, or both observation_space and action_space")
         opened, recipe = None, None
         if env is not None:
-            opened, recipe = open_environment(env)
+            opened, recipe = open_any(env)
             observation_space, action_space = opened.observation_space, opened.action_space
+        if is_copies(opened):
+            from lcs.training.vector_stage import check_kind
+
+            check_kind(self.kind)
         spaces = observation_space, action_space
         equipment = equip(opened, spaces, memory, feature_names, options, lists_actions=self.lists_actions)
         if guards:
@@ -102,7 +109,7 @@ class LearningAgent(Agent):
             equipment = replace(equipment, body=first.body, offers=first.menu[0])
         keep_best = options["keep_best"] if keep_best is None else keep_best
         self._take_up(Training.begin(self.kind, equipment, seed, parameters, keep_best), recipe)
-        self._env, self.env_is_borrowed = opened, env is not None and opened is env
+        self._env, self.env_is_borrowed = opened, not isinstance(env, str | Recipe | None)
         if first is not None and rules is not None:
             self.learner.adopt(first)
             self.training.first_rules = file_digest(rules)
@@ -167,6 +174,8 @@ class LearningAgent(Agent):
     ) -> Self:
         """Take at most this many more steps in the environment, starting with a new episode.
 
+        The steps of all the copies in a vector environment count.
+
         Parameters
         ----------
         total_timesteps
@@ -192,6 +201,7 @@ class LearningAgent(Agent):
         schedule = self.schedule
         schedule.start, schedule.goal, schedule.reached = schedule.steps, schedule.steps + int(steps), False
         schedule.target = None if target is None else float(target)
+        schedule.arrange()
 
     def resume(
         self,
@@ -207,12 +217,31 @@ class LearningAgent(Agent):
                 raise FileExistsError(f"{checkpoint} exists: load it and resume, or choose another file")
         if callback is not None and not callable(callback):
             raise ValueError(f"callback must be a function of the agent and the episode, not {callback!r}")
-        run, self._episode = Run(self.training, self.env, callback and partial(callback, self)), None
         if progress_bar:
             from lcs.training.progress import live_progress
-        with live_progress(self.training) if progress_bar else nullcontext():
-            run.complete(None if checkpoint is None else partial(self._save_checkpoint, checkpoint))
+        with self._run_environment() as env:
+            run, self._episode = Run(self.training, env, callback and partial(callback, self)), None
+            with live_progress(self.training) if progress_bar else nullcontext():
+                run.complete(None if checkpoint is None else partial(self._save_checkpoint, checkpoint))
         return self
+
+    @contextmanager
+    def _run_environment(self) -> Iterator[Env]:
+        """Yield the agent's environment. Unless that was given, make any copies that the run began with."""
+        schedule = self.schedule
+        if self.env_is_borrowed or not (schedule.vectorization and schedule.remaining):
+            if is_copies(env := self._opened()):
+                schedule.arrange(*env.arrangement)
+            elif self.env_is_borrowed:
+                schedule.arrange()
+            yield env
+            return
+        vector = self._known_recipe().make_copies(schedule.copies, schedule.vectorization, schedule.autoreset)
+        try:
+            self._check_fit(env := open_any(vector)[0])
+            yield env
+        finally:
+            vector.close(timeout=_CLOSING_SECONDS)
 
     def _save_checkpoint(self, path: PathLike) -> None:
         self.save(path, overwrite=Path(path).resolve() in self.files, checkpoint=True)

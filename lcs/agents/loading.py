@@ -14,6 +14,7 @@ from lcs.agents.learning_agent import LearningAgent
 from lcs.formats.storage import read_saved
 from lcs.tables import holds_model
 from lcs.training.environment import Env, Recipe
+from lcs.training.opening import Source
 
 # The agents that learn, and their modules in this package. Each is imported only when it is asked for.
 KINDS = {"ClassifierSystem": "classifier_system", "SCS": "classic", "ZCS": "classic", "XCS": "classic"}
@@ -25,7 +26,7 @@ def agent_class(name: str) -> type[LearningAgent]:
     return found
 
 
-def load(path: PathLike, env: str | Env | None = None, *, allow_import: bool = False) -> Any:
+def load(path: PathLike, env: Source | None = None, *, allow_import: bool = False) -> Any:
     """Read an agent, which acts as the saved one did, and can go on learning. No code in the file is run.
 
     Without `env`, the environment is made from its saved id when it is first needed. A module that the id
@@ -53,7 +54,7 @@ def _allowed(agent: Agent, allow_import: bool) -> Agent:
     return agent
 
 
-def from_bytes(source: bytes | PathLike, env: str | Env | None = None) -> Agent:
+def from_bytes(source: bytes | PathLike, env: Source | None = None) -> Agent:
     saved = read_saved(source, lambda name: agent_class(name).kind)
     agent = (agent_class(saved.training.kind.name) if saved.training else Agent).from_saved(saved)
     if env is not None:

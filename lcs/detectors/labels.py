@@ -43,22 +43,31 @@ _STANDARD = {
 
 def find_labels(env: gymnasium.Env[Any, Any]) -> Labels:
     """Return the names that the outermost layer gives, or that pass through its wrappers unchanged."""
-    labels = Labels()
+    labels = standard_labels(env)
     if isinstance(env, gymnasium.Wrapper):
         labels = find_labels(env.env)
         if not _keeps_observations(env):
             labels = replace(labels, features=None, values={})
         if not _keeps_actions(env):
             labels = replace(labels, actions=None, effectors=None)
-    elif type(env).__module__.startswith("gymnasium.envs."):
-        labels = _STANDARD.get(type(env).__name__, labels)
+    return own_labels(env, env.action_space, labels)
+
+
+def standard_labels(env: object) -> Labels:
+    """Return the names for one of Gymnasium's own tasks, single or vector."""
+    name = type(env).__name__.replace("Vector", "")
+    return _STANDARD.get(name, Labels()) if type(env).__module__.startswith("gymnasium.envs.") else Labels()
+
+
+def own_labels(env: object, action_space: gymnasium.Space[Any], labels: Labels) -> Labels:
+    """Lay the names in one layer's attributes over those from within."""
     features, actions, values = (getattr(env, f"{of}_names", None) for of in ("feature", "action", "value"))
     if actions is None:
         actions = labels.actions
     by_part = isinstance(actions, Mapping)
     return Labels(
         labels.features if features is None else features,
-        actions if isinstance(env.action_space, gymnasium.spaces.Discrete) or by_part else None,
+        actions if isinstance(action_space, gymnasium.spaces.Discrete) or by_part else None,
         values if isinstance(values, Mapping) else labels.values,
         getattr(env, "effector_names", labels.effectors),
     )

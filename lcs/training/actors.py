@@ -12,7 +12,7 @@ from lcs.arrays import Flags, Levels
 from lcs.auction.choices import Auctions, arrange, find_winners, settings_of
 from lcs.auction.masks import MASK_NAMES, Masks
 from lcs.detectors.layout import batch_refusal
-from lcs.policy import Policy
+from lcs.policy import Auctioneer, Policy
 
 RANDOM = "random"
 
@@ -32,8 +32,8 @@ class UnreadableError(ValueError):
 def actor_for(policy: Any, action_space: Any) -> Actor:
     """Take rules, an agent, anything with Stable-Baselines3's `predict`, a function, or "random"."""
     if (rules := rules_of(policy)) is not None:
-        return _Rules(rules)
-    if isinstance(policy, _GuardedRandom):
+        return _Rules(rules.auctioneer)
+    if isinstance(policy, _Rules):
         return policy
     if is_random(policy):
         return _Random(action_space)
@@ -61,9 +61,14 @@ def random_beside(policy: Any) -> Any:
     return _GuardedRandom(rules) if rules is not None and rules.body.guards else RANDOM
 
 
+def apart(policy: Policy) -> Actor:
+    """Return an actor with an episode of its own, which can play beside others that have the same rules."""
+    return _Rules(Auctioneer(policy))
+
+
 class _Rules:
-    def __init__(self, policy: Policy) -> None:
-        self._auctioneer = auctioneer = policy.auctioneer
+    def __init__(self, auctioneer: Auctioneer) -> None:
+        self._auctioneer = auctioneer
         self._read, self._decide, self._action = auctioneer.read, auctioneer.decide, auctioneer.action
 
     def begin(self, seed: int | None) -> None:
@@ -82,7 +87,7 @@ class _GuardedRandom(_Rules):
     """Runs the rules' cycle to find what masks and guards allow, and then draws among that."""
 
     def __init__(self, policy: Policy) -> None:
-        super().__init__(policy)
+        super().__init__(Auctioneer(policy))
         self._policy, self._rng = policy, np.random.default_rng()
 
     def begin(self, seed: int | None) -> None:

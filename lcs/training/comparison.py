@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from lcs.training.actors import is_random, random_beside
-from lcs.training.environment import Env, Recipe
+from lcs.training.environment import Env
 from lcs.training.evaluation import Evaluation, check_play, episode_cap, is_agent, stage_for
 from lcs.training.intervals import CONFIDENCE, Interval, mean_interval
+from lcs.training.opening import Source
 from lcs.training.playing import Outcome, Player
 
 _RANDOM_STEPS, _FEWEST_EPISODES = (
@@ -50,7 +51,7 @@ class Comparison:
 def compare(
     first: Any,
     second: Any,
-    env: str | Recipe | Env | None = None,
+    env: Source | None = None,
     episodes: int = 100,
     seed: int | None = None,
     max_steps: int | None = None,
@@ -70,7 +71,7 @@ def compare(
 
 
 def random_play(
-    agent: Any, env: str | Recipe | Env | None, episodes: int, seed: int | None, max_steps: int | None = None
+    agent: Any, env: Source | None, episodes: int, seed: int | None, max_steps: int | None = None
 ) -> Evaluation:
     """Score random play under an agent's guards and limit on episodes. Play fewer if they are long."""
 

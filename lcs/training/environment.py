@@ -5,8 +5,10 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, TypeAlias
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
+from ga.support.checks import check_integer
 from lcs.auction.masks import MASK_NAMES, mask_within
 from lcs.training import modules
 from lcs.training.arguments import as_json, as_literal, is_credential, is_same
@@ -16,6 +18,10 @@ if TYPE_CHECKING:
     from gymnasium.envs.registration import EnvSpec
 
 Env: TypeAlias = "gymnasium.Env[Any, Any]"
+Vector: TypeAlias = "gymnasium.vector.VectorEnv[Any, Any, Any]"
+Made = TypeVar("Made")
+
+MOST_PROCESSES = 1_024
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,24 @@ class Recipe:
     def make(self, **more: Any) -> Env:
         import gymnasium
 
+        return self._make(gymnasium.make, more)
+
+    def make_copies(self, copies: int, vectorization: str, autoreset: str) -> Vector:
+        """Make a vector environment. The words are the values of Gymnasium's two enumerations of modes."""
+        import gymnasium
+        from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
+
+        if vectorization == "vector_entry_point":
+            return self._make(
+                partial(gymnasium.make_vec, num_envs=copies, vectorization_mode=vectorization), {}
+            )
+        check_integer("copies", copies, 1, MOST_PROCESSES if vectorization == "async" else 1 << 20)
+        kind = AsyncVectorEnv if vectorization == "async" else SyncVectorEnv
+        return kind([self.make] * copies, autoreset_mode=AutoresetMode(autoreset))
+
+    def _make(self, maker: Callable[..., Made], more: dict[str, Any]) -> Made:
+        import gymnasium
+
         if self.module and not (self.is_chosen or modules.is_trusted(self.module)):
             raise ValueError(
                 f"the file's environment needs the module {self.module!r:.80}, and importing that runs its "
@@ -65,7 +89,7 @@ class Recipe:
         try:
             if self.module:
                 modules.import_module(self.module)
-            return gymnasium.make(self.name, **(self._fresh_arguments() | more))
+            return maker(self.name, **(self._fresh_arguments() | more))
         except Exception as error:  # a bad argument may raise anything in a constructor
             hint = f" Write 'envs:{self.id}', or import envs first." if self.id.startswith("lcs/") else ""
             cause = str(error).partition(" was raised from the environment creator")[0]
@@ -108,18 +132,19 @@ def open_environment(env: str | Recipe | Env) -> tuple[Env, Recipe | None]:
             "this environment is written for the old gym package: `import gymnasium as gym` in it"
         )
     if not isinstance(env, gymnasium.Env):
-        kind = "the vector environment" if hasattr(env, "num_envs") else "a"
-        raise ValueError(f"env must be an id or a single gymnasium.Env, not {kind} {type(env).__name__}")
+        if isinstance(env, gymnasium.vector.VectorEnv):
+            raise ValueError("env must be an id or a single gymnasium.Env here, not a vector environment")
+        hint = ": make a vector environment with gymnasium.make_vec" if hasattr(env, "num_envs") else ""
+        raise ValueError(f"env must be an id or a gymnasium.Env, not a {type(env).__name__}{hint}")
     for name in ("observation_space", "action_space"):
         if getattr(env, name, None) is None:
             raise ValueError(f"the environment has no {name}: set it to a space from gymnasium.spaces")
-    return env, _recipe_of(env)
+    return env, recipe_of(env.spec)
 
 
-def _recipe_of(env: Env) -> Recipe | None:
+def recipe_of(spec: EnvSpec | None) -> Recipe | None:
     import gymnasium
 
-    spec = env.spec
     registered = spec and gymnasium.registry.get(spec.id)
     if spec is None or registered is None or spec.additional_wrappers:
         return None  # its id alone would make a different task
@@ -163,13 +188,22 @@ def mask_reader(env: Env) -> Callable[[Any, dict[str, Any]], Any]:
     The mask is `info["action_mask"]`, or else the environment's `action_masks` or `action_mask`, which may
     be a method, or else the observation's "action_mask".
     """
-    name = next(filter(env.has_wrapper_attr, MASK_NAMES[::-1]), None)
+    return mask_finder(mask_source(env))
 
+
+def mask_source(env: Env) -> Callable[[], Any] | None:
+    """Make the function that asks the environment for its mask, if it has a method or attribute for that."""
+    if (name := next(filter(env.has_wrapper_attr, MASK_NAMES[::-1]), None)) is None:
+        return None
+    return lambda: found() if callable(found := env.get_wrapper_attr(name)) else found
+
+
+def mask_finder(ask: Callable[[], Any] | None) -> Callable[[Any, dict[str, Any]], Any]:
     def read(observation: Any, info: dict[str, Any]) -> Any:
         if info and (found := info.get("action_mask", info.get("action_masks"))) is not None:
             return found
-        if name is not None and (found := env.get_wrapper_attr(name)) is not None:
-            return found() if callable(found) else found
+        if ask is not None and (found := ask()) is not None:
+            return found
         return mask_within(observation)
 
     return read

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -12,8 +12,9 @@ import numpy as np
 
 from ga.support.checks import check_integer
 from lcs.arrays import Floats, Ints
-from lcs.training.environment import Env, Recipe, open_environment, time_limit
+from lcs.training.environment import Env, time_limit
 from lcs.training.history import History
+from lcs.training.opening import Source, single_environment
 from lcs.training.playing import Outcome, Player
 
 LEAST_CAP = 10_000  # steps, on an episode of an environment that has no time limit
@@ -64,7 +65,7 @@ class Evaluation:
 
 def evaluate(
     agent: Any,
-    env: str | Recipe | Env | None = None,
+    env: Source | None = None,
     episodes: int = 100,
     seed: int | None = None,
     max_steps: int | None = None,
@@ -108,15 +109,14 @@ def is_agent(policy: Any) -> bool:
 
 
 @contextmanager
-def stage_for(policy: Any, env: str | Recipe | Env | None) -> Iterator[Env]:
+def stage_for(policy: Any, env: Source | None) -> Iterator[Env]:
     """Open an environment for any kind of policy, and close it afterwards unless it is the caller's."""
     if is_agent(policy):
         opening = policy.environment(env)
     elif env is None:
         raise ValueError("only an agent knows its environment: pass one as env")
     else:
-        opened, _ = open_environment(env)
-        opening = nullcontext(opened) if opened is env else closing(opened)
+        opening = single_environment(env, policy)
     with opening as stage:
         yield stage
 

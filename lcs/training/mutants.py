@@ -1,63 +1,67 @@
 """Playing a ladder's mutants, and noting the readings that they meet."""
 
 from collections.abc import Callable
+from itertools import product
+from typing import Any
 
 import numpy as np
 
-from ga.support.interrupts import Interrupts
 from lcs.arrays import Floats, Ints
 from lcs.discovery.ladder import Rungs
 from lcs.message_list import Body
 from lcs.training.actors import random_beside
-from lcs.training.environment import Env, time_limit
-from lcs.training.playing import Outcome, Player
+from lcs.training.playing import Outcome
+from lcs.training.stage import Stage
 from lcs.training.state import Schedule
 
 _SPACING = 3  # steps between the readings that are noted
 
 
 class Mutants:
-    """Plays ladders with any weights."""
+    """Plays ladders with any weights, one in each copy of the environment."""
 
-    def __init__(self, body: Body, env: Env, interrupts: Interrupts) -> None:
-        self._body, self._env, self._interrupts = body, env, interrupts
-        self._rungs, self.time_limit = Rungs(body), time_limit(env)
-        self._player, self._seen = Player(self._rungs.policy, env, interrupts), list[Floats]()
+    def __init__(self, body: Body, stage: Stage) -> None:
+        self._detectors, self._stage, self.time_limit = body.detectors, stage, stage.time_limit
+        self._rungs = [Rungs(body) for _ in range(stage.copies)]
+        self._play, self._seen = stage.player([rungs.policy for rungs in self._rungs]), list[Floats]()
 
     def play(
         self, weights: Floats, seeds: Ints, cap: int, most: int, note: Callable[[Outcome], bool]
     ) -> Floats | None:
-        """Return what each mutant earns in `cap` steps, from the seed of its pair; None after `most` steps.
+        """Return what each mutant earns in `cap` steps; None if that takes over `most` steps.
 
-        `note` is told of each episode, and says whether to go on.
+        The two of a pair play one after the other, in the same copy and from the same seed. Copies that are
+        left over play some pairs once more. `note` is told of all the steps, and says whether to go on.
         """
-        returns, auctioneer = np.zeros(weights.shape[:2]), self._rungs.policy.auctioneer
+        copies, returns, plays = len(self._rungs), np.zeros(weights.shape[:2]), np.zeros(weights.shape[:2])
         self._seen.clear()
-        for pair, side in np.ndindex(returns.shape):
-            self._rungs.set_weights(weights[pair, side])
-            length, total, ending = 0, 0.0, ""
-            for length, _, total, ending in self._player.steps(int(seeds[pair]), min(cap, most)):  # noqa: B007
-                if length % _SPACING == 1:
-                    self._seen.append(auctioneer.readings.copy())
-            outcome = Outcome(total, length, ending in ("terminated", "truncated"))
-            if not (note(outcome) and (outcome.finished or length == cap)):
+        for first, side in product(range(0, len(weights), copies), range(2)):
+            pairs = np.arange(first, first + copies) % len(weights)
+            for rungs, pair in zip(self._rungs, pairs, strict=True):
+                rungs.set_weights(weights[pair, side])
+            outcomes, steps = self._play(int(seeds[first]), min(cap, most // copies), self._see, _SPACING)
+            waiting = Outcome(0.0, steps - sum(outcome.length for outcome in outcomes), False)
+            goes_on = [note(outcome) for outcome in (waiting, *outcomes)]
+            if not all(goes_on) or not all(finished or length == cap for _, length, finished in outcomes):
                 return None
-            returns[pair, side], most = total, most - length
-        return returns
+            np.add.at(returns[:, side], pairs, [outcome.total_reward for outcome in outcomes])
+            np.add.at(plays[:, side], pairs, 1)
+            most -= steps
+        return returns / plays
 
     def readings(self) -> Floats:
         """Return a sample of what the latest mutants saw."""
-        return np.array(self._seen)
+        return np.array(self._seen).reshape(-1, len(self._detectors.features))
 
     def wander(self, schedule: Schedule, steps: int, cap: int) -> Floats:
         """Return the readings of random play, since those of a stuck policy hardly vary."""
-        detectors, seen = self._body.detectors, list[Floats]()
-        player = Player(random_beside(self._rungs.policy), self._env, self._interrupts)
-        while len(seen) < steps and not self._interrupts.pressed:
-            for _ in player.steps(
-                schedule.seed(schedule.steps),
-                min(cap, steps - len(seen)),
-                lambda shown, *_: seen.append(detectors.layout.flatten(shown).copy()),
-            ):
-                schedule.steps += 1
-        return np.array(seen).reshape(-1, len(detectors.features))
+        stage = self._stage
+        play = stage.player([random_beside(rungs.policy) for rungs in self._rungs])
+        self._seen.clear()
+        while steps >= stage.copies and not stage.interrupts.pressed:
+            taken = play(schedule.seed(schedule.steps), min(cap, steps // stage.copies), self._see).steps
+            schedule.steps, steps = schedule.steps + taken, steps - taken
+        return self.readings()
+
+    def _see(self, observation: Any) -> None:
+        self._seen.append(self._detectors.layout.flatten(observation).copy())

@@ -11,6 +11,7 @@ from lcs.training.environment import Env
 
 GRACE = 0.4  # seconds that play may go on after Ctrl-C
 CUT_OFF = "cut off"
+BeforeActing = Callable[[Any, Any, Any], object]
 
 
 class Outcome(NamedTuple):
@@ -29,16 +30,16 @@ class Player:
         self._actor, self._env = actor_for(policy, env.action_space), Driver(env)
         self._interrupts = interrupts or Interrupts()
 
-    def play(self, seed: int | None, cap: int) -> Outcome:
+    def play(self, seed: int | None, cap: int, before_acting: BeforeActing | None = None) -> Outcome:
         """Play one episode, of at most `cap` steps."""
         last = 0, 0.0, 0.0, CUT_OFF
-        for last in self.steps(seed, cap):  # noqa: B007
+        for last in self.steps(seed, cap, before_acting):  # noqa: B007
             pass
         length, _, total, ending = last
         return Outcome(total, length, ending in ("terminated", "truncated"))
 
     def steps(
-        self, seed: int | None, cap: int, before_acting: Callable[[Any, Any, Any], object] | None = None
+        self, seed: int | None, cap: int, before_acting: BeforeActing | None = None
     ) -> Iterator[tuple[int, float, float, str]]:
         """Yield each step's number from 1, its reward, the total so far, and how it ends the episode.
 
@@ -62,7 +63,11 @@ class Player:
             total += reward
             length += 1
             if not math.isfinite(total):
-                raise ValueError(f"step {length:,} of an episode: the reward is {reward}, but must be finite")
+                raise reward_refusal(length, reward)
             if terminated or truncated or length == cap:
                 ending = "terminated" if terminated else "truncated" if truncated else CUT_OFF
             yield length, reward, total, ending
+
+
+def reward_refusal(step: int, reward: float) -> ValueError:
+    return ValueError(f"step {step:,} of an episode: the reward is {reward}, but must be finite")

@@ -9,19 +9,21 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from itertools import pairwise
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from ga.support.interrupts import Interrupts
-from lcs.experience import FIRST, MIDDLE, TERMINATED, TRUNCATED
 from lcs.journal import Phase
 from lcs.policy import Policy
-from lcs.training.driver import Driver
-from lcs.training.environment import Env, time_limit
+from lcs.training.actors import apart
+from lcs.training.environment import Env
 from lcs.training.history import HORIZON, Episode
 from lcs.training.mutants import Mutants
-from lcs.training.playing import GRACE, Outcome, Player
+from lcs.training.opening import is_copies
+from lcs.training.playing import GRACE, Outcome
+from lcs.training.stage import Lived, SingleStage, Stage
 from lcs.training.state import SHORTEST_STINT, Training
 from lcs.training.trials import Play, can_confirm, confirms, hold_trial
 from lcs.training.tuning import Tuning
@@ -33,6 +35,7 @@ _TRIAL_SHARE = 0.03  # of the steps so far: a trial's usual size
 _STINT_TO_TRIAL = 3  # so that most steps go to learning
 _LAST_TRIAL_SHARE = 0.15  # of a run's steps, at most
 _FIRST_TRIAL_STEPS = 10_000
+_LEAST_TRIAL_STEPS = 1_000  # that a trial may take in each copy
 _LEAST_CAP = 100_000  # on a training episode that has no time limit
 _TRIAL_SEEDS, _CONFIRMING_SEEDS = 1 << 29, 1 << 30  # where they start; stints count from 0
 
@@ -43,17 +46,15 @@ class Run:
     def __init__(
         self, training: Training, env: Env, callback: Callable[[Episode], Any] | None = None
     ) -> None:
-        self._training, self._schedule, self._stage = training, training.schedule, env
-        self._callback = callback
-        self._env, self._time_limit = Driver(env), time_limit(env)
-        self._action = training.learner.action
+        self._training, self._schedule, self._callback = training, training.schedule, callback
+        self._interrupts, self._dismissed = Interrupts(), False  # the latter by the callback
+        self._stage = stage = self._stage_in(env)
+        self._copies, self._time_limit = stage.copies, stage.time_limit
         self._judged = training.keep_best or self._schedule.target is not None
-        self._interrupts = Interrupts()
-        self._dismissed = False  # by the callback
         ladder = getattr(training.learner, "ladder", None) if training.keep_best else None
         self._tuning = None
         if ladder is not None:
-            self._tuning = Tuning(training, ladder, Mutants(training.learner.body, env, self._interrupts))
+            self._tuning = Tuning(training, ladder, Mutants(training.learner.body, stage))
         self._sides = 1 if ladder is None else 2  # two that learn leave half as many steps for trials
 
     def complete(self, save: Callable[[], None] | None) -> None:
@@ -85,6 +86,13 @@ class Run:
     def _stopping(self) -> bool:
         return self._dismissed or self._interrupts.waited(GRACE)
 
+    def _stage_in(self, env: Env) -> Stage:
+        if not is_copies(env):
+            return SingleStage(self._training, env, self._interrupts, self._stopping)
+        from lcs.training.vector_stage import VectorStage
+
+        return VectorStage(self._training, env, self._interrupts, self._stopping)
+
     def _round(self) -> None:
         schedule, champion = self._schedule, self._training.champion
         if champion is not None and not schedule.stints:  # the rules that the agent started from
@@ -99,13 +107,13 @@ class Run:
             tuning.tune(usual, room, self._note_tuned)
         else:
             self._train(usual, room)
-        is_last = schedule.remaining <= self._last_trial_steps()
+        is_last = schedule.remaining < self._last_trial_steps() + self._copies
         before = schedule.steps
         if tuning:
             tuning.note_stint(before - start, is_tuned)
         if self._judged and not self._stopping():
             policy = tuning.policy() if tuning and is_tuned else self._training.learner.policy()
-            self._judge(policy, schedule.remaining if is_last else max(1_000, schedule.steps // 4))
+            self._judge(policy, schedule.remaining if is_last else self._most_trial_steps())
             if tuning:
                 champion = self._training.champion
                 tuning.note_verdict(is_tuned, champion is not None and champion.policy is policy)
@@ -115,77 +123,61 @@ class Run:
         schedule.next_stint = min(stint, _LONGEST_STINT)
         if is_last:
             self._train(schedule.remaining, schedule.remaining)
+        if 0 < schedule.remaining < self._copies:  # too few for a step of every copy
+            schedule.goal = schedule.steps
 
     def _note_tuned(self, outcome: Outcome) -> bool:
         if outcome.finished:
-            self._record(outcome, [], 0)
+            self._record([(outcome, [])], 0)
         return not self._stopping()
+
+    def _most_trial_steps(self) -> int:
+        schedule = self._schedule
+        for_copies = min(_LEAST_TRIAL_STEPS * self._copies, (schedule.goal - schedule.start) // 10)
+        return max(_LEAST_TRIAL_STEPS, for_copies, schedule.steps // 4)
 
     def _last_trial_steps(self) -> int:
         if not self._training.keep_best:
             return 0
         schedule, champion = self._schedule, self._training.champion
-        wanted = max(_TRIAL_SHARE * schedule.goal, 1.1 * sum(champion.lengths) if champion else 0)
+        wanted = max(_TRIAL_SHARE * schedule.goal, 1.1 * champion.steps(self._copies) if champion else 0)
         return int(min(wanted, _LAST_TRIAL_SHARE * (schedule.goal - schedule.start)))
 
     def _train(self, usual: int, most: int) -> None:
         """Learn from whole episodes until the `usual` steps are taken, but cut one off at `most`."""
         schedule, first = self._schedule, self._schedule.steps
-        seed: int | None = schedule.seed(schedule.stints)
+        seed: int | None = schedule.seed(schedule.stints * self._copies)  # copy n adds n to it
         schedule.stints += 1
-        while schedule.steps - first < usual and not self._stopping():
-            self._training.learner.journal.begin(Phase.LEARNING)
+        while schedule.steps - first < usual and schedule.steps + self._copies <= first + most:
+            if self._stopping():
+                return
             self._training.latest, longest = None, self._time_limit or self._patience()
-            outcome, totals = self._episode(seed, min(first + most - schedule.steps, longest))
-            self._record(outcome, totals, longest)
+            for episodes in self._stage.learn(seed, first + usual, first + most, longest):
+                self._record(episodes, longest)
             seed = None
 
     def _patience(self) -> int:
         """Return where to cut off an episode that has no time limit."""
-        history = self._training.history
+        history, least = self._training.history, max(HORIZON, _LEAST_CAP // self._copies)
         if history.horizon and not np.ptp(history.returns):  # only an ending could teach anything
-            return max(_LEAST_CAP, self._schedule.steps)
-        return max(_LEAST_CAP, 2 * history.longest)
+            return max(least, self._schedule.steps)
+        return max(least, 2 * history.longest)
 
-    def _episode(self, seed: int | None, cap: int) -> tuple[Outcome, list[float]]:
-        """Learn from an episode. Also return its total reward at the start and after each `HORIZON`."""
-        schedule, interrupts, advance = self._schedule, self._interrupts, self._training.learner.advance
-        step, action, find_mask = self._env.step, self._action, self._env.mask
-        observation, info = self._env.reset(seed)
-        total, length, reward, status, ended, totals = 0.0, 0, 0.0, FIRST, False, [0.0]
-        while True:
-            try:
-                mask = None if status == TERMINATED else find_mask(observation, info)
-                first = advance(observation, reward, status, mask)
-            except ValueError as error:
-                raise ValueError(f"step {schedule.steps:,}: {error}{self._env.advice(observation)}") from None
-            if first < 0:
-                return Outcome(total, length, ended), totals
-            observation, reward, terminated, truncated, info = step(action(first))
-            total += reward
-            length += 1
-            schedule.steps += 1
-            if not length % HORIZON:
-                totals.append(total)
-            if terminated or truncated:
-                status, ended = TERMINATED if terminated else TRUNCATED, True
-            elif length >= cap or (interrupts.pressed and self._stopping()):
-                status = TRUNCATED
-            else:
-                status = MIDDLE
-
-    def _record(self, outcome: Outcome, totals: list[float], longest: int) -> None:
-        """Enter an episode in the history. One that the budget or Ctrl-C cut off is no whole episode."""
-        history, now, (total, length, ended) = self._training.history, self._schedule.steps, outcome
-        if ended or length == self._time_limit:
-            if history.horizon:  # the task does end, so returns over the horizon no longer count
-                self._training.champion = None
-            self._enter(history.add, now, total, length)
-        elif not (self._time_limit or history.longest):
-            for number, (before, after) in enumerate(pairwise(totals), 1):
-                self._enter(history.add_unended, now - length + number * HORIZON, after - before, HORIZON)
-        elif length == longest:
-            self._enter(history.add_unended, now, total, length)
+    def _record(self, episodes: list[Lived], longest: int) -> None:
+        """Enter episodes in the history. One that the budget or Ctrl-C cut off is no whole episode."""
+        history, now, stretches = self._training.history, self._schedule.steps, []
+        for (total, length, ended), totals in episodes:
+            if ended or length == self._time_limit:
+                if history.horizon:  # the task does end, so returns over the horizon no longer count
+                    self._training.champion = None
+                self._enter(history.add, now, total, length)
+            elif not (self._time_limit or history.longest):
+                for number, (before, after) in enumerate(pairwise(totals), 1):
+                    stretches.append((now - self._copies * (length - number * HORIZON), after - before))
+            elif length == longest:
+                self._enter(history.add_unended, now, total, length)
+        for step, total in sorted(stretches, key=itemgetter(0)):
+            self._enter(history.add_unended, step, total, HORIZON)
 
     def _enter(self, add: Callable[[int, float, int], None], step: int, total: float, length: int) -> None:
         add(step, total, length)
@@ -197,8 +189,8 @@ class Run:
     def _judge(self, policy: Policy, most: int) -> None:
         training, schedule = self._training, self._schedule
         training.learner.journal.begin(Phase.TRIAL)
-        usual = int(_TRIAL_SHARE * schedule.steps / self._sides)
-        winner = hold_trial(policy, training.champion, self._player, usual, min(most, schedule.remaining))
+        usual, most = int(_TRIAL_SHARE * schedule.steps / self._sides), min(most, schedule.remaining)
+        winner = hold_trial(policy, training.champion, self._player, usual, most, self._copies)
         if winner is None:
             return
         training.history.add_trial(schedule.steps, winner.returns, winner.lengths)
@@ -211,12 +203,17 @@ class Run:
                 schedule.confirmed_mean = target + seen.mean
 
     def _player(self, policy: Policy) -> Play:
-        play, schedule = Player(policy, self._stage, self._interrupts).play, self._schedule
-        horizon = 0 if self._time_limit else self._training.history.horizon
+        """Asked for an episode, it plays that and the following ones, one in each copy."""
+        play, schedule = self._stage.player([apart(policy) for _ in range(self._copies)]), self._schedule
+        horizon, played = 0 if self._time_limit else self._training.history.horizon, dict[int, Outcome]()
 
         def counted(number: int, cap: int) -> Outcome:
-            outcome = play(schedule.seed(_TRIAL_SEEDS + number), min(cap, horizon or cap))
-            schedule.steps += outcome.length
+            if number not in played:
+                cap = min(cap, horizon or cap, schedule.remaining // self._copies)
+                heat = play(schedule.seed(_TRIAL_SEEDS + number), cap)
+                schedule.steps += heat.steps
+                played.update(enumerate(heat.outcomes, number))
+            outcome = played.pop(number)
             return outcome._replace(finished=True) if horizon and outcome.length == horizon else outcome
 
         return counted

@@ -38,6 +38,12 @@ class Schedule:
     stints: int = 0
     next_stint: int = SHORTEST_STINT
     last_verdict: int = 0
+    copies: int = 1  # with the next two, the run's vector environment; see `Recipe.make_copies`
+    vectorization: str = ""
+    autoreset: str = ""
+
+    def arrange(self, copies: int = 1, vectorization: str = "", autoreset: str = "") -> None:
+        self.copies, self.vectorization, self.autoreset = copies, vectorization, autoreset
 
     @property
     def remaining(self) -> int:

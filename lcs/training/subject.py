@@ -8,6 +8,7 @@ from typing import Protocol
 from lcs.policy import Policy
 from lcs.training.environment import Env, Recipe
 from lcs.training.history import History
+from lcs.training.opening import Source
 
 
 class Subject(Protocol):
@@ -19,4 +20,4 @@ class Subject(Protocol):
     @property
     def policy(self) -> Policy: ...
 
-    def environment(self, env: str | Recipe | Env | None = None) -> AbstractContextManager[Env]: ...
+    def environment(self, env: Source | None = None) -> AbstractContextManager[Env]: ...

@@ -31,27 +31,34 @@ class Champion:
     def mean(self) -> float:
         return sum(self.returns) / len(self.returns) if self.returns else -math.inf
 
-    def enter(self, outcome: Outcome) -> Outcome:
-        """Add the next episode to the record, if it was finished."""
-        if outcome.finished:
+    def steps(self, copies: int) -> int:
+        """Return what it takes to play the record again, if copies play in heats and wait for the slowest."""
+        return copies * sum(max(self.lengths[n : n + copies]) for n in range(0, len(self.lengths), copies))
+
+    def enter(self, number: int, outcome: Outcome) -> None:
+        """Add an episode to the record, if it is the next one and was finished."""
+        if outcome.finished and number == len(self.returns):
             self.returns.append(outcome.total_reward)
             self.lengths.append(outcome.length)
-        return outcome
 
 
 def hold_trial(
-    policy: Policy, champion: Champion | None, player: Callable[[Policy], Play], usual: int, most: int
+    policy: Policy,
+    champion: Champion | None,
+    player: Callable[[Policy], Play],
+    usual: int,
+    most: int,
+    copies: int = 1,
 ) -> Champion | None:
     """Play `policy` and the champion on the same episodes, and return the winner; None without evidence.
 
     The trial covers the champion's record, and goes on until it has taken the `usual` steps, so that
     a lucky start is found out. It never takes over `most`.
     """
-    trial, lead = _Trial(policy, champion, player, most), Tally()
+    trial, lead = _Trial(policy, champion, player, most, copies), Tally()
     for lead in race(trial.challenge, trial.defend, trial.heats(usual)):
-        if not trial.last.finished or (
-            4 * trial.spent >= usual and lead.count >= 3 and lead.bound(_CLEARLY) < 0
-        ):
+        is_behind = 4 * trial.spent >= usual and lead.count >= 3 and lead.bound(_CLEARLY) < 0
+        if is_behind or not all(outcome.finished for outcome in trial.last.values()):
             break
     if lead.count:
         return trial.challenger if lead.bound(_LENIENCY) >= 0 else champion
@@ -59,37 +66,53 @@ def hold_trial(
 
 
 class _Trial:
-    """The two runners of a trial, which share a budget of `most` steps. Each heat is one episode."""
+    """The two runners of a trial, which share a budget of `most` steps. A heat is an episode in each copy."""
 
     def __init__(
-        self, policy: Policy, champion: Champion | None, player: Callable[[Policy], Play], most: int
+        self,
+        policy: Policy,
+        champion: Champion | None,
+        player: Callable[[Policy], Play],
+        most: int,
+        copies: int,
     ) -> None:
-        self.challenger, self._champion, self._most = Champion(policy), champion, most
+        self.challenger, self._champion, self._most, self._copies = Champion(policy), champion, most, copies
         self._play, self._defend = player(policy), player(champion.policy if champion else policy)
-        self.spent, self.last = 0, Outcome(0.0, 0, True)  # the challenger's latest episode
+        self.spent, self.last = 0, dict[int, Outcome]()  # the challenger's latest episodes, by number
 
-    def heats(self, usual: int) -> Iterator[list[int]]:
-        for number in range(_MOST_EPISODES):
+    @property
+    def _cap(self) -> int:
+        return (self._most - self.spent) // self._copies
+
+    def heats(self, usual: int) -> Iterator[range]:
+        for number in range(0, _MOST_EPISODES, self._copies):
             fewest = max(_FEWEST_EPISODES, len(self._champion.returns) if self._champion else 0)
-            if self.spent >= self._most or (self.spent >= usual and number >= fewest):
+            if self._cap <= 0 or (self.spent >= usual and number >= fewest):
                 return
-            yield [number]
+            yield range(number, number + self._copies)
 
     def challenge(self, heat: Sequence[int]) -> list[float]:
-        self.last = self.challenger.enter(self._play(heat[0], self._most - self.spent))
-        self.spent += self.last.length
-        return [_merit(self.last.total_reward, self.last.length)]
+        self.last = self._run(self.challenger, self._play, heat)
+        return [_merit(total, length) for total, length, _ in self.last.values()]
 
     def defend(self, heat: Sequence[int]) -> list[float]:
         """An episode that the budget cut off counts only if it had outlasted the champion's."""
-        champion, number, (_, length, finished) = self._champion, heat[0], self.last
-        if champion is None:
-            return [VOID]
-        if finished and number == len(champion.returns) and self.spent < self._most:
-            self.spent += champion.enter(self._defend(number, self._most - self.spent)).length
-        if number < len(champion.returns) and (finished or length > champion.lengths[number]):
-            return [_merit(champion.returns[number], champion.lengths[number])]
-        return [VOID]
+        if (champion := self._champion) is None:
+            return [VOID] * len(heat)
+        returns, lengths = champion.returns, champion.lengths
+        if len(returns) in heat and self.last[len(returns)].finished and self._cap > 0:
+            self._run(champion, self._defend, heat)
+        return [
+            _merit(returns[n], lengths[n]) if n < len(returns) and (finished or length > lengths[n]) else VOID
+            for n, (_, length, finished) in self.last.items()
+        ]
+
+    def _run(self, runner: Champion, play: Play, heat: Sequence[int]) -> dict[int, Outcome]:
+        outcomes = {number: play(number, self._cap) for number in heat}
+        for number, outcome in outcomes.items():
+            runner.enter(number, outcome)
+        self.spent += self._copies * max(outcome.length for outcome in outcomes.values())
+        return outcomes
 
 
 def _merit(total: float, length: int) -> float:

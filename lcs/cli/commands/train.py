@@ -39,6 +39,9 @@ def command(
     ] = None,
     set_: Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A parameter.")] = None,
     env_arg: EnvArguments = None,
+    copies: Annotated[
+        int | None, typer.Option(min=1, help="Copies of a slow environment, each in its own process.")
+    ] = None,
     rules: Annotated[Path | None, typer.Option(help="Start from this file of rules.")] = None,
     guard: Annotated[
         list[str] | None, typer.Option(metavar="TEXT", help="A rule that forces or forbids an action.")
@@ -83,7 +86,7 @@ def command(
             trainee.save(out, overwrite=force or resume)
             _report(trainee, out, played=False)
             return
-    _plan(trainee, steps, target, stop)
+    _plan(trainee, steps, target, stop, copies)
     if is_stream(out):  # which takes one file, not a series of checkpoints
         _train(trainee, None, "")
         trainee.save(out)
@@ -120,14 +123,20 @@ def _study(agent: LearningAgent, path: Path, **options: Any) -> None:
     results().print(f"Learnt from {len(log):,} logged steps with seed {agent.seed}.", soft_wrap=True)
 
 
-def _plan(agent: LearningAgent, steps: int | None, target: float | None, stop: bool) -> None:
+def _plan(
+    agent: LearningAgent, steps: int | None, target: float | None, stop: bool, copies: int | None
+) -> None:
     """Plan a new run. A saved one keeps its plan, and so its result, unless the options change it."""
     schedule, spec = agent.schedule, agent.env.spec
     if target is None:
         target = schedule.target if schedule.goal else spec.reward_threshold if spec else None
     budget, target = steps or schedule.goal or DEFAULT_STEPS, target if stop else None
+    arrangement = schedule.copies, schedule.vectorization, schedule.autoreset
+    if copies not in (None, schedule.copies):
+        arrangement = (copies, "async", "SameStep") if copies and copies > 1 else (1, "", "")
     if (budget, target) != (schedule.goal, schedule.target):
         agent.plan(max(0, budget - agent.steps), target)
+    schedule.arrange(*arrangement)
 
 
 def _train_in_place(agent: LearningAgent, out: Path) -> None:

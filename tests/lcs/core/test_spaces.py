@@ -59,11 +59,6 @@ def test_other_spaces_are_refused_by_name(scripted, observations, message):
         lcs.ClassifierSystem(env)
 
 
-def test_a_vector_environment_is_refused():
-    with pytest.raises(ValueError, match="vector environment"):
-        lcs.ClassifierSystem(gymnasium.make_vec("CartPole-v1", 2))
-
-
 def test_keys_choose_parts_and_a_name_covers_a_whole_array(scripted):
     env = scripted(MISSION, payoff=lambda o, action: float(action == (o["image"][0, 1] == 2)))
     agent = lcs.ClassifierSystem(env, seed=0, keys=["image"], categorical=["image"]).learn(2_000)

@@ -1,0 +1,44 @@
+"""Opening what users give as an environment, be it single or a vector of copies."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard
+
+from lcs.training.environment import Env, Recipe, Vector, open_environment
+
+if TYPE_CHECKING:
+    from lcs.training.copies import Copies
+
+Source: TypeAlias = "str | Recipe | Env | Vector"
+
+
+def open_any(env: Source) -> tuple[Env, Recipe | None]:
+    """As `open_environment`, but a vector environment opens as `Copies`."""
+    import gymnasium
+
+    if not isinstance(env, gymnasium.vector.VectorEnv):
+        return open_environment(env)
+    from lcs.training.copies import Copies
+
+    copies = Copies(env)
+    return copies, copies.recipe
+
+
+def is_copies(env: Any) -> TypeGuard[Copies]:
+    module = sys.modules.get("lcs.training.copies")  # which only a vector environment needs
+    return module is not None and isinstance(env, module.Copies)
+
+
+@contextmanager
+def single_environment(env: Source, policy: Any) -> Iterator[Env]:
+    """Open one environment for a policy to play in, and close it afterwards unless it is the caller's."""
+    opened = env if is_copies(env) else open_any(env)[0]
+    if is_copies(opened):
+        with opened.one(policy) as one:
+            yield one
+    else:
+        with nullcontext(opened) if opened is env else closing(opened) as one:
+            yield one
