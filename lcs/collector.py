@@ -13,7 +13,8 @@ from ga.support.compiled import kernel
 from ga.support.held import Held, bind_held, contents_of
 from lcs.auction.atlas import LAST_CELL, locate, note_visit
 from lcs.auction.exploration import HELD, JOURNEY
-from lcs.cycle import System, act
+from lcs.bucket_brigade.gauges import DISCOUNT
+from lcs.cycle import STRETCH, System, act
 from lcs.experience import (
     COUNT,
     DUE,
@@ -31,7 +32,8 @@ from lcs.intake import Intake
 from lcs.market import Market
 
 _FEWEST_ROWS = 256
-_SHORTEST_PIECE = 64
+_FIRST_PIECE = STRETCH + 1
+_HORIZONS = 4  # in a later piece. Shorter ones would hide the wait for a reward, and shrink the horizon
 _REMEMBERED_PIECE = 1_024  # the learner takes each piece for an episode, and so remembers nothing before it
 _WAITING_SHARE = 1 / 16  # of the steps so far may wait in the collectors
 
@@ -87,9 +89,12 @@ class Collector(Intake):
             self.wire()
 
     def _begin_piece(self, time: int) -> None:
+        """Pieces are short at first, so that the copies do not act blindly for long."""
         learner = self._learner
-        least = _REMEMBERED_PIECE if learner.may_remember or self.body.registers else _SHORTEST_PIECE
-        length = max(least, int(_WAITING_SHARE * learner.experience.clock[COUNT] / self._copies))
+        least = _REMEMBERED_PIECE if learner.may_remember or self.body.registers else _FIRST_PIECE
+        horizon = 1 / (1 - learner.system.economy.gauges[DISCOUNT])
+        steps = learner.experience.clock[COUNT] / self._copies
+        length = int(max(least, min(steps, _HORIZONS * horizon), _WAITING_SHARE * steps))
         self._handed, self.experience.clock[PAUSE] = time, time + min(length, len(self._away))
 
     def _hand_in(self, *, ends: bool) -> None:
