@@ -2,9 +2,9 @@
 
     python benchmarks/parallel.py
 
-It takes about three minutes, on a quiet machine with two free cores. Both workers are started before the clock
-is, and that time is shown apart. A sweep and `ga.minimize` must give equal results either way. With
-`--sleep`, the slow environments wait instead of computing, which needs no free cores.
+It takes about three minutes, on a quiet machine with two free cores. Both workers are started before the
+clock is, and that time is shown apart. A sweep and `ga.minimize` must give equal results either way. With
+`--sleep`, the slow environments wait instead of computing.
 """
 
 import argparse

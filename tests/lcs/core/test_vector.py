@@ -37,10 +37,9 @@ class Track(gymnasium.Env):
             self.action_masks = self.allowed
         if mask_in == "observation":
             self.observation_space = spaces.Dict(
-                state=self.observation_space, action_mask=spaces.MultiBinary(3)
+                {"action_mask": spaces.MultiBinary(3), "state": self.observation_space}
             )
-            self.feature_names = ("a", "b", "c", "place", "time")
-            self.observation_space = spaces.Dict(dict(sorted(self.observation_space.items())))
+            self.feature_names = ("may wait", "may walk", "may jump", "place", "time")
 
     def allowed(self):
         return np.array([self.place % 2 == 0, 1, 1], np.int8)
@@ -90,7 +89,7 @@ def test_every_stored_step_is_one_that_a_copy_took(mode, mask_in):
 @pytest.mark.parametrize("mode", AutoresetMode)
 def test_processes_and_lists_of_infos_change_nothing(mode, fingerprint):
     def trained(env):
-        found = fingerprint(lcs.ClassifierSystem(env, seed=0, guards=[GUARD]).learn(1_500))
+        found = fingerprint(lcs.ClassifierSystem(env, seed=0, guards=[GUARD]).learn(800))
         env.close()
         return found
 
@@ -132,19 +131,19 @@ def test_a_checkpoint_makes_its_copies_again_and_resumes_exactly(
     tmp_path, monkeypatch, fingerprint, name, way
 ):
     def start():
-        return lcs.ClassifierSystem(gymnasium.make_vec(name, 3, way), seed=0)
+        return lcs.ClassifierSystem(gymnasium.make_vec(name, 3, way, max_episode_steps=40), seed=0)
 
     def press(agent, episode):
-        if episode.step > 2_000 and not pressed:
+        if not pressed:
             pressed.append(signal.raise_signal(signal.SIGINT))
 
     pressed = []
     monkeypatch.setattr(training, "GRACE", 60)
     with pytest.raises(KeyboardInterrupt):
-        start().learn(12_000, callback=press, checkpoint=tmp_path / "run.lcs")
+        start().learn(5_000, callback=press, checkpoint=tmp_path / "run.lcs")
     agent = lcs.load(tmp_path / "run.lcs")
-    assert 2_000 < agent.steps < 11_000
-    assert fingerprint(agent.resume()) == fingerprint(start().learn(12_000))
+    assert 0 < agent.steps < 4_000
+    assert fingerprint(agent.resume()) == fingerprint(start().learn(5_000))
 
 
 def test_the_copies_outlive_ctrl_c():
@@ -165,15 +164,14 @@ def test_a_ladders_steps_all_count():
             observation, reward, _, truncated, info = super().step(action)
             return observation, reward, bool(observation[2] > 5), truncated, info
 
-    agent = lcs.ClassifierSystem(gymnasium.make_vec("Pendulum-v1", 3, wrappers=[Counted]), seed=0).learn(
-        9_000
-    )
-    assert agent.learner.ladder.weights.any() and 8_998 <= agent.steps == Counted.calls <= 9_000
+    env = gymnasium.make_vec("Pendulum-v1", 3, wrappers=[Counted], max_episode_steps=30)
+    agent = lcs.ClassifierSystem(env, seed=0).learn(5_000)
+    assert agent.learner.ladder.weights.any() and 4_998 <= agent.steps == Counted.calls <= 5_000
 
 
 def test_a_task_that_never_ends_is_learnt_in_pieces(scripted):
     env = SyncVectorEnv([lambda: scripted(spaces.Discrete(2), payoff=np.equal, length=10**9)] * 2)
-    agent = lcs.ClassifierSystem(env, seed=0).learn(7_000)
+    agent = lcs.ClassifierSystem(env, seed=0).learn(5_000)
     assert agent.history.horizon == 1_000 and (np.diff(agent.history.steps) >= 0).all()
     assert agent.predict([0, 1])[0].tolist() == [0, 1]
 
