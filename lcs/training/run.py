@@ -151,6 +151,7 @@ class Run:
         while schedule.steps - first < usual and schedule.steps + self._copies <= first + most:
             if self._stopping():
                 return
+            self._training.learner.journal.begin(Phase.LEARNING)
             self._training.latest, longest = None, self._time_limit or self._patience()
             for episodes in self._stage.learn(seed, first + usual, first + most, longest):
                 self._record(episodes, longest)
