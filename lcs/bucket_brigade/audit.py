@@ -10,7 +10,6 @@ from lcs.bucket_brigade.horizon import next_discount
 from lcs.bucket_brigade.ledger import FILLED, new_ledger
 from lcs.bucket_brigade.settlement import Economy, settle
 from lcs.experience import Experience, stored_times
-from lcs.journal import Journal
 from lcs.parameters import Terms
 
 HORIZON_STEPS = 4_096  # audited to find the horizon
@@ -29,8 +28,7 @@ def audit(economy: Economy, past: Experience, terms: Terms, bids: Money, steps: 
     """Settle this many steps by these bids."""
     times, ledger = stored_times(past)[-steps:], new_ledger(len(economy.bidding.top), steps)
     unpaid = terms._replace(learning_rate=0.0, trace_decay=0.0, futility=0.0)
-    bidding = economy.bidding._replace(bids=bids)
-    economy = economy._replace(bidding=bidding, ledger=ledger, journal=Journal().lines)
+    economy = economy._replace(bidding=economy.bidding._replace(bids=bids), ledger=ledger)
     settle(economy, past, unpaid, times.start, times.stop - 1)
     filled = ledger.counts[FILLED]
     return Audit(

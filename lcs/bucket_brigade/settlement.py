@@ -42,6 +42,7 @@ def settle(economy: Economy, experience: Experience, terms: Terms, first: int, l
     With a learning rate of 0, the balances are only entered in the ledger.
     """
     bidding, gauges = economy.bidding, economy.gauges
+    is_watched = is_open(economy.journal) and terms.learning_rate > 0
     payment, highest, discount = 0.0, ceiling(gauges), gauges[DISCOUNT]
     for time in range(last, first - 1, -1):
         row = row_of(experience, time)
@@ -64,8 +65,10 @@ def settle(economy: Economy, experience: Experience, terms: Terms, first: int, l
             loss = max(0.0, worth - reward / (1.0 - discount))  # of repeating it for ever
             income, trust = reward + discount * worth - min(loss, terms.futility * gauges[ROUGHNESS]), 0.0
         balance = income - (top_bid - regret) - terms.regret_penalty * regret
-        note(economy.journal, SETTLED, time, reward, income, top_bid - regret, balance)
         _book(economy, terms, row, chosen, balance, worth)
+        if is_watched:
+            note(economy.journal, SETTLED, time, reward, income, top_bid - regret, balance)
+            _note_booking(economy, row, balance)
         if terms.learning_rate:
             _update_gauges(gauges, terms.learning_rate, balance, top_bid)
             _discourage_masked(economy, terms, row, experience.forbidden[row], worth)
@@ -100,27 +103,30 @@ def _discourage_masked(economy: Economy, terms: Terms, row: int, forbidden: Flag
                     for other in range(len(detour)):
                         detour[other] = choice if other == auction else bidding.top[other]
                     _book(economy, terms, row, detour, lead - 2.0 * margin, worth)
+                    if is_open(economy.journal):
+                        _note_booking(economy, row, lead - 2.0 * margin)
 
 
-@shared_inner_kernel
+@inner_kernel
 def _book(economy: Economy, terms: Terms, row: int, chosen: Ints, balance: float, worth: float) -> None:
+    """This must be inlined: passing the whole economy to a call takes longer than a settlement does."""
     ledger, rate = economy.ledger, terms.learning_rate * economy.gauges[PACE]
     record(ledger, row, chosen, economy.bidding.top, balance, worth)
     ledger.counts[UNTAXED] += 1
     if rate:
         dilution = pay_winners(economy.bidding, economy.accounts, chosen, rate * balance, terms.contrast)
         ledger.exposure[0] += rate * dilution
-        if is_open(economy.journal):
-            bidding = economy.bidding
-            note(economy.journal, BOOKED, row, balance, economy.gauges[PAR])
-            _note_winners(
-                economy.journal, bidding.matched[: bidding.extent[0]], economy.accounts.parts, bidding.bids
-            )
+
+
+@inner_kernel
+def _note_booking(economy: Economy, row: int, balance: float) -> None:
+    bidding = economy.bidding
+    note(economy.journal, BOOKED, row, balance, economy.gauges[PAR])
+    _note_winners(economy.journal, bidding.matched[: bidding.extent[0]], economy.accounts.parts, bidding.bids)
 
 
 @shared_inner_kernel
 def _note_winners(journal: Floats, matched: Words, parts: Money, bids: Money) -> None:
-    """Inlined into `_book`, this loop doubles the time of a settlement, even if it is never run."""
     for slot in range(64 * len(matched)):
         if parts[slot >> 6] and matched[slot >> 6] & bit(slot):
             note(journal, SHARED, slot, bids[slot])
