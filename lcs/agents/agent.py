@@ -132,7 +132,7 @@ class Agent:
         `lcs.analysis.compaction.Options` describes the options.
         """
         with self.environment(env) as stage:
-            home = self.env if env is None and self.env_is_borrowed else env
+            home = self._env if env is None and self.env_is_borrowed else env
             return CompactAgent.imitating(self, self.policy.body, stage, home, options)
 
     def save(self, path: PathLike, *, overwrite: bool = True, checkpoint: bool = False) -> None:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
@@ -21,7 +21,7 @@ from lcs.message_list import Body
 from lcs.policy import Policy
 from lcs.training.environment import Env, Recipe
 from lcs.training.history import Episode
-from lcs.training.opening import Source, is_copies, open_any
+from lcs.training.opening import Source, copies_for, is_copies, open_any
 from lcs.training.run import Run
 from lcs.training.state import Kind, Training
 from lcs.training.trials import Champion
@@ -30,8 +30,6 @@ if TYPE_CHECKING:
     from lcs.logs.log import Log
 
 Callback: TypeAlias = Callable[["LearningAgent", Episode], Any]
-
-_CLOSING_SECONDS = 1.0  # to wait for a step that a second Ctrl-C has broken off
 
 
 class LearningAgent(Agent):
@@ -225,23 +223,14 @@ class LearningAgent(Agent):
                 run.complete(None if checkpoint is None else partial(self._save_checkpoint, checkpoint))
         return self
 
-    @contextmanager
-    def _run_environment(self) -> Iterator[Env]:
-        """Yield the agent's environment. Unless that was given, make any copies that the run began with."""
-        schedule = self.schedule
-        if self.env_is_borrowed or not (schedule.vectorization and schedule.remaining):
-            if is_copies(env := self._opened()):
-                schedule.arrange(*env.arrangement)
-            elif self.env_is_borrowed:
-                schedule.arrange()
-            yield env
-            return
-        vector = self._known_recipe().make_copies(schedule.copies, schedule.vectorization, schedule.autoreset)
-        try:
-            self._check_fit(env := open_any(vector)[0])
-            yield env
-        finally:
-            vector.close(timeout=_CLOSING_SECONDS)
+    def _run_environment(self) -> AbstractContextManager[Env]:
+        """Open the agent's environment. Unless that was given, make any copies that the run began with."""
+        schedule, env = self.schedule, self._opened()
+        if self.env_is_borrowed:
+            schedule.arrange(*env.arrangement if is_copies(env) else ())
+        elif schedule.vectorization and schedule.remaining:
+            return copies_for(self._known_recipe(), schedule)
+        return nullcontext(env)
 
     def _save_checkpoint(self, path: PathLike) -> None:
         self.save(path, overwrite=Path(path).resolve() in self.files, checkpoint=True)

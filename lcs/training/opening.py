@@ -11,14 +11,19 @@ from lcs.training.environment import Env, Recipe, Vector, open_environment
 
 if TYPE_CHECKING:
     from lcs.training.copies import Copies
+    from lcs.training.state import Schedule
 
 Source: TypeAlias = "str | Recipe | Env | Vector"
+
+_CLOSING_SECONDS = 1.0  # to wait for a step that a second Ctrl-C has broken off
 
 
 def open_any(env: Source) -> tuple[Env, Recipe | None]:
     """As `open_environment`, but a vector environment opens as `Copies`."""
     import gymnasium
 
+    if is_copies(env):
+        return env, env.recipe
     if not isinstance(env, gymnasium.vector.VectorEnv):
         return open_environment(env)
     from lcs.training.copies import Copies
@@ -35,10 +40,20 @@ def is_copies(env: Any) -> TypeGuard[Copies]:
 @contextmanager
 def single_environment(env: Source, policy: Any) -> Iterator[Env]:
     """Open one environment for a policy to play in, and close it afterwards unless it is the caller's."""
-    opened = env if is_copies(env) else open_any(env)[0]
+    opened, _ = open_any(env)
     if is_copies(opened):
         with opened.one(policy) as one:
             yield one
     else:
         with nullcontext(opened) if opened is env else closing(opened) as one:
             yield one
+
+
+@contextmanager
+def copies_for(recipe: Recipe, schedule: Schedule) -> Iterator[Env]:
+    """Make the vector environment that a run has, and close it afterwards."""
+    vector = recipe.make_copies(schedule.copies, schedule.vectorization, schedule.autoreset)
+    try:
+        yield open_any(vector)[0]
+    finally:
+        vector.close(timeout=_CLOSING_SECONDS)

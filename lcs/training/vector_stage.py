@@ -80,6 +80,7 @@ class VectorStage(Stage):
     def learn(self, seed: int | None, usual: int, most: int, longest: int) -> Iterator[list[Lived]]:
         """After the `usual` steps, go on until the episodes that were then under way have ended."""
         schedule, lockstep = self._training.schedule, self._lockstep
+        seed = schedule.seed(schedule.steps) if seed is None else seed  # whatever a callback has played
         collectors = [Collector(self._learner, self.copies) for _ in range(self.copies)]
         scores, actions = list[_Score | None]([None] * self.copies), list[Any]([None] * self.copies)
         arrivals, awaited, resets = lockstep.reset(seed), set(range(self.copies)), lockstep.resets

@@ -153,6 +153,7 @@ def test_the_copies_outlive_ctrl_c():
         os.kill(process.pid, signal.SIGINT)
     assert agent.learn(300).steps == sum(env.get_attr("calls"))
     env.close()
+    assert agent.compact(steps=500, episodes=3).env is env  # which plays in a copy of its own
 
 
 def test_a_ladders_steps_all_count():
