@@ -15,7 +15,7 @@ from gymnasium.wrappers import vector as wrappers
 
 from lcs.detectors.labels import Labels, find_labels, own_labels, standard_labels
 from lcs.experience import FIRST, MIDDLE, TERMINATED, TRUNCATED
-from lcs.training.actors import actor_for, random_beside
+from lcs.training.actors import RANDOM, Actor, actor_for, apart, rules_of
 from lcs.training.environment import Env, Recipe, Vector, recipe_of
 from lcs.training.lockstep import Arrival, Lockstep, layers
 
@@ -26,8 +26,8 @@ _OF_MAKE_VEC = ("num_envs", "vectorization_mode", "vector_kwargs")
 class Copies(gymnasium.Env[Any, Any]):
     """Stands for a vector environment. Training takes its `lockstep`, and all else takes `one`.
 
-    As an environment it is the first copy. The others have to step too, so they play at random, within
-    their masks and the guards of the policy that was given to `one`.
+    As an environment it is the first copy. The others have to step too, so they follow the rules that
+    were given to `one`, or else play at random within their masks.
     """
 
     def __init__(self, vector: Vector) -> None:
@@ -45,7 +45,7 @@ class Copies(gymnasium.Env[Any, Any]):
             max_episode_steps=self.lockstep.time_limit,
         )
         self._is_plain = all(type(layer) in _RECORDERS for layer in [*layers(vector)][:-1])
-        self._others: list[Any] = []
+        self._others: list[Actor] = []
         self._actions: list[Any] = [None] * self.lockstep.copies
 
     @property
@@ -89,7 +89,10 @@ class Copies(gymnasium.Env[Any, Any]):
             if one is None and (recipe := self.recipe):
                 one = afterwards.enter_context(recipe.make())
             if one is None:
-                self._others = [actor_for(random_beside(policy), self.action_space) for _ in self._actions]
+                rules, space = rules_of(policy), self.action_space
+                self._others = [
+                    actor_for(RANDOM, space) if rules is None else apart(rules) for _ in self._actions
+                ]
             yield self if one is None else one
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
