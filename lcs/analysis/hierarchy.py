@@ -37,7 +37,7 @@ def within(inner: Genes, outer: Genes, general: Genes) -> NDArray[np.bool_]:
     return np.asarray(np.where(floor > ceiling, ~accepts(inner, ceiling + 1), in_range).all(axis=-1))
 
 
-def _overlap(one: Genes, other: Genes) -> NDArray[np.bool_]:
+def overlap(one: Genes, other: Genes) -> NDArray[np.bool_]:
     """Two genes share a level if either accepts an end of the other."""
     (low, high), (floor, ceiling) = unpack(one), unpack(other)
     ends = accepts(one, floor) | accepts(one, ceiling) | accepts(other, low) | accepts(other, high)
@@ -53,7 +53,7 @@ def _rivals(policy: Policy, rule: int, among: Ints) -> Ints:
     if policy.pooling == Pooling.BEST:
         differs = ((offers != offer) & (offers != anything) & (offer != anything)).any(axis=1)
     else:
-        differs = ~_overlap(offers, offer)
+        differs = ~overlap(offers, offer)
     rivals: Ints = among[differs]
     return rivals
 
@@ -67,6 +67,6 @@ def _related(policy: Policy, rule: int, rivals: Ints, is_default: bool) -> Ints:
         block = slice(start, start := start + max(8, _BLOCK // len(rivals)))
         own, theirs = policy.conditions[rule, block], policy.conditions[rivals, block]
         exception, default = (theirs, own) if is_default else (own, theirs)
-        kept = _overlap(exception, default) if stands_alone else within(exception, default, general[block])
+        kept = overlap(exception, default) if stands_alone else within(exception, default, general[block])
         rivals, covers = rivals[kept], (covers & within(default, exception, general[block]))[kept]
     return rivals[~covers]

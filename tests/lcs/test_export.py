@@ -27,6 +27,7 @@ from lcs.detectors.layout import Layout
 from lcs.detectors.naming import bred_feature
 from lcs.effectors.parts import Effector, Effectors
 from lcs.formats.export import program, python
+from lcs.formats.export.translation import comment
 from lcs.formats.rule_file import rules_text
 from lcs.formats.rule_file.formulas import Formulas
 from lcs.formats.rule_file.guards import checked
@@ -463,3 +464,15 @@ def test_the_names_of_bred_detectors_read_as_their_formulas():
         formula = tuple(replace(t, weight=round(t.weight, 2), b=t.b * t.kind.looks) for t in terms)
         name = bred_feature(formula, body.sources, body.detectors.grid).name
         assert formulas.write(formulas.read(name)) == formulas.write(formula)
+
+
+def test_sums_have_readable_names_and_comments(tmp_path):
+    (tmp_path / "rules.txt").write_text(
+        "environment: MountainCar-v0\n"
+        "if -0.1 × position - 2 × velocity > 0 then 0\nif position - velocity > 0 then 1\notherwise 2\n",
+        encoding="utf-8",
+    )
+    source = lcs.export_c(lcs.read_rules(tmp_path / "rules.txt"))
+    assert "if (weighted_sum_1 > 0" in source and "if (position_minus_velocity > 0" in source
+    assert "-0.1 * position - 2 * velocity" in source and "\\x" not in source
+    assert comment("température ≠ 2 ×/") == "/* temperature \\u2260 2 * / */"

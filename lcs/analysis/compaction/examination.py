@@ -13,9 +13,10 @@ from lcs.analysis.compaction.front import Entrant
 from lcs.analysis.compaction.goal import CLEARLY
 from lcs.analysis.compaction.hierarchy import fields_of
 from lcs.analysis.compaction.lessons import Lessons
+from lcs.analysis.compaction.ordering import in_order
 from lcs.analysis.compaction.report import FEWEST_EPISODES
 from lcs.analysis.compaction.study import Study
-from lcs.analysis.compaction.teacher import Teacher, unmasked_settings
+from lcs.analysis.compaction.teacher import unmasked_settings
 from lcs.analysis.compaction.trimming import trimmed
 from lcs.policy import Policy
 from lcs.training.playing import Outcome, Player
@@ -30,8 +31,11 @@ class Candidate(Witness):
         (2, features): the lowest and highest readings that it met.
     """
 
-    def __init__(self, entrant: Entrant, teacher: Teacher, arena: Arena) -> None:
-        self.entrant, self._teacher, self._policy = entrant, teacher, entrant.hierarchy.policy(teacher.body)
+    def __init__(self, entrant: Entrant, lessons: Lessons, arena: Arena) -> None:
+        self.entrant = entrant
+        self._teacher = teacher = lessons.teacher
+        self._hierarchy = in_order(entrant.hierarchy, teacher.body, is_masked=lessons.forbidden.shape[1] > 0)
+        self._policy = self._hierarchy.policy(teacher.body)
         super().__init__(self._policy, teacher.body, teacher.masks, teacher.capacity)
         self.player = Player(self._policy, arena.env)
         self.outcomes: list[Outcome] = []
@@ -62,7 +66,7 @@ class Candidate(Witness):
             self._count_wins(visits)
 
     def _count_wins(self, visits: Visits) -> None:
-        teacher, hierarchy, wins = self._teacher, self.entrant.hierarchy, []
+        teacher, hierarchy, wins = self._teacher, self._hierarchy, []
         barred = teacher.barred(visits.readings, visits.forbidden)[:, : teacher.masks.choices]
         tables = teacher.divided(np.where(barred, np.inf, 0.0).T, hierarchy.grouping)
         for rules, table in zip(hierarchy.lists, tables, strict=True):

@@ -139,11 +139,13 @@ class Report:
         spans = [f"{name} {low:.4g} to {high:.4g}" for name, (low, high) in self.ranges.items()]
         more = f", and {len(spans) - _MOST_RANGES:,} more" * (len(spans) > _MOST_RANGES)
         yield f"Tested on: {', '.join(spans[:_MOST_RANGES])}{more}"
-        what = "Steps saved" if self.length_counts else "After less before"
-        allowed = f"; the allowance is {0.0 - self.allowance:.3g}"
-        if self.target is not None:
-            what, allowed = "After less the target", ""
-        yield f"{what}: {_spelt(self.difference, '95% interval ')}{allowed}"
+        difference = _spelt(self.difference, "95% interval ")
+        if self.target is None:
+            yield f"{'Steps saved' if self.length_counts else 'After minus before'}: {difference}"
+            loss = f"{_signed(self.allowance)[1:]}{' steps' * self.length_counts}"
+            yield f"A loss of up to {loss} still counts as keeping the return."
+        else:
+            yield f"After minus the target: {difference}"
         if self.needs_mask:
             yield "These rules rely on the action mask, and refuse to act without one."
         if self.stopped:
@@ -151,8 +153,12 @@ class Report:
         yield self.verdict
 
 
+def _signed(value: float) -> str:
+    return f"{value:+.0f}" if abs(value) >= 100 else f"{value:+.3g}"
+
+
 def _spelt(interval: Interval, label: str = "") -> str:
-    mean, low, high = (f"{value:+.0f}" if abs(value) >= 100 else f"{value:+.3g}" for value in interval)
+    mean, low, high = map(_signed, interval)
     return mean if math.isnan(interval.low) else f"{mean} ({label}{low} to {high})"
 
 

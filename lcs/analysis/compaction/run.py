@@ -121,7 +121,7 @@ class Compaction(Generic[Result]):
 
     def _examine(self, studied: Study, front: Front, arena: Arena, budget: Budget) -> Result:
         interrupted = budget.interrupts.pressed
-        candidates = [Candidate(member, studied.lessons.teacher, arena) for member in front.members]
+        candidates = [Candidate(member, studied.lessons, arena) for member in front.members]
         place, share = front.members.index(front.leader), budget.part(_TEST_SHARE)
         if interrupted:
             share.seconds = min(share.seconds, _BRIEF_TEST)

@@ -11,6 +11,8 @@ from ga.cli.options import Force, Json, Seed, check_output
 from ga.support.terminal import progress, results
 from lcs.cli.options import AgentFile, AllowImport, EnvArguments, OtherEnv, open_agent
 
+_LINES_BELOW = 3  # the two closing notes, and the shell's prompt
+
 
 def command(
     file: AgentFile,
@@ -53,9 +55,17 @@ def command(
                 json.dumps({**small.report.to_json(), "rules": list(map(str, small.rules)), "out": saved_to})
             )
         else:
-            results().print(str(small))
+            _show(str(small), len(small.report.lines()))
     progress().print(f"Saved to {out}.", soft_wrap=True)
     if len(small.report.front) > 1 and sys.stdout.isatty():
         progress().print("For another size, give --max-rules N or --target RETURN.", style="dim")
     if small.report.stopped == "interrupt":
         raise typer.Exit(130)
+
+
+def _show(result: str, report_lines: int) -> None:
+    """Print the rules and then the report, unless that would push the rules off the screen."""
+    console, lines = results(), result.split("\n")
+    if sys.stdout.isatty() and len(console.render_lines(result)) + _LINES_BELOW > console.height:
+        lines = [*lines[-report_lines:], "", *lines[:-report_lines]]
+    console.print("\n".join(lines))

@@ -5,6 +5,7 @@ effector's last setting, and then what the detectors remember.
 """
 
 import builtins
+import itertools
 import keyword
 import math
 import re
@@ -232,10 +233,16 @@ class _Writer:
         }
 
     def _variables(self) -> dict[int, str]:
-        """Make a different variable from each tested field's name."""
+        """Make a different variable from each tested field's name. A name that holds weights is numbered."""
         variables: dict[str, int] = {}
+        sums = itertools.count(1)
         for field in self._tested:
-            name = "_".join(re.findall("[a-z0-9]+", self._policy.fields[field].name.lower()))[:50].rstrip("_")
+            feature = self._policy.fields[field]
+            words = feature.name.lower()
+            if feature.formula:
+                spelt = re.sub("(^| )-", " minus ", words).replace(" + ", " plus ")
+                words = f"weighted sum {next(sums)}" if " × " in words else spelt
+            name = "_".join(re.findall("[a-z0-9]+", words))[:50].rstrip("_")
             name = name if name[:1].isalpha() and not name.startswith("lcs_") else f"feature_{name}"
             variables[name if name not in variables and name not in _TAKEN else f"{name}__{field}"] = field
         return {field: name for name, field in variables.items()}

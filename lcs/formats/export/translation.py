@@ -6,6 +6,7 @@ It knows only what they use: annotated variables and lists, `if`, `while`, `for`
 
 import ast
 import re
+import unicodedata
 from collections.abc import Iterator
 
 _TYPES = {
@@ -28,8 +29,16 @@ _SIGNS: dict[type, str] = {
 
 def comment(text: str) -> str:
     """Write any text as a comment of plain ASCII that it cannot end, nor continue with a trigraph."""
-    plain = re.sub("[^ -~]", lambda found: ascii(found[0])[1:-1], text)
+    plain = re.sub("[^ -~]", lambda found: _in_ascii(found[0]), text)
     return "/* " + re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", plain) + " */"
+
+
+def _in_ascii(character: str) -> str:
+    """Write a times sign as C does, a letter without its accent, and anything else as its code."""
+    if character == "×":
+        return "*"
+    base = unicodedata.normalize("NFD", character)[0]
+    return base if base.isascii() and base.isalpha() else ascii(character)[1:-1]
 
 
 def translate(source: str) -> str:

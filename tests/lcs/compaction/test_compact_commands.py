@@ -58,3 +58,11 @@ def test_a_handwritten_file_takes_its_environment_from_the_options(run):
     assert "names no environment" in run("eval rules.txt")
     assert "line 1: unknown feature 'd7'" in run("eval rules.txt --env lcs/Multiplexer-v0")
     assert "return 0." in run("eval rules.txt --env lcs/Multiplexer-v0 --env-arg bits=11")
+
+
+@pytest.mark.parametrize(("height", "rules_come_last"), [(12, True), (60, False)])
+def test_the_rules_stay_on_a_short_screen(run, monkeypatch, height, rules_come_last):
+    monkeypatch.setenv("LINES", str(height))
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    shown = run("compact agent.lcs --steps 5000 --episodes 20 --max-rules 3")
+    assert (shown.index("otherwise") > shown.index("Before:")) == rules_come_last

@@ -66,7 +66,7 @@ def test_a_loss_that_noise_could_hide_is_not_kept(written):
     differences = report.after.returns - report.before.returns
     margin = 1.984 * differences.std(ddof=1) / 10
     assert report.difference == pytest.approx(differences.mean() + np.array([0, -margin, margin]), abs=0.01)
-    assert "95% interval" in str(report) and f"the allowance is {-report.allowance:.3g}" in str(report)
+    assert "95% interval" in str(report) and f"loss of up to {report.allowance:.3g} " in str(report)
 
 
 def test_a_few_episodes_that_agree_are_no_evidence(written):

@@ -1,6 +1,7 @@
 """The parts of the search, against naive references."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ import lcs
 from lcs.analysis.compaction.arena import Arena
 from lcs.analysis.compaction.hierarchy import Hierarchy, RuleList
 from lcs.analysis.compaction.kernels import Scratch, Stakes, climb
+from lcs.analysis.compaction.ordering import in_order
 from lcs.analysis.compaction.teacher import Teacher
 from lcs.analysis.compaction.trimming import trimmed
 from lcs.analysis.compaction.tuning import Genome, tune
@@ -98,3 +100,43 @@ def test_a_trimmed_policy_acts_as_before(seed):
     assert (lcs.Agent(small).predict(cases)[0] == lcs.Agent(policy).predict(cases)[0]).all()
     assert len(small.detectors.bred) == (conditions[:, 2] != general[2]).any()
     assert len(small.fields[0].thresholds) <= 2 * (conditions[:, 0] != general[0]).sum()
+
+
+def body_of(*features):
+    detectors = Detectors(layout=Layout((len(features),)), features=features)
+    return replace(lcs.ClassifierSystem("MountainCar-v0").policy.body, detectors=detectors)
+
+
+def first_allowed(rules, levels, forbidden=None):
+    matching = rules.choices[accepts(rules.conditions, np.array(levels)).all(axis=1)]
+    return next((choice for choice in matching if choice != forbidden), None)
+
+
+def test_intervals_on_one_feature_become_a_staircase():
+    body = body_of(Feature(name="stock", size=6, ordered=True))
+    rules = RuleList(np.array([[pack(2, 3)], [pack(0, 3)], [5]], np.uint32), np.array([1, 2, 0]))
+    (stairs,) = in_order(Hierarchy((0,), (rules,)), body, is_masked=False).lists
+    assert stairs.conditions.ravel().tolist() == [pack(0, 1), pack(0, 3), 5]
+    assert stairs.choices.tolist() == [2, 1, 0]
+
+
+def test_rules_that_do_not_overlap_are_sorted():
+    body = body_of(Feature(name="day", size=5))
+    rules = RuleList(
+        np.array([[pack(3, 3)], [pack(1, 1)], [pack(2, 2)], [4]], np.uint32), np.array([1, 2, 1, 0])
+    )
+    (listed,) = in_order(Hierarchy((0,), (rules,)), body, is_masked=True).lists
+    assert unpack(listed.conditions.ravel())[0].tolist() == [1, 2, 3, 0]
+
+
+@given(st.data(), st.lists(st.booleans(), min_size=1, max_size=2), st.booleans())
+def test_ordering_changes_no_choice(data, kinds, is_masked):
+    body = body_of(*(Feature(name=f"x{n}", size=4, ordered=kind) for n, kind in enumerate(kinds)))
+    condition = st.tuples(*(st.sampled_from(genes_of(4, kind)) for kind in kinds))
+    conditions = np.array([*data.draw(st.lists(condition, max_size=5)), [3] * len(kinds)], np.uint32)
+    rules = RuleList(conditions, np.array([data.draw(st.integers(0, 2)) for _ in conditions]))
+    (listed,) = in_order(Hierarchy((0,), (rules,)), body, is_masked).lists
+    assert len(listed) == len(rules) and (listed.general == rules.general).all()
+    for levels in itertools.product(range(4), repeat=len(kinds)):
+        for forbidden in (None, 0, 1, 2) if is_masked else (None,):
+            assert first_allowed(listed, levels, forbidden) == first_allowed(rules, levels, forbidden)
