@@ -8,8 +8,8 @@ from ga.support.compiled import inner_kernel, kernel
 from lcs.arrays import Flags, Floats, Ints, Levels
 from lcs.auction.choices import Auctions, write_settings
 from lcs.auction.decision import REFUSED
-from lcs.detectors.detection import MEASURED, START
-from lcs.message_list import STEPS, Board, Body, post
+from lcs.detectors.detection import detect
+from lcs.message_list import STEPS, Board, Body, post, post_rest
 
 # Where an observation stands in its episode.
 FIRST, MIDDLE, TERMINATED, TRUNCATED = range(4)
@@ -36,7 +36,7 @@ class Experience(NamedTuple):
 
     clock: Ints  # lists so far, and the count at which `perceive` pauses
     readings: Floats  # (rows, measured features), from which messages can be made again
-    messages: Levels  # (rows, fields or more)
+    messages: Levels  # (rows, fields)
     forbidden: Flags  # (rows, flags)
     chosen: Ints  # (rows, auctions)
     rewards: Floats
@@ -98,11 +98,8 @@ def perceive(senses: Senses, experience: Experience, reward: float, status: int)
         experience.rewards[last], experience.terminal[last] = reward, status == TERMINATED
     if status == TERMINATED:
         return ENDED
-    column = 0
-    for place in range(len(board.scales.ranges) if experience.readings.shape[1] else 0):
-        if board.scales.ranges[place, MEASURED]:
-            experience.readings[row, column] = board.readings[place]
-            column += 1
+    for column, place in enumerate(board.scales.measured):
+        experience.readings[row, column] = board.readings[place]
     for flag in range(len(senses.forbidden)):
         experience.forbidden[row, flag] = senses.forbidden[flag]
     experience.chosen[row, 0], experience.rewards[row], experience.terminal[row] = NO_CHOICE, 0.0, False
@@ -120,22 +117,19 @@ def commit(senses: Senses, experience: Experience, row: int) -> int:
 @inner_kernel
 def read_again(board: Board, experience: Experience, row: int, readings: Floats) -> None:
     """Write the numbers that were observed on a row."""
-    column, ranges = 0, board.scales.ranges
-    for place in range(len(ranges)):
-        if ranges[place, MEASURED]:
-            readings[place] = experience.readings[row, column]
-            column += 1
-        else:
-            readings[place] = ranges[place, START] + experience.messages[row, place]
+    starts, messages = board.scales.starts, experience.messages[row]
+    for place in range(len(starts)):
+        readings[place] = starts[place] + messages[place]
+    for column, place in enumerate(board.scales.measured):
+        readings[place] = experience.readings[row, column]
 
 
 def stored_readings(board: Board, experience: Experience, most: int, steps: int = 1 << 62) -> Floats:
     """Return what was observed at up to `most` evenly spaced times, among the last `steps`."""
     times = stored_times(experience)[-steps:]
     rows = np.array(times[:: len(times) // most + 1], np.int64) % len(experience.rewards)
-    ranges = board.scales.ranges
-    readings: Floats = (ranges[:, START] + experience.messages[rows, : len(ranges)]).astype(np.float64)
-    readings[:, ranges[:, MEASURED] != 0] = experience.readings[rows]
+    readings: Floats = board.scales.starts + experience.messages[rows, : len(board.scales.starts)]
+    readings[:, board.scales.measured] = experience.readings[rows]
     return readings
 
 
@@ -150,7 +144,9 @@ def post_again(senses: Senses, experience: Experience, first: int, computed: Flo
     for time in range(first, count):
         row = row_of(experience, time)
         read_again(board, experience, row, board.readings)
-        post(board, experience.messages[row])
+        if len(board.scales.measured):
+            detect(board.scales, board.readings, experience.messages[row])
+        post_rest(board, experience.messages[row])
         for bred in range(computed.shape[1] if len(computed) else 0):
             computed[(time - first) * len(computed) // (count - first), bred] = board.computed[bred]
         if is_last(experience, row):

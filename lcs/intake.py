@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -104,19 +106,29 @@ class Intake(ABC):
 
     def _take_body(self, body: Body, since: int = 0) -> None:
         """Take a body with other detectors, and rewrite the stored messages from this time on."""
-        self.body = body
-        old, past = self.senses.board, self.experience
-        if past.messages.shape[1] != len(self.body.fields):
-            messages = np.zeros((len(past.messages), len(self.body.fields)), np.uint16)
-            used, own = len(stored_times(past)), len(self.detectors.features)
-            messages[:used, :own] = past.messages[:used, :own]
-            self.experience = past._replace(messages=messages)
-        board = new_board(self.body)._replace(readings=old.readings, settings=old.settings)
+        before, self.body, past = self.body, body, self.experience
+        places = {field: place for place, field in enumerate(before.detectors.bred)}
+        own, bred = len(body.fields) - len(body.detectors.bred), body.detectors.bred
+        is_same = body.detectors.features == before.detectors.features and not body.needs_state
+        kept = [own + places[field] for field in takewhile(places.__contains__, bred * is_same)]
+        messages, used = np.zeros((len(past.messages), len(body.fields)), np.uint16), len(stored_times(past))
+        messages[:used, :own] = past.messages[:used, :own]
+        messages[:used, own : own + len(kept)] = past.messages[:used].take(np.array(kept, int), axis=1)
+        self.experience = past._replace(messages=messages)
+        if kept:  # only the others' messages need computing
+            self._use_board(body.with_detectors(replace(body.detectors, bred=bred[len(kept) :])))
+            self._post_again(since)
+        self._use_board(body)
+        if not kept:
+            self._post_again(since)
+
+    def _use_board(self, body: Body) -> None:
+        old = self.senses.board
+        board = new_board(body)._replace(readings=old.readings, settings=old.settings)
         self.senses = self.senses._replace(board=board)
-        self._post_again(since)
 
     def _post_again(self, since: int = 0, samples: int = 0) -> Floats:
-        computed, pending = np.zeros((samples, len(self.detectors.bred))), self._readings.copy()
+        computed, pending = np.zeros((samples, len(self.senses.board.computed))), self._readings.copy()
         post_again(self.senses, self.experience, max(since, stored_times(self.experience).start), computed)
         self._readings[:] = pending
         return computed

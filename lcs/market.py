@@ -42,19 +42,20 @@ from lcs.bucket_brigade.settlement import Economy
 from lcs.cycle import FORGOTTEN, STRETCH, System, act, pay
 from lcs.detectors.features import Feature
 from lcs.discovery.breeding import breed, index_ledger
+from lcs.discovery.census import PROBES, take_census
 from lcs.discovery.housing import WINS_KEPT, house, spare_words
 from lcs.discovery.ladder import LEADS, new_ladder
 from lcs.discovery.nursery import new_nursery
 from lcs.discovery.survey import Survey
 from lcs.discovery.tax import Standing, enrol, levy
 from lcs.discovery.turnover import credit_of, mutation_sites, rebuild, survivors
-from lcs.experience import COUNT, stored_times
+from lcs.experience import COUNT, stored_readings, stored_times
 from lcs.journal import Phase
 from lcs.learner import Equipment, Learner, check_within, precedence
 from lcs.parameters import MarketParameters
 from lcs.policy import Policy
 from lcs.population.bitsets import money
-from lcs.population.store import SIZE, living
+from lcs.population.store import SIZE, living, pass_over
 
 _TAX_RELIEF = 10_000  # after t steps the tax is divided by √(1 + t / this), as noise is by more evidence
 _PRECISION = 1e-3  # of a top bid: when balances are smaller still, the tax goes on clearing idle rules
@@ -65,7 +66,7 @@ _SURVEYS_APART, _MOST_BARREN = 12, 5  # the pause is the steps over this, and lo
 _SITES, _FOCUS_APART = 16_384, 16  # the length of the list of fields to mutate, and generations between two
 _REVIEW, _RELEARNING = 1_024, 200  # steps between two looks at the roughness; batches to learn the bids again
 _CLEAR_HELP = 0.08  # of the balances' squares
-_GENERATIONS, _NEXT_SURVEY, _BARREN, _NEWBORN = range(4)  # the entries of the calendar
+_GENERATIONS, _NEXT_SURVEY, _BARREN, _NEWBORN, _HIDING = range(5)  # the entries of the calendar
 
 
 class Market(Learner):
@@ -91,7 +92,7 @@ class Market(Learner):
         self._gauges = new_gauges(
             1 - 1 / FIRST_HORIZON if parameters.discount is None else parameters.discount
         )
-        self._calendar, self._times = np.array([0, _FIRST_SURVEY, 0, 0]), np.zeros(2, np.int64)
+        self._calendar, self._times = np.array([0, _FIRST_SURVEY, 0, 0, 0]), np.zeros(2, np.int64)
         self._mean_par = np.zeros(1)  # goes with the mean bids
         self.ladder = new_ladder(self.body) if parameters.ladders else None
         self.wire()
@@ -203,16 +204,16 @@ class Market(Learner):
         set_pace(self._gauges, count + self.earlier_cycles, balances, ledger.worths[: len(balances)])
         if generations % _FOCUS_APART == 1:
             self._focus()
+        if self._parameters.detectors and count >= calendar[_NEXT_SURVEY]:
+            self._breed_detectors(count)
         index_ledger(self._economy, self._nursery, self.experience.messages, self.terms.contrast)
-        recurrence = float(self._explorer.shares[RECURRENCE])
+        recurrence = 0.0 if calendar[_HIDING] else float(self._explorer.shares[RECURRENCE])
         self.journal.begin(Phase.BREEDING)
         breed(self._economy, self._nursery, self.experience.messages, self.terms, self.rng, noise, recurrence)
         self._enrol(False)
         ledger.counts[FILLED] = 0
         if self._parameters.discount is None and generations % min(32, 4 + 4 * (generations // 32)) == 0:
             move_horizon(self._gauges, self._audit(HORIZON_STEPS), self.experience, self._explorer.away)
-        if self._parameters.detectors and count >= calendar[_NEXT_SURVEY]:
-            self._breed_detectors(count)
 
     def _credit(self) -> Floats:
         return credit_of(
@@ -220,7 +221,25 @@ class Market(Learner):
         )
 
     def _focus(self) -> None:
-        self._sites[:] = mutation_sites(self.population, self._credit(), len(self.detectors.bred), _SITES)
+        """Say where mutation looks. Where a figure moves on a grid, bred detectors stand in for the cells."""
+        bred, hidden = len(self.detectors.bred), np.zeros(0, np.int64)
+        if self.detectors.grid.layers and self._parameters.detectors:
+            probe = stored_readings(self.senses.board, self.experience, PROBES, _SURVEYED_STEPS)
+            census = take_census(self.detectors.grid, probe)
+            if census.figures and bred:
+                hidden = census.cells
+            elif census.figures and not self._calendar[_BARREN]:
+                self._calendar[_NEXT_SURVEY] = 0
+        self._calendar[_HIDING] = len(hidden)
+        self._sites[:] = mutation_sites(self.population, self._credit(), bred, hidden, _SITES)
+        self._pass_over()
+
+    def _pass_over(self) -> None:
+        fields = len(self.body.fields)
+        pass_over(
+            self.population,
+            self._sites[self._sites < fields] if self._calendar[_HIDING] else np.arange(fields),
+        )
 
     def _breed_detectors(self, count: int) -> None:
         self.journal.begin(Phase.SURVEYING)
@@ -269,6 +288,7 @@ class Market(Learner):
         self.step, self._pay = bind_held(act, system, 0.0, 0), bind_held(pay, system)
         self._enrol = partial(enrol, economy, self._standing, terms.specificity_power, own)
         self._enrol(True)
+        self._pass_over()
 
     def seat(self, policy: Policy, offers: Ints) -> Ints:
         slots = house(offers, self._bidding.tenants)

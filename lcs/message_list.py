@@ -15,7 +15,7 @@ from ga.support.checks import check_integer
 from ga.support.compiled import inner_kernel, shared_inner_kernel
 from lcs.arrays import Floats, Ints, Levels, Words
 from lcs.detectors.computing import Program, assemble, compute
-from lcs.detectors.detection import LEVELS, MEASURED, START, Detectors, Scales, detect, measure, scales_of
+from lcs.detectors.detection import Detectors, Scales, detect, measure, scales_of
 from lcs.detectors.features import Feature
 from lcs.detectors.grid import sight
 from lcs.effectors.parts import Effector, Effectors
@@ -159,17 +159,23 @@ def new_board(body: Body) -> Board:
 @inner_kernel
 def post(board: Board, messages: Levels) -> bool:
     """Fill the list for a new cycle. If the detectors refuse a reading, return False and remember nothing."""
-    if detect(board.scales, board.readings, messages) >= 0:
+    if not detect(board.scales, board.readings, messages):
         return False
+    post_rest(board, messages)
+    return True
+
+
+@inner_kernel
+def post_rest(board: Board, messages: Levels) -> None:
+    """Post the registers' and the bred detectors' messages. The board's formulas fill the end of the list."""
     if len(board.stays) or len(board.computed):
         _post_internal(board, messages)
     board.recall[STEPS] += 1
-    return True
 
 
 @shared_inner_kernel
 def _post_internal(board: Board, messages: Levels) -> None:
-    steps, features, registers = int(board.recall[STEPS]), len(board.scales.ranges), len(board.stays)
+    steps, features, registers = int(board.recall[STEPS]), len(board.scales.tops), len(board.stays)
     effectors = len(board.settings) - registers
     for register in range(registers):
         posted = np.int64(board.settings[effectors + register]) - board.stays[register] if steps else 0
@@ -179,13 +185,13 @@ def _post_internal(board: Board, messages: Levels) -> None:
     for effector in range(effectors):
         board.readings[features + effector] = float(board.settings[effector]) if steps else -1.0
     sight(board.program.grid, board.program.things, board.readings, board.boards)
-    cells, (ranges, thresholds) = board.recall[1 + registers :], board.bred_scales
+    cells, (_, starts, tops, thresholds) = board.recall[1 + registers :], board.bred_scales
     for bred in range(len(board.computed)):
         value = board.computed[bred] = compute(
             board.program, bred, board.readings, board.boards, cells, steps
         )
-        if ranges[bred, MEASURED]:
+        if tops[bred] < 0:
             level = measure(thresholds[bred], value)
         else:
-            level = int(min(max(value - ranges[bred, START], 0.0), ranges[bred, LEVELS] - 1.0))
-        messages[features + registers + bred] = level
+            level = int(min(max(value - starts[bred], 0.0), tops[bred]))
+        messages[len(messages) - len(tops) + bred] = level

@@ -18,13 +18,14 @@ from lcs.detectors.layout import Layout
 MAX_FEATURES = 5_000
 MAX_BRED = 512
 MAX_TOTAL_LEVELS = 250_000
-MEASURED, START, LEVELS = range(3)  # the columns of `Scales.ranges`
 
 
 class Scales(NamedTuple):
     """Features, as kernels see them."""
 
-    ranges: Ints  # (features, 3)
+    measured: Ints  # the places of those that have thresholds
+    starts: Floats  # by feature: the reading on its lowest level
+    tops: Floats  # by feature: its highest level, or -1 if it is measured
     thresholds: Floats  # (features, a power of two), padded with infinity
 
 
@@ -93,8 +94,10 @@ def scales_of(features: Sequence[Feature]) -> Scales:
     for row, feature in zip(thresholds, features, strict=True):
         if feature.thresholds:
             row[: feature.size - 1] = feature.cuts
-    ranges = [(feature.thresholds is not None, feature.start, feature.size) for feature in features]
-    return Scales(np.array(ranges, np.int64).reshape(-1, 3), thresholds)
+    tops = np.array([f.size - 1 if f.thresholds is None else -1 for f in features], np.float64)
+    return Scales(
+        np.flatnonzero(tops < 0), np.array([f.start for f in features], np.float64), tops, thresholds
+    )
 
 
 def _feature(data: dict[str, Any]) -> Feature:
@@ -124,17 +127,15 @@ def measure(thresholds: Floats, reading: float) -> int:
 
 
 @inlined_kernel
-def detect(scales: Scales, readings: Floats, message: Levels) -> int:
-    """Write each feature's level into `message`. Return the first impossible reading's place, or -1."""
-    for place in range(len(scales.ranges)):
-        reading = readings[place]
-        if scales.ranges[place, MEASURED]:
-            if math.isnan(reading):
-                return place
-            message[place] = measure(scales.thresholds[place], reading)
-        else:
-            level = reading - scales.ranges[place, START]
-            if not (0 <= level < scales.ranges[place, LEVELS] and level == int(level)):
-                return place
-            message[place] = int(level)
-    return -1
+def detect(scales: Scales, readings: Floats, message: Levels) -> bool:
+    """Write each feature's level into `message`. Return whether all the readings are possible."""
+    starts, tops, faults = scales.starts, scales.tops, 0
+    for place in range(len(tops) if len(scales.measured) < len(tops) else 0):  # no branch, so it vectorises
+        level = readings[place] - starts[place]
+        whole = np.int32(level if (level >= 0.0) & (level <= tops[place]) else 0.0)
+        faults += (whole != level) & (tops[place] >= 0.0)
+        message[place] = whole
+    for place in scales.measured:
+        faults += math.isnan(readings[place])
+        message[place] = measure(scales.thresholds[place], readings[place])
+    return not faults

@@ -11,7 +11,7 @@ from ga.support.rng import Rng, below, uniform
 from lcs.arrays import Floats, Genes, Ints, Levels
 from lcs.discovery.variation import clear, copy_condition, is_wild, mutate_field, refuse_another
 from lcs.journal import NOBODY
-from lcs.population.store import ORDERED, SIZE, Population
+from lcs.population.store import ORDERED, SIZE, Population, next_field
 
 SIBLING_RATE = 0.5  # of candidates vary the brood's best so far
 _TOURNAMENT = 8
@@ -29,9 +29,7 @@ class Brood(NamedTuple):
     child: Genes
     mate: Genes
     best: Genes  # the best candidate so far
-    lineage: (
-        Ints  # (2, 2): the slots of the two parents of `child`, then of `best`. Only the journal reads it
-    )
+    lineage: Ints  # (2, 2), for the journal: the slots of the two parents of `child`, then of `best`
     crossover_rate: float
     covering_rate: float
 
@@ -83,8 +81,10 @@ def _site(fields: Ints, condition: Genes, sites: Ints, rng: Rng) -> int:
     """Draw the field to mutate."""
     field, tested = int(sites[below(rng, len(sites))]), 0
     if uniform(rng) < _SPECIFIED_RATE:
-        for other in range(len(condition)):
+        other = next_field(fields, -1)
+        while other < len(fields):
             if not is_wild(fields, condition, other):
                 tested += 1
                 field = other if below(rng, tested) == 0 else field
+            other = next_field(fields, other)
     return field

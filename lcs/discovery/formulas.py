@@ -8,9 +8,9 @@ import numpy as np
 from ga.kernels.crossover import uniform_crossover
 from ga.support.rng import Rng
 from lcs.detectors.formulas import MAX_LAG, Formula, Kind, Term
+from lcs.discovery.census import Thing
 
 Item = TypeVar("Item")
-Thing = tuple[int, float]
 _MOST_TERMS = 4
 _FEW_CODES = 3  # the mean of no more than this many says how often each came
 _SPANS = (2, 4, 8, 16, 32)  # of running means

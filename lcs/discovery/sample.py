@@ -35,7 +35,7 @@ class Sample(NamedTuple):
 def fill_sample(senses: Senses, experience: Experience, first: int, sample: Sample) -> None:
     """Fill `sources`, `boards` and `steps` from time `first` on. This overwrites the board of `senses`."""
     board, steps = senses.board, 0
-    features = len(board.scales.ranges)
+    features = len(board.scales.tops)
     for step in range(len(sample.steps)):
         row = row_of(experience, first + step)
         read_again(board, experience, row, board.readings)

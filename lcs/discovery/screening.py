@@ -7,7 +7,7 @@ import numpy as np
 from ga.support.compiled import inlined_kernel, kernel
 from lcs.arrays import Genes, Ints, Levels, Words
 from lcs.population.bitsets import bit
-from lcs.population.store import FIRST_ROW, SIZE, gene_ends
+from lcs.population.store import FIRST_ROW, SIZE, gene_ends, next_field
 
 
 class Evidence(NamedTuple):
@@ -49,7 +49,9 @@ def look_up(evidence: Evidence, condition: Genes, among: Words) -> None:
     fields, found = evidence.fields, evidence.found
     for word in range(len(found)):
         found[word] = among[word]
-    for field in range(len(condition)):
+    following = next_field(fields, -1)
+    while following < len(fields):
+        field, following = np.uint64(following), next_field(fields, following)
         if condition[field] == fields[field, SIZE] - 1:
             continue
         low, high = gene_ends(np.int64(condition[field]))

@@ -16,20 +16,20 @@ from lcs.detectors.calibration import calibrate
 from lcs.detectors.features import Feature
 from lcs.detectors.formulas import Formula, Kind, Term
 from lcs.detectors.naming import bred_feature
-from lcs.discovery.formulas import Breeder, Materials, Thing
+from lcs.discovery.census import PROBES, take_census
+from lcs.discovery.formulas import Breeder, Materials
 from lcs.discovery.sample import Sample, fill_sample, surplus, values_of
 from lcs.experience import Experience, Senses, stored_readings, stored_times
 from lcs.message_list import Body, new_board
 
 _COLUMNS = 32  # sources tried in one survey, at most
-_THINGS, _VALUES_OF_A_LAYER = 32, 12
+_THINGS = 32
 _GENERATIONS, _BROOD = 4, 64
 _LEAST_SURPLUS, _LEAST_ON_A_GRID = 25.0, -10.0
 _PLAIN_BEYOND = 3.0  # times the surplus of the best field on the list
 _RECURRING = 8  # times that a message list and choice occur, from which their mean balance is known
 _FINALISTS, _MOST_BIRTHS = 24, 6
 _HANDICAP = 0.8
-_PROBES = 200  # rows from which the things on a grid are listed
 _SETTING_BANDS = 3  # of a quantity's settings
 
 
@@ -43,7 +43,7 @@ class Survey:
         senses = senses._replace(board=new_board(body))
         first, draw = stored_times(past).stop - len(balances), np.random.default_rng(int(bits(rng)))
         rows = np.arange(first, first + len(balances)) % len(past.rewards)
-        materials = _materials(body, stored_readings(senses.board, past, _PROBES, len(rows)), draw, remembers)
+        materials = _materials(body, stored_readings(senses.board, past, PROBES, len(rows)), draw, remembers)
         self._breeder = Breeder(materials, rng)
         if not self._breeder.is_barren:
             self._sample = _new_sample(body, materials, _groups(body, senses, past.chosen[rows]), balances)
@@ -141,25 +141,12 @@ def _plainness(formula: Formula) -> float:
 
 
 def _materials(body: Body, probe: Floats, draw: np.random.Generator, remembers: bool) -> Materials:
-    features, grid = body.detectors.features, body.detectors.grid
-    cells = np.add.outer(
-        np.arange(grid.height) * grid.row_stride, np.arange(grid.width) * grid.column_stride
-    ).ravel()
-    things: list[Thing] = []
-    anchors: list[Thing] = []
+    features, (cells, things, anchors, figures) = (
+        body.detectors.features,
+        take_census(body.detectors.grid, probe),
+    )
     free = (probe != probe[0]).any(axis=0)
-    for corner in grid.corners():
-        layer = probe[:, corner + cells]
-        values, counts = np.unique(layer, return_counts=True)
-        if len(values) <= _VALUES_OF_A_LAYER:
-            free[corner + cells] = False
-            for value in np.delete(values, counts.argmax())[
-                np.isfinite(np.delete(values, counts.argmax()))
-            ].tolist():
-                things.append((corner, value))
-                occurrences = (layer == value).sum(axis=1)
-                if (occurrences == 1).sum() >= 9 * (occurrences > 1).sum():
-                    anchors.append((corner, value))
+    free[cells] = False
     things = [things[place] for place in sorted(draw.permutation(len(things))[:_THINGS])]
     places = sorted(draw.permutation(np.flatnonzero(free))[:_COLUMNS].tolist())
     remembered = {}
@@ -176,7 +163,7 @@ def _materials(body: Body, probe: Floats, draw: np.random.Generator, remembers: 
             place: body.sources[place].start for place in remembered if body.sources[place].thresholds is None
         },
         things=things,
-        anchors=[anchor for anchor in anchors if anchor in things],
+        anchors=[anchor for anchor in anchors + 2 * figures if anchor in things],
     )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from lcs.arrays import Floats, Genes, Ints
 from lcs.detectors.features import Feature
-from lcs.population.store import SIZE, Population, living, toggle
+from lcs.population.store import IDLE, SIZE, Population, living, toggle
 
 _LEAST_CREDIT = 0.03  # of a bred detector, beside that of the field with the most
 _FEW_BRED = 4  # fewer than this do not get a whole share of the mutations
@@ -15,21 +15,25 @@ _FEW_BRED = 4  # fewer than this do not get a whole share of the mutations
 def credit_of(population: Population, earnings: Floats) -> Floats:
     """Add up, for each field, the earnings of the rules that test it. These are given by slot."""
     slots = living(population)
-    credit: Floats = np.einsum(
-        "i,ij->j", earnings[slots], population.conditions[slots] != population.fields[:, SIZE] - 1
-    )
-    return credit / (credit.max() or 1.0)
+    used, credit = np.flatnonzero(population.fields[:, IDLE] == 0), np.zeros(len(population.fields))
+    tests = population.conditions.take(used, axis=1)[slots] != population.fields[used, SIZE] - 1
+    credit[used] = np.einsum("i,ij->j", earnings[slots], tests)
+    credit /= credit.max() or 1.0
+    return credit
 
 
-def mutation_sites(population: Population, credit: Floats, bred: int, count: int) -> Ints:
+def mutation_sites(population: Population, credit: Floats, bred: int, hidden: Ints, count: int) -> Ints:
     """List fields for mutation to draw from: some evenly, some by credit, and some among the last `bred`.
 
-    Among many fields, the few that matter would otherwise seldom meet in one rule.
+    Among many fields, the few that matter would otherwise seldom meet in one rule. The `hidden`
+    ones are left out.
     """
     even = (population.fields[:, SIZE] > 1) + 1e-9
+    even[hidden] = 0
     chances = even / even.sum() + credit / (credit.sum() or 1.0)
-    if 0 < 2 * bred < len(chances):
+    if 0 < 2 * bred < len(chances) - len(hidden):
         chances[-bred:] += 1 / max(bred, _FEW_BRED)
+    chances[hidden] = 0
     sites: Ints = np.searchsorted(np.cumsum(chances), (np.arange(count) + 0.5) / count * chances.sum())
     return sites
 

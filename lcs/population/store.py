@@ -20,13 +20,13 @@ from lcs.population.bitsets import bit, count_bits, lowest_bit
 
 MAX_RULES = 1_000_000
 MAX_BYTES = 1 << 30  # of one population's conditions and index
-SIZE, FIRST_ROW, ORDERED = range(3)  # the columns of `Population.fields`
+SIZE, FIRST_ROW, ORDERED, IDLE = range(4)  # the columns of `Population.fields`; see `pass_over`
 
 
 class Population(NamedTuple):
     """Slots for rules. An agent keeps its strengths and statistics in arrays of its own, by slot."""
 
-    fields: Ints  # (fields, 3)
+    fields: Ints  # (fields, 4)
     conditions: Genes  # (slots, fields)
     offers: Ints  # (slots,): places in the agent's menu of offers
     alive: Words  # (slots / 64,)
@@ -69,7 +69,7 @@ def new_population(features: Sequence[Feature], slots: int) -> Population:
             f"{slots:,} rules over {len(sizes):,} features pass the limit of {MAX_RULES:,} rules or 1 GiB"
         )
     return Population(
-        fields=np.column_stack([sizes, np.cumsum(sizes) - sizes, [f.ordered for f in features]]),
+        fields=np.column_stack([sizes, np.cumsum(sizes) - sizes, [f.ordered for f in features], 0 * sizes]),
         conditions=np.zeros((words * 64, len(sizes)), np.uint32),
         offers=np.zeros(words * 64, np.int64),
         alive=np.zeros(words, np.uint64),
@@ -81,6 +81,18 @@ def new_population(features: Sequence[Feature], slots: int) -> Population:
 def living(population: Population) -> Ints:
     """Return the slots that hold rules."""
     return np.flatnonzero(np.unpackbits(population.alive.view(np.uint8), bitorder="little"))
+
+
+def pass_over(population: Population, wanted: Ints) -> None:
+    """Let matching and screening skip the fields that are not `wanted`, and that no rule tests.
+
+    Until the next call, no new condition may test a field that is skipped.
+    """
+    fields, places = population.fields, np.arange(len(population.fields))
+    is_used = np.add.reduceat(population.refusals, fields[:, FIRST_ROW]) > 0
+    is_used[wanted] = True
+    used = places[is_used]
+    fields[:, IDLE] = np.append(used, len(fields))[np.searchsorted(used, places)] - places
 
 
 def check_conditions(features: Sequence[Feature], conditions: Genes) -> None:
@@ -126,13 +138,24 @@ def enter(population: Population, slots: Ints) -> None:
 
 
 @inlined_kernel
+def next_field(fields: Ints, field: int) -> int:
+    """Return the first field after this one that is not passed over, or the number of fields."""
+    field += 1
+    while field < len(fields) and fields[np.uint64(field), IDLE]:
+        field += fields[np.uint64(field), IDLE]
+    return field
+
+
+@inlined_kernel
 def match(population: Population, messages: Levels, matched: Words) -> None:
     """Set a bit in `matched` for each rule that accepts the messages, as far as `matched` reaches."""
     fields, index, waiting = population.fields, population.refusing, -1
     for word in range(len(matched)):
         matched[word] = population.alive[word]
-    for field in range(len(fields)):
-        row = fields[field, FIRST_ROW] + messages[field]
+    field = next_field(fields, -1)
+    while field < len(fields):
+        row = fields[np.uint64(field), FIRST_ROW] + messages[np.uint64(field)]
+        field = next_field(fields, field)
         if not population.refusals[np.uint64(row)]:
             continue
         if waiting < 0:  # two fields a pass halve the writes

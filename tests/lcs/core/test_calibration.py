@@ -24,7 +24,7 @@ def fitted(readings, **more):
 
 def level(feature, reading):
     message = np.zeros(1, np.uint16)
-    assert detect(scales_of([feature]), np.array([reading], np.float64), message) == -1
+    assert detect(scales_of([feature]), np.array([reading], np.float64), message)
     return int(message[0])
 
 
