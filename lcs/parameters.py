@@ -98,7 +98,7 @@ class MarketParameters:
     crossover_rate: float = 0.2
     covering_rate: float = 0.1
     endowment: float | None = None
-    detectors: int = 48
+    detectors: int = 96
     ladders: bool = True
 
     def __post_init__(self) -> None:

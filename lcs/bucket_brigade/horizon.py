@@ -14,7 +14,8 @@ from lcs.arrays import Floats, Ints
 FIRST_HORIZON = 100.0
 _LEAST, _MOST = 10.0, 250.0
 _MULTIPLE = 5.0  # of the time for which the top bid lasts
-_WAIT = 2.0  # the multiple of the wait for a reward
+_WAIT = 3.0  # the multiple of the wait for a reward
+_SHORT = 0.25  # the quantile of the waits that counts
 _CLEAR = 0.1  # an autocorrelation below this is taken for noise
 _RATE = 0.35  # the share of the way, on a log scale, that one estimate moves the horizon
 
@@ -52,9 +53,12 @@ def _lasting(worths: Floats, runs: Ints, may_cycle: bool) -> float:
 
 
 def _wait(rewards: Floats, terminal: Any, last: Any) -> float:
-    """Return the mean number of steps until the reward changes, or the episode terminates."""
+    """Return how many steps a short wait takes, until the reward changes or the episode terminates.
+
+    The short waits show how long a reward must take. The long ones show only how poorly the agent plays.
+    """
     begins = np.append(True, last[:-1])
     events = np.flatnonzero(terminal | (~begins & (rewards != np.roll(rewards, 1))))
     begun = np.maximum.accumulate(np.where(begins, np.arange(len(last)), 0))
     waits = events - np.maximum(np.append(-1, events[:-1]), begun[events] - 1)
-    return float(waits @ waits / waits.sum()) if len(waits) else 0.0
+    return float(np.quantile(waits, _SHORT)) if len(waits) else 0.0

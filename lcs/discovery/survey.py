@@ -28,7 +28,7 @@ _GENERATIONS, _BROOD = 4, 64
 _LEAST_SURPLUS, _LEAST_ON_A_GRID = 25.0, -10.0
 _PLAIN_BEYOND = 3.0  # times the surplus of the best field on the list
 _RECURRING = 8  # times that a message list and choice occur, from which their mean balance is known
-_FINALISTS, _MOST_BIRTHS = 24, 6
+_FINALISTS, _MOST_BIRTHS = 48, 12
 _HANDICAP = 0.8
 _SETTING_BANDS = 3  # of a quantity's settings
 

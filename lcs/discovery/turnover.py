@@ -8,7 +8,7 @@ from lcs.arrays import Floats, Genes, Ints
 from lcs.detectors.features import Feature
 from lcs.population.store import IDLE, SIZE, Population, living, toggle
 
-_LEAST_CREDIT = 0.03  # of a bred detector, beside that of the field with the most
+_LEAST_CREDIT = 0.01  # of a bred detector, beside that of the field with the most
 _FEW_BRED = 4  # fewer than this do not get a whole share of the mutations
 
 
