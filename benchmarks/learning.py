@@ -23,17 +23,6 @@ from tasks import tables
 
 from lcs.cli.options import parse_pairs
 
-ABLATIONS = {
-    "Whole system": {},
-    "No GA": {"covering_rate": 1.0},
-    "No payments to earlier rules": {"discount": 0.0},
-    "No specificity": {"specificity_power": 0.0},
-    "No internal messages": {"memory": 0},
-    "No tax": {"tax": 0.0},
-}
-ABLATED = ["CartPole-v1", "MountainCar-v0", "Pendulum-v1", "Taxi-v4", "Multiplexer-20", "Multiplexer-37"]
-ABLATED += ["Maze6", "Woods101", "Woods102"]
-
 
 def attempt(task, seed, options):
     """Return the run's record, or None after reporting a failure, so that the other runs go on."""
@@ -123,7 +112,7 @@ def report(title, tasks, variants, records, goals):
 def parse_arguments():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     add = parser.add_argument
-    add("names", nargs="*", default=["suite"], help=f"tasks, or tables: {', '.join(tables(None))}, ablations")
+    add("names", nargs="*", default=["suite"], help=f"tasks, or tables: {', '.join(tables(None))}")
     add("--everyday", type=Path, metavar="FOLDER", help="a folder with everyday.py, whose tasks join in")
     add("--seeds", nargs="+", type=int, help="default: 101 to 105; with --print, all")
     add("--set", nargs="*", action="append", metavar="NAME=VALUE", help="agent options; repeat to compare")
@@ -146,13 +135,11 @@ def choose(parser, arguments):
     """Return the title, tasks and sets of options of each table asked for."""
     groups = tables(arguments.everyday or arguments.print)  # printing needs only the tasks' names
     tasks = {task.name: task for group in groups.values() for task in group}
-    if unknown := set(arguments.names) - {*groups, *tasks, "ablations"}:
+    if unknown := set(arguments.names) - {*groups, *tasks}:
         parser.error(f"unknown table or task {unknown.pop()!r}; see --list, and --everyday")
     given = [parse_pairs("--set", pairs) for pairs in arguments.set or [[]]]
     variants = {spell(options) or "Defaults": options for options in given}
     chosen = [(name, groups[name], variants) for name in arguments.names if name in groups]
-    if "ablations" in arguments.names:
-        chosen.append(("ablations", [tasks[name] for name in ABLATED], ABLATIONS))
     return [*chosen, ("tasks", [tasks[name] for name in arguments.names if name in tasks], variants)]
 
 
@@ -164,8 +151,7 @@ def plan(chosen, arguments):
                 episodes = min(task.episodes, arguments.episodes or task.episodes)
                 sized = replace(task, steps=arguments.steps or task.steps, episodes=episodes)
                 for options in variants.values():
-                    if options != {"memory": 0} or task.options.get("memory"):
-                        yield sized, seed, options
+                    yield sized, seed, options
 
 
 def main():

@@ -47,7 +47,12 @@ def conceive(
     """Make `brood.child` by covering, or by crossover or mutation from the first so many parents."""
     fields, child, lineage = population.fields, brood.child, brood.lineage
     lineage[0, 0] = lineage[0, 1] = NOBODY
+    mutations = 1
     if uniform(rng) < brood.covering_rate or not (parents or is_sibling):
+        if brood.covering_rate == 1 and parents:  # without the GA, covering must supply the conjunctions
+            model, mutations = population.conditions[brood.parents[below(rng, parents)]], below(rng, 2)
+            for field in range(len(model)):
+                mutations += not is_wild(fields, model, field)
         clear(fields, child)
     else:
         if is_sibling:
@@ -65,7 +70,8 @@ def conceive(
             refuse_another(fields, child, message, field, rng)
         else:
             mutate_field(fields, child, message, field, rng)
-        if uniform(rng) >= _EXTRA_MUTATIONS:
+        mutations -= 1
+        if mutations <= 0 and uniform(rng) >= _EXTRA_MUTATIONS:
             return
 
 

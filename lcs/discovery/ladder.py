@@ -34,9 +34,8 @@ _MOMENTS_KEPT = 0.9  # from one generation to the next
 _RIDGE = 0.1  # keeps features that move together from drawing huge opposite weights
 _AVERAGED_SHARE = 0.05  # of the generations
 _DIGITS = 3
-GENERATIONS, STEPS, LEADS, MARK_STEP, MARK, FIRST_MARK, OWED, FRESH_START = range(
-    8
-)  # the entries of `Ladder.record`
+# The entries of `Ladder.record`.
+GENERATIONS, STEPS, FALL, LEADS, MARK_STEP, MARK, FIRST_MARK, OWED, FRESH_START = range(9)
 
 
 class Ladder(NamedTuple):
@@ -60,7 +59,7 @@ def new_ladder(body: Body) -> Ladder | None:
     if not (are_quantities and are_numbers) or body.registers or len(parts) * width > _MOST_WEIGHTS:
         return None
     return Ladder(
-        np.zeros((len(parts), width)), np.zeros((len(parts), width)), np.zeros((width, width)), np.zeros(8)
+        np.zeros((len(parts), width)), np.zeros((len(parts), width)), np.zeros((width, width)), np.zeros(9)
     )
 
 
@@ -100,7 +99,9 @@ def run_generation(
     returns = score(ladder.weights + np.stack([mutations, -mutations], axis=1))
     if returns is None:
         return
-    best = np.argsort(-returns.max(axis=1), kind="stable")[: pairs // 2]
+    # Where episodes can end early, a pair of which only one fell shows what prevents a fall.
+    merits = returns.max(axis=1) + bool(ladder.record[FALL]) * np.ptp(returns, axis=1)
+    best = np.argsort(-merits, kind="stable")[: pairs // 2]
     leads = returns[best, 0] - returns[best, 1]
     if leads.any():
         ladder.weights[:] += np.tensordot(leads / np.sqrt(leads @ leads * len(best)), mutations[best], 1)
@@ -132,7 +133,9 @@ class Rungs:
         for row, part in zip(self._borders, parts, strict=True):
             row[: part.size - 1] = _borders(part)
         terms = tuple(Term(Kind.READING, place) for place in places)
-        self.policy = _policy(body, [_sum(body, terms, _borders(part)) for part in parts])
+        self.policy = _policy(
+            body, [_sum(body, terms, _borders(part)) for part in parts], [False] * len(parts)
+        )
 
     def set_weights(self, weights: Floats) -> None:
         board = self.policy.auctioneer.floor.board
@@ -140,17 +143,26 @@ class Rungs:
         board.bred_scales.thresholds[:, : self._borders.shape[1]] = self._borders - weights[:, -1:]
 
 
-def freeze_ladder(ladder: Ladder, body: Body) -> Policy:
-    """Return the steady weights as rules, with the terms that matter most first, and few digits."""
-    spreads, means, sums = np.sqrt(ladder.moments.diagonal()[:-1]), ladder.moments[-1, :-1], []
+def freeze_ladder(ladder: Ladder, body: Body, readings: Floats) -> Policy:
+    """Return the steady weights as rules, whose use is counted on these rows of readings.
+
+    The term that matters most comes first, with a weight of 1, and the numbers have few digits.
+    """
+    spreads, means = np.sqrt(ladder.moments.diagonal()[:-1]), ladder.moments[-1, :-1]
+    sums, falling, uses = [], [], []
     for part, row in zip(body.effectors.parts, ladder.mean_weights, strict=True):
-        weights = np.array([float(f"{weight:.{_DIGITS}g}") for weight in row[:-1]])
+        unit = row[np.argmax(np.abs(row[:-1] * spreads))] or 1.0
+        weights = np.array([float(f"{weight:.{_DIGITS}g}") for weight in row[:-1] / unit])
         order = [place for place in np.argsort(-np.abs(weights * spreads)).tolist() if weights[place]] or [0]
         terms = tuple(Term(Kind.READING, place, weight=float(weights[place])) for place in order)
-        borders = _borders(part) - row[-1] - (row[:-1] - weights) @ means
-        room = 0.1 * float(np.diff(borders).min(initial=1.0))
+        borders = np.sort(_borders(part) - row[-1] - (row[:-1] - unit * weights) @ means)
+        room, borders = 0.1 * float(np.diff(borders).min(initial=1.0) / abs(unit)), np.sort(borders / unit)
+        falling.append(bool(unit < 0))
         sums.append(_sum(body, terms, [readable(border, room) for border in borders.tolist()]))
-    return _policy(body, sums)
+        levels = np.searchsorted(sums[-1].thresholds or (), readings @ weights)
+        uses.append(np.bincount(levels, minlength=part.size)[:: 1 if unit < 0 else -1] / max(1, len(levels)))
+    policy = _policy(body, sums, falling)
+    return replace(policy, statistics={**policy.statistics, "use": np.concatenate(uses)})
 
 
 def _borders(part: Effector) -> Floats:
@@ -168,8 +180,11 @@ def _sum(body: Body, terms: tuple[Term, ...], thresholds: Any) -> Feature:
     )
 
 
-def _policy(body: Body, sums: list[Feature]) -> Policy:
-    """Give each effector a default hierarchy: its highest setting whose threshold the sum exceeds."""
+def _policy(body: Body, sums: list[Feature], falling: list[bool]) -> Policy:
+    """Give each effector a default hierarchy: its highest setting whose threshold the sum exceeds.
+
+    Where the setting is `falling` as the sum rises, the sum must stay within the threshold instead.
+    """
     names = [feature.name for feature in (*body.detectors.features, *sums)]
     for place, part in enumerate(body.effectors.parts):
         if names.count(sums[place].name) > 1:
@@ -179,7 +194,10 @@ def _policy(body: Body, sums: list[Feature]) -> Policy:
     owners = np.repeat(np.arange(len(sizes)), sizes)
     settings, rules = np.concatenate([np.arange(size)[::-1] for size in sizes]), np.arange(len(owners))
     conditions = np.tile(np.array([field.size - 1 for field in body.fields], np.uint32), (len(rules), 1))
-    conditions[rules, len(body.detectors.features) + owners] = pack(settings, sizes[owners] - 1)
+    above, within = pack(settings, sizes[owners] - 1), pack(0, sizes[owners] - 1 - settings)
+    conditions[rules, len(body.detectors.features) + owners] = np.where(
+        np.array(falling)[owners], within, above
+    )
     offers = np.tile(sizes.astype(np.uint32) - 1, (len(rules), 1))
     offers[rules, owners] = pack(settings, settings)
     bits, bids = information_of(new_population(body.fields, 0).fields, conditions), settings + 1.0
@@ -190,5 +208,5 @@ def _policy(body: Body, sums: list[Feature]) -> Policy:
         offers=offers,
         bids=bids,
         weights=np.ones(len(rules)),
-        statistics={"specificity": bits, "strength": bids, "use": 1 / sizes[owners]},
+        statistics={"specificity": bits, "strength": bids, "use": np.zeros(len(rules))},
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from lcs.arrays import Floats
 from lcs.discovery.ladder import (
+    FALL,
     FIRST_GENERATIONS,
     FIRST_MARK,
     FRESH_START,
@@ -36,6 +37,7 @@ _PROGRESS = 0.1  # of all the gain so far counts as improving
 _PATIENCE, _STUCK = 1.5, 2.5  # times the steps at the last improvement
 _SHORTEST_CAP, _CAP_GROWTH = 100, 0.7  # an episode is cut off after this times √(the ladder's steps)
 _LONG = 4 * _SHORTEST_CAP  # in an episode no longer than this, what is cut off changes little
+_FALLS = 3  # times the usual length of an episode that ends early
 _WANDERING = 1_500  # steps
 
 
@@ -78,7 +80,7 @@ class Tuning:
         `note_episode` is told of each episode, and says whether to go on.
         """
         schedule, ladder, learner = self._training.schedule, self._ladder, self._training.learner
-        first = schedule.steps
+        first, falls = schedule.steps, list[int]()
         if self._is_stuck():
             start_afresh(ladder)
             self._record[FRESH_START] = first
@@ -89,6 +91,8 @@ class Tuning:
         def note(outcome: Outcome) -> bool:
             schedule.steps += outcome.length
             self._record[STEPS] += outcome.length
+            if outcome.finished and outcome.length < self._length:
+                falls.append(outcome.length)
             return note_episode(outcome)
 
         def score(weights: Floats) -> Floats | None:
@@ -99,11 +103,16 @@ class Tuning:
             rng = np.random.default_rng([schedule.seeds, int(self._record[STEPS])])
             seeds = rng.integers(1 << 31, size=64)
             cap = max(_SHORTEST_CAP, int(_CAP_GROWTH * math.sqrt(self._record[STEPS])))
+            if self._record[FALL]:  # what comes long after the usual fall tells less than another start would
+                cap = min(cap, max(_SHORTEST_CAP, int(_FALLS * self._record[FALL])))
             cap = max(cap, self._length) if plays_whole(ladder) else cap
             run_generation(ladder, score, rng)
             if self._record[GENERATIONS] == generation:
                 return
             note_readings(ladder, self._mutants.readings())
+            if falls:
+                self._record[FALL] = np.median(falls)
+                falls.clear()
 
     def _is_stuck(self) -> bool:
         """Where long episodes never end early, short ones may favour one good lunge over a steady gait."""
@@ -113,4 +122,4 @@ class Tuning:
         return bool(runs_on and has_stalled and record[GENERATIONS] >= FIRST_GENERATIONS)
 
     def policy(self) -> Policy:
-        return freeze_ladder(self._ladder, self._training.learner.body)
+        return freeze_ladder(self._ladder, self._training.learner.body, self._mutants.readings())

@@ -182,7 +182,7 @@ class Chronicle:
         learner = self._watcher.training.learner
         if self._watcher.stint is Phase.TUNING and (ladder := getattr(learner, "ladder", None)):
             yield f"Generation {ladder.record[GENERATIONS]:,.0f}. The higher its sum, the higher a setting:"
-            sums = freeze_ladder(ladder, learner.body).detectors.bred[:_SUMS]
+            sums = freeze_ladder(ladder, learner.body, ladder.moments[-1:, :-1]).detectors.bred[:_SUMS]
             yield from (
                 f"  {part.name}: {its.name}" for part, its in zip(learner.effectors.parts, sums, strict=False)
             )

@@ -1,0 +1,155 @@
+"""Take the default agent's mechanisms away one at a time, and list the tasks that clearly notice.
+
+    python benchmarks/ablations.py --everyday FOLDER --results runs.jsonl [--seeds 101 102] [--only WORD ...]
+
+Runs that the file already holds are not repeated. The budgets are short, so that slower learning shows.
+"""
+
+import argparse
+import json
+from collections import defaultdict
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from statistics import mean
+from unittest.mock import patch
+
+import numpy as np
+from joblib import Parallel, delayed
+from learning import print_table
+from scoring import figure
+from tasks import tables
+
+WHOLE, WHOLE_SEEDS, CLEARLY = "Nothing", range(101, 107), 0.03
+THOUSANDS_OF_STEPS = {
+    **{"CartPole-v1": 30, "MountainCar-v0": 100, "Acrobot-v1": 50, "LunarLander-v3": 120, "Pendulum-v1": 100},
+    **{"FrozenLake8x8-v1": 100, "CliffWalking-v1": 30, "Taxi-v4": 100, "Maze6": 15, "Lake-16-1": 60},
+    **{"Multiplexer-20": 15, "Multiplexer-70": 150, "Woods101": 100, "Woods102": 200, "BlindCartPole": 50},
+    **{"Inventory": 100, "Zones": 100, "lcs/Battery-v0": 150, "Merge": 60, "Breakout": 100},
+    "MiniGrid-DistShift2-v0": 30,
+}
+ONE_COLUMN = {"trace_decay": 0.8, "regret_penalty": 0.7, "learning_rate": 0.3, "tax": 0.5, "exploration": 0.1}
+ONE_COLUMN |= {"sweeps": 64, "replay_span": 1 << 17, "endowment": 0.3}
+
+
+def even_sites(population, credit, bred, hidden, count):
+    return np.resize(np.delete(np.arange(len(credit)), hidden), count)
+
+
+# A name with dots is that of a constant or function, which is replaced for the run.
+ABLATIONS = {
+    WHOLE: {},
+    "The GA: random conjunctions of a fitting size instead": {"covering_rate": 1.0},
+    "Crossover: mutation alone": {"crossover_rate": 0.0},
+    "The choice among a brood": {"brood_size": 1},
+    "Mutation's focus on fields that earn": {"lcs.market.mutation_sites": even_sites},
+    "A child's endowment": {"endowment": 0.0},
+    "The tax": {"tax": 0.0},
+    "Specificity in the bid": {"specificity_power": 0.0},
+    "Bred detectors": {"detectors": 0},
+    "The figure on a grid": {"lcs.discovery.census._ALWAYS": 2},
+    "Ladders": {"ladders": False},
+    "Traces": {"trace_decay": 0.0},
+    "Cutting traces at a detour": {"detour_tolerance": 1e6},
+    "The regret penalty": {"regret_penalty": 0.0},
+    "The charge for futile moves": {"futility": 0.0},
+    "Contrast": {"contrast": 0.0},
+    "Replayed stretches": {"replays": 0},
+    "Replayed single steps": {"sweeps": 0},
+    "The found horizon: a discount of 0.99 instead": {"discount": 0.99},
+    "Journeys": {"journeys": 0.0},
+    "The fall in exploration": {"lcs.bucket_brigade.gauges._CALMING": 1e18},
+    "Gentler settling while bids foretell little": {"lcs.bucket_brigade.gauges._LEAST_PACE": 1},
+    "Par's following the bids": {"lcs.bucket_brigade.gauges._FOLLOWING": 0},
+    "Bidding afresh": {"lcs.bucket_brigade.gauges._CALMER": 1e18},
+    "Keeping the best rules": {"keep_best": False},
+    "The second column of defaults": ONE_COLUMN,
+}
+
+
+def can_notice(task, changes):
+    """Leave out the runs that would only repeat the whole system's."""
+    if changes is ONE_COLUMN:
+        return isinstance(task.options.get("memory"), int)
+    name, env = next(iter(changes), ""), task.make()
+    if name in ("ladders", "contrast"):
+        return getattr(env.action_space, "n", 99) > 8
+    if name.endswith("_ALWAYS"):
+        return len(env.observation_space.shape or ()) > 1
+    return True
+
+
+def run(task, label, seed):
+    changes = ABLATIONS[label]
+    with ExitStack() as patches:
+        for name in filter(lambda name: "." in name, changes):
+            patches.enter_context(patch(name, changes[name]))
+        score = task.run(seed, {name: value for name, value in changes.items() if "." not in name})["score"]
+    return {"task": task.name, "without": label, "seed": seed, "score": score}
+
+
+def report(tasks, records):
+    """A mean is clearly different if it lies outside the range of the whole system's seeds, by `CLEARLY`."""
+    scores, rows = defaultdict(list), []
+    for record in records:
+        scores[record["without"], record["task"]].append(record["score"])
+    for label in [*ABLATIONS][1:]:
+        cells = {"Worse": [], "Better": []}
+        for task in filter(lambda task: scores[label, task.name], tasks):
+            usual, score = scores[WHOLE, task.name], mean(scores[label, task.name])
+            if not min(usual) - CLEARLY * abs(min(usual)) <= score <= max(usual) + CLEARLY * abs(max(usual)):
+                is_better = (score > mean(usual)) != task.counts_steps
+                cells["Better" if is_better else "Worse"].append(f"{short(task)} {figure(score)}")
+        rows.append({"Without": label} | {side: "; ".join(names) for side, names in cells.items()})
+    print_table(rows)
+    print()
+    print_table(
+        [
+            {"Task": short(task), "Steps": f"{task.steps:,}", "Whole system, mean": figure(mean(usual))}
+            | {"Range": f"{figure(min(usual))} to {figure(max(usual))}"}
+            for task in tasks
+            if (usual := scores[WHOLE, task.name])
+        ]
+    )
+
+
+def short(task):
+    return task.name.removeprefix("lcs/").removeprefix("MiniGrid-").partition("-v")[0]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--everyday", type=Path, metavar="FOLDER", help="a folder with everyday.py")
+    parser.add_argument("--results", type=Path, metavar="FILE", required=True)
+    parser.add_argument("--seeds", nargs="*", type=int, default=[101, 102])
+    parser.add_argument("--only", nargs="+", default=[""], metavar="WORD", help="run the rows that hold one")
+    parser.add_argument("--workers", type=int, default=-1)
+    arguments = parser.parse_args()
+    known = {task.name: task for group in tables(arguments.everyday).values() for task in group}
+    tasks = [
+        replace(known[name], steps=1_000 * steps, baseline=None, episodes=min(known[name].episodes, 1_000))
+        for name, steps in THOUSANDS_OF_STEPS.items()
+        if name in known
+    ]
+    arguments.results.touch()
+    records = [json.loads(line) for line in arguments.results.read_text().splitlines()]
+    done = {(record["task"], record["without"], record["seed"]) for record in records}
+    wanted = [(WHOLE, seed) for seed in WHOLE_SEEDS]
+    wanted += [(label, seed) for seed in arguments.seeds for label in [*ABLATIONS][1:]]
+    runs = [
+        delayed(run)(task, label, seed)
+        for label, seed in wanted
+        for task in tasks
+        if any(word in label for word in arguments.only)
+        and (task.name, label, seed) not in done
+        and can_notice(task, ABLATIONS[label])
+    ]
+    for record in Parallel(arguments.workers, return_as="generator_unordered")(runs):
+        records.append(record)
+        with arguments.results.open("a") as file:
+            print(json.dumps(record), file=file)
+    report(tasks, records)
+
+
+if __name__ == "__main__":
+    main()
