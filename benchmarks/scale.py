@@ -8,6 +8,7 @@ import resource
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import gymnasium
@@ -32,6 +33,41 @@ class Wide(gymnasium.Env):
         return self.situation, float(action == self.situation * 37 % 100), True, False, {}
 
 
+class Chase(gymnasium.Env):
+    """A mark on the first layer of a grid is paid for reaching one on the second."""
+
+    action_space, moves = gymnasium.spaces.Discrete(4), np.array([[0, 1], [1, 0], [0, -1], [-1, 0]])
+
+    def __init__(self, side):
+        self.side, self.observation_space = side, gymnasium.spaces.Box(0, 1, (side, side, 4), bool)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.places, self.steps = self.np_random.integers(self.side, size=(2, 2)), 0
+        return self.observe(), {}
+
+    def step(self, action):
+        self.places[0], self.steps = (
+            (self.places[0] + self.moves[action]).clip(0, self.side - 1),
+            self.steps + 1,
+        )
+        is_caught = bool((self.places[0] == self.places[1]).all())
+        return self.observe(), float(is_caught), is_caught, self.steps == 200, {}
+
+    def observe(self):
+        grid = np.zeros(self.observation_space.shape, bool)
+        grid[*self.places.T, [0, 1]] = True
+        return grid
+
+
+def ours(name, **arguments):
+    return lambda: gymnasium.make(f"envs:lcs/{name}-v0", **arguments)
+
+
+def guards(count):
+    return [f"if lab > {25 + number / 10} then lab heater = cool" for number in range(count)]
+
+
 def crowded(agent, rules):
     """Repeat an agent's rules until there are this many."""
     policy, picks = agent.policy, np.arange(rules) % len(agent.policy)
@@ -49,16 +85,46 @@ CASES = {
         {"population_size": 50_000, "tax": 0, "births": 512},
         50_000,
     ),
-    "1,034 input bits": (lambda: gymnasium.make("envs:lcs/Multiplexer-v0", bits=1034), {}, 20_000),
+    "1,034 input bits": (ours("Multiplexer", bits=1034), {}, 20_000),
     "100 actions": (Wide, {}, 50_000),
     "100,000-step episodes": (lambda: gymnasium.make("Pendulum-v1", max_episode_steps=100_000), {}, 500_000),
+    "3 rooms": (ours("Rooms"), {}, 50_000),
+    "30 rooms": (ours("Rooms", rooms=30), {}, 50_000),
+    "3 rooms, 3 guards": (ours("Rooms"), {"guards": guards(3)}, 50_000),
+    "3 rooms, 30 guards": (ours("Rooms"), {"guards": guards(30)}, 50_000),
+    "T-maze of 10, with memory": (ours("TMaze", length=10), {"memory": "auto"}, 50_000),
+    "T-maze of 100, with memory": (ours("TMaze", length=100), {"memory": "auto"}, 50_000),
+    "Grid of 400 numbers": (lambda: Chase(10), {}, 50_000),
+    "Grid of 4,096 numbers": (lambda: Chase(32), {}, 50_000),
 }
 
 
+def measure(name):
+    """Return a row of the table of verbs. It runs in a process of its own, for its peak memory."""
+    make, options, steps = CASES[name]
+    lcs.ClassifierSystem("CartPole-v1", seed=0).learn(8_000).compact(steps=10_000)  # loads the kernels
+    agent = lcs.ClassifierSystem(env := make(), seed=0, **options)
+    learn = seconds(agent.learn, steps) / steps
+    batch = np.array([env.reset(seed=seed)[0] for seed in range(2_000)])
+    agent.predict(batch)
+    one = seconds(lambda: [agent.predict(row) for row in batch]) / len(batch)
+    many = seconds(agent.predict, batch) / len(batch)
+    episodes = max(1, 20_000 // agent.history.longest)
+    played = lcs.evaluate(agent, episodes=episodes, seed=0).lengths.sum()
+    evaluate = seconds(lcs.evaluate, agent, episodes=episodes, seed=0) / played
+    with tempfile.TemporaryDirectory() as folder:
+        files = [seconds(verb, Path(folder, "agent.lcs")) for verb in (agent.save, lcs.load)]
+    costs = [f"{cost * 1e6:.1f} µs" for cost in (learn, one, many, evaluate)]
+    costs += [f"{cost:.2g} s" for cost in (*files, seconds(agent.compact, steps=200_000))]
+    return name, f"{steps:,}", f"{len(agent.rules):,}", *costs, peak_memory()
+
+
+def peak_memory():
+    return f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:,.0f} MB"
+
+
 def verbs():
-    print_row(
-        "Input",
-        "Rules",
+    timed = (
         "`learn`, a step",
         "`predict`",
         "In a batch",
@@ -67,27 +133,11 @@ def verbs():
         "`load`",
         "`compact`",
     )
-    print_row(*["---"] * 9)
-    lcs.ClassifierSystem("CartPole-v1", seed=0).learn(1_000).compact(steps=10_000)  # loads the kernels
-    for name, (make, options, steps) in CASES.items():
-        agent = lcs.ClassifierSystem(make(), seed=0, **options)
-        learn = seconds(agent.learn, steps) / steps
-        batch = np.array([agent.env.reset(seed=seed)[0] for seed in range(2_000)])
-        agent.predict(batch)
-        one = seconds(lambda agent=agent, batch=batch: [agent.predict(row) for row in batch]) / len(batch)
-        many = seconds(agent.predict, batch) / len(batch)
-        episodes = max(1, 20_000 // agent.history.longest)
-        played = lcs.evaluate(agent, episodes=episodes, seed=0).lengths.sum()
-        evaluate = seconds(lcs.evaluate, agent, episodes=episodes, seed=0) / played
-        with tempfile.TemporaryDirectory() as folder:
-            files = [seconds(verb, Path(folder, "agent.lcs")) for verb in (agent.save, lcs.load)]
-        cells = [f"{cost * 1e6:.1f} µs" for cost in (learn, one, many, evaluate)]
-        print_row(
-            name,
-            f"{len(agent.rules):,}",
-            *cells,
-            *(f"{cost:.2g} s" for cost in (*files, seconds(agent.compact))),
-        )
+    print_row("Input", "Steps", "Rules", *timed, "Peak memory")
+    print_row(*["---"] * 11)
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        for row in pool.map(measure, CASES):
+            print_row(*row)
 
 
 def commands():
@@ -117,9 +167,8 @@ def long():
     agent = lcs.ClassifierSystem(gymnasium.make("envs:lcs/Multiplexer-v0", bits=11), seed=0)
     for steps in (1_000_000, 4_000_000, 5_000_000):
         cost = seconds(agent.learn, steps) / steps
-        megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
         accuracy = lcs.evaluate(agent, episodes=10_000, seed=0).mean
-        print_row(f"{agent.steps:,}", f"{cost * 1e6:.1f} µs", f"{megabytes:.0f} MB", f"{accuracy:.2%}")
+        print_row(f"{agent.steps:,}", f"{cost * 1e6:.1f} µs", peak_memory(), f"{accuracy:.2%}")
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
 """Time the default agent beside a bare environment and beside Stable-Baselines3's PPO.
 
-    python benchmarks/speed.py [step] [start-up] [ppo]
+    python benchmarks/speed.py [step] [large] [start-up] [ppo]
 
-`ppo` needs stable-baselines3.
+`large` needs minatar and mujoco, and `ppo` needs stable-baselines3.
 """
 
 import os
@@ -14,6 +14,7 @@ from statistics import median
 
 import gymnasium
 from ga_tables import print_row
+from tasks import tables
 
 import lcs
 
@@ -65,6 +66,35 @@ def step():
         report(
             what, f"{cost:.1f} µs", f"`env.step` {bare:.1f} µs", f"{ratio:.2f}×", f"≤ {most}×", ratio <= most
         )
+
+
+class Timed(gymnasium.Wrapper):
+    """Adds up the seconds that the environment takes."""
+
+    seconds = 0.0
+
+    def step(self, action):
+        start = time.perf_counter()
+        result = self.env.step(action)
+        self.seconds += time.perf_counter() - start
+        return result
+
+
+def large():
+    """The learner's own cost of a step over a whole run, counted in bare steps of CartPole."""
+    tasks = {task.name: task for group in tables(None).values() for task in group}
+    for name, options, most in (
+        *((game, {}, 4) for game in ("Asterix", "Breakout", "SpaceInvaders")),
+        ("HalfCheetah-v5", {}, 6),
+        ("HalfCheetah-v5", {"ladders": False}, 6),
+    ):
+        task, pole = tasks[name], Timed(gymnasium.make("CartPole-v1"))
+        lcs.ClassifierSystem(task.make(), seed=0).learn(8_000)  # loads the kernels
+        lcs.ClassifierSystem(pole, seed=0).learn(50_000)
+        agent = lcs.ClassifierSystem(env := Timed(task.make()), seed=101, **options)
+        own, bare = (seconds(agent.learn, task.steps) - env.seconds) / task.steps, pole.seconds / 50_000
+        costs = f"{own * 1e6:.1f} µs", f"CartPole's `env.step` {bare * 1e6:.1f} µs", f"{own / bare:.1f}×"
+        report(f"Own cost of a step, {name} {options or ''}", *costs, f"≤ {most}×", own <= most * bare)
 
 
 def start_up():
@@ -124,7 +154,7 @@ def ppo():
 
 
 if __name__ == "__main__":
-    parts = {"step": step, "start-up": start_up, "ppo": ppo}
+    parts = {"step": step, "large": large, "start-up": start_up, "ppo": ppo}
     print_row("What", "Ours", "Beside", "Ratio", "Target", "")
     print_row(*["---"] * 6)
     for part in sys.argv[1:] or parts:

@@ -16,36 +16,43 @@ import typer
 from ga.cli.options import Force, Seed, check_output
 from ga.support.files import is_stream
 from ga.support.terminal import progress, results
-from lcs.cli.options import AllowImport, EnvArguments, agent_kind, parse_pairs, parse_value, recipe
+from lcs.cli.options import (
+    DEFAULT_STEPS,
+    AgentName,
+    AllowImport,
+    EnvArguments,
+    EnvId,
+    FirstRules,
+    Guards,
+    Memory,
+    Parameters,
+    agent_kind,
+    agent_options,
+    recipe,
+)
 
 if TYPE_CHECKING:
     from lcs.agents.learning_agent import LearningAgent
     from lcs.views.printed import Rules
 
-DEFAULT_STEPS = 600_000
 _SCORING_STEPS = 100_000  # about the most that the closing score may take
 
 
 def command(
-    env: Annotated[str, typer.Argument(metavar="ENV", help="A Gymnasium id, module:id or file.py:id.")],
+    env: EnvId,
     steps: Annotated[
         int | None, typer.Option(min=1, help="The budget in all.", show_default="600000")
     ] = None,
     seed: Seed = None,
-    agent: Annotated[str | None, typer.Option(metavar="NAME", help="default, scs, zcs or xcs.")] = None,
-    memory: Annotated[
-        str | None,
-        typer.Option(metavar="BITS|auto", help="Bits of internal message, or auto to find what to remember."),
-    ] = None,
-    set_: Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A parameter.")] = None,
+    agent: AgentName = None,
+    memory: Memory = None,
+    set_: Parameters = None,
     env_arg: EnvArguments = None,
     copies: Annotated[
         int | None, typer.Option(min=1, help="Copies of a slow environment, each in its own process.")
     ] = None,
-    rules: Annotated[Path | None, typer.Option(help="Start from this file of rules.")] = None,
-    guard: Annotated[
-        list[str] | None, typer.Option(metavar="TEXT", help="A rule that forces or forbids an action.")
-    ] = None,
+    rules: FirstRules = None,
+    guard: Guards = None,
     log: Annotated[
         Path | None,
         typer.Option(metavar="TABLE", help="Learn from these recorded steps. --steps then goes on live."),
@@ -60,9 +67,7 @@ def command(
     force: Force = False,
 ) -> None:
     """Train an agent, and save it as it learns."""
-    named: dict[str, Any] = {"seed": seed, "memory": memory and parse_value(memory.lower()), "rules": rules}
-    named["guards"] = guard or None
-    options = parse_pairs("--set", set_) | {key: value for key, value in named.items() if value is not None}
+    options = agent_options(set_, seed, memory, rules, guard)
     out = out or _default_file(env, resume)
     if log is not None and target is not None and steps is None:
         raise ValueError("a target is confirmed by playing, so with --log it needs --steps")
@@ -200,7 +205,9 @@ def _score(agent: LearningAgent) -> Rules:
         episodes = min(1_000 if length == 1 else 100, max(3, int(_SCORING_STEPS // length)))
         score = evaluate(agent, agent.env, episodes, seed=1)
         chance, rules = random_play(agent, agent.env, episodes, 1), played_rules(agent, agent.env)
-    results().print(f"Fresh episodes: {score}.\nRandom play: {chance.brief()}.", soft_wrap=True)
+    results().print(
+        f"Fresh episodes: {score}.\nRandom play: {chance.brief()}.", soft_wrap=not results().is_terminal
+    )
     return rules
 
 

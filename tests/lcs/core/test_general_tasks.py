@@ -114,3 +114,4 @@ def test_places_on_a_grid_are_bred(scripted, layers_first):
     agent = lcs.ClassifierSystem(env, seed=0).learn(20_000)
     assert lcs.evaluate(agent, episodes=500, seed=1).mean > 0.99
     assert any("column" in feature.name for feature in agent.policy.detectors.bred)
+    assert (agent.policy.conditions[:, : 2 * 12 * 12] == 1).all()  # the marks are figures: no cell is tested

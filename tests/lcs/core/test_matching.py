@@ -22,6 +22,7 @@ from lcs.detectors.features import Feature
 from lcs.discovery.screening import index_entries, look_up, new_evidence
 from lcs.discovery.variation import mutate
 from lcs.population.store import (
+    IDLE,
     accepts,
     all_but,
     enter,
@@ -29,6 +30,7 @@ from lcs.population.store import (
     match,
     new_population,
     pack,
+    pass_over,
     toggle,
     unpack,
 )
@@ -83,6 +85,23 @@ def test_indexed_matching_equals_matching_the_ternary_strings(shape, seed):
         text = [f.ternary(*unpack(gene)) for f, gene in zip(features, genes, strict=True)]
         assert found == (alive[slot] and all(map(fits, text, bits)))
         assert found == (alive[slot] and accepts(population.conditions[slot], message).all())
+
+
+@given(shapes, seeds)
+def test_fields_that_no_rule_tests_are_passed_over_and_the_same_rules_match(shape, seed):
+    rng = np.random.default_rng(seed)
+    _, population, alive = random_population(shape, rng)
+    tests = population.conditions != [size - 1 for size, _ in shape]
+    untested, wanted = rng.random((2, len(shape))) < [[0.6], [0.3]]
+    for slot in np.flatnonzero(alive & tests[:, untested].any(axis=1)):
+        toggle(population, slot)
+        alive[slot] = False
+    pass_over(population, np.flatnonzero(wanted))
+    assert ((population.fields[:, IDLE] == 0) == wanted | tests[alive].any(axis=0)).all()
+    [message], matched = random_messages(shape, rng, 1), np.zeros(3, np.uint64)
+    match(population, message, matched)
+    found = np.unpackbits(matched.view(np.uint8), bitorder="little")
+    assert (found == alive & accepts(population.conditions, message).all(axis=1)).all()
 
 
 @given(st.lists(st.integers(1, 4), min_size=1, max_size=4), seeds)
