@@ -53,7 +53,6 @@ ABLATIONS = {
     "Cutting traces at a detour": {"detour_tolerance": 1e6},
     "The regret penalty": {"regret_penalty": 0.0},
     "The charge for futile moves": {"futility": 0.0},
-    "Contrast": {"contrast": 0.0},
     "Replayed stretches": {"replays": 0},
     "Replayed single steps": {"sweeps": 0},
     "The found horizon: a discount of 0.99 instead": {"discount": 0.99},
@@ -72,7 +71,7 @@ def can_notice(task, changes):
     if changes is ONE_COLUMN:
         return isinstance(task.options.get("memory"), int)
     name, env = next(iter(changes), ""), task.make()
-    if name in ("ladders", "contrast"):
+    if name == "ladders":
         return getattr(env.action_space, "n", 99) > 8
     if name.endswith("_ALWAYS"):
         return len(env.observation_space.shape or ()) > 1

@@ -16,7 +16,6 @@ from lcs.arrays import Floats, Ints
 from lcs.auction.agreement import agreement
 from lcs.auction.atlas import bands_of, check_atlas
 from lcs.auction.bidding import new_bidding
-from lcs.auction.choices import joined_by
 from lcs.auction.decision import Pooling
 from lcs.auction.exploration import RECURRENCE, new_explorer
 from lcs.auction.offers import ANY, market_offers
@@ -76,9 +75,8 @@ class Market(Learner):
         self, equipment: Equipment, seed: np.random.SeedSequence, parameters: MarketParameters
     ) -> None:
         offers, self._parameters = market_offers(equipment.body, equipment.offers), parameters
-        sizes = [output.size for output in equipment.body.outputs]
-        auctions = len(set(joined_by(offers, sizes)[: len(equipment.body.effectors.parts)]))
-        self.terms = parameters.terms(has_registers=bool(equipment.body.registers), auctions=auctions)
+        reals = sum(part.continuous for part in equipment.body.effectors.parts)
+        self.terms = parameters.terms(has_registers=bool(equipment.body.registers), reals=reals)
         words = -(-parameters.population_size // 64) + spare_words(
             len(offers), len(equipment.body.detectors.features), equipment.levels
         )

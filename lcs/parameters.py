@@ -50,7 +50,7 @@ class MarketParameters:
     futility
         What a move that can change nothing is charged, in typical balances.
     contrast
-        The share of a balance that the rules for the top choice give up. Usually 1 - 1 / effectors' auctions.
+        The share of a balance that the rules for the top choice give up. Usually 0, or a half among reals.
     learning_rate
         c: the share of a balance that is settled.
     specificity_power
@@ -112,14 +112,15 @@ class MarketParameters:
             elif value is not None or field.default is not None:
                 check_number(field.name, value, 0, _HIGHEST.get(field.name, 1))
 
-    def terms(self, *, has_registers: bool, auctions: int) -> Terms:
-        """Fill in the usual values, for an agent whose effectors have this many auctions."""
+    def terms(self, *, has_registers: bool, reals: int) -> Terms:
+        """Fill in the usual values, for an agent with this many continuous effectors."""
         usual = {name: values[has_registers] for name, values in _USUAL.items()}
         given = {name: value for name, value in asdict(self).items() if value is not None}
-        chosen = usual | {"contrast": 1 - 1 / auctions} | given
+        chosen = usual | {"contrast": _CONTRAST * (reals > 1)} | given
         return Terms(*(kind(chosen[name]) for name, kind in Terms.__annotations__.items()))
 
 
+_CONTRAST = 0.5  # among switches, it would keep a bad setting from ever being dropped
 _HIGHEST = {
     "discount": 0.9999,
     "detour_tolerance": 1e6,
