@@ -24,12 +24,11 @@ WHOLE, WHOLE_SEEDS, CLEARLY = "Nothing", range(101, 107), 0.03
 THOUSANDS_OF_STEPS = {
     **{"CartPole-v1": 30, "MountainCar-v0": 100, "Acrobot-v1": 50, "LunarLander-v3": 120, "Pendulum-v1": 100},
     **{"FrozenLake8x8-v1": 100, "CliffWalking-v1": 30, "Taxi-v4": 100, "Maze6": 15, "Lake-16-1": 60},
-    **{"Multiplexer-20": 15, "Multiplexer-70": 150, "Woods101": 100, "Woods102": 200, "BlindCartPole": 50},
-    **{"Inventory": 100, "Zones": 100, "lcs/Battery-v0": 150, "Merge": 60, "Breakout": 100},
-    "MiniGrid-DistShift2-v0": 30,
+    **{"Multiplexer-20": 15, "Multiplexer-70": 150, "Woods101": 100, "Maze10": 300, "BlindCartPole": 50},
+    **{"Inventory": 100, "Rooms-8": 100, "lcs/Battery-v0": 150, "Merge": 60, "Breakout": 100},
 }
 ONE_COLUMN = {"trace_decay": 0.8, "regret_penalty": 0.7, "learning_rate": 0.3, "tax": 0.5, "exploration": 0.1}
-ONE_COLUMN |= {"sweeps": 64, "replay_span": 1 << 17, "endowment": 0.3}
+ONE_COLUMN |= {"sweeps": 64, "replay_span": 1 << 17}
 
 
 def even_sites(population, credit, bred, hidden, count):
@@ -43,7 +42,6 @@ ABLATIONS = {
     "Crossover: mutation alone": {"crossover_rate": 0.0},
     "The choice among a brood": {"brood_size": 1},
     "Mutation's focus on fields that earn": {"lcs.market.mutation_sites": even_sites},
-    "A child's endowment": {"endowment": 0.0},
     "The tax": {"tax": 0.0},
     "Specificity in the bid": {"specificity_power": 0.0},
     "Bred detectors": {"detectors": 0},
@@ -58,7 +56,7 @@ ABLATIONS = {
     "The found horizon: a discount of 0.99 instead": {"discount": 0.99},
     "Journeys": {"journeys": 0.0},
     "The fall in exploration": {"lcs.bucket_brigade.gauges._CALMING": 1e18},
-    "Gentler settling while bids foretell little": {"lcs.bucket_brigade.gauges._LEAST_PACE": 1},
+    "Gentler, longer replay while bids foretell little": {"lcs.bucket_brigade.gauges._LEAST_PACE": 1},
     "Par's following the bids": {"lcs.bucket_brigade.gauges._FOLLOWING": 0},
     "Bidding afresh": {"lcs.bucket_brigade.gauges._CALMER": 1e18},
     "Keeping the best rules": {"keep_best": False},
@@ -113,7 +111,7 @@ def report(tasks, records):
 
 
 def short(task):
-    return task.name.removeprefix("lcs/").removeprefix("MiniGrid-").partition("-v")[0]
+    return task.name.removeprefix("lcs/").partition("-v")[0]
 
 
 def main():

@@ -4,6 +4,7 @@
 `lcs.market.Market` then lets discovery run when the ledger is full.
 """
 
+import math
 from typing import NamedTuple
 
 from ga.support.compiled import inner_kernel, kernel
@@ -34,6 +35,7 @@ from lcs.bucket_brigade.futility import note_move
 from lcs.bucket_brigade.gauges import (
     DARING,
     DISCOUNT,
+    PACE,
     PAR,
     REWARDS,
     ROUGHNESS,
@@ -117,8 +119,9 @@ def pay(held: Held[System]) -> None:
     newest = experience.clock[COUNT] - 1
     oldest = max(times[FORGOTTEN], newest + 1 - min(terms.replay_span, len(experience.rewards)))
     sweeps = int(terms.sweeps * explorer.shares[RECURRENCE]) if explorer.atlas.counters[PAIRS_SEEN] else 0
-    for turn in range(1 + terms.replays + sweeps if economy.gauges[REWARDS] else 0):
-        if turn <= terms.replays:
+    replays = int(terms.replays / math.sqrt(economy.gauges[PACE]))  # a faint pattern needs more evidence
+    for turn in range(1 + replays + sweeps if economy.gauges[REWARDS] else 0):
+        if turn <= replays:
             last = newest - int(uniform(rng) ** 2 * (newest - oldest)) if turn else newest
             first = max(oldest, last - STRETCH)
         else:

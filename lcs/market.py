@@ -25,6 +25,7 @@ from lcs.bucket_brigade.futility import new_futility
 from lcs.bucket_brigade.gauges import (
     DISCOUNT,
     MEAN_REWARD,
+    PACE,
     PAR,
     ROUGHEST,
     ROUGHNESS,
@@ -355,6 +356,7 @@ class Market(Learner):
         check_within("wins", self._accounts.wins, 0, np.inf)
         check_within("words' offers", self._bidding.tenants, 0, len(self.offers))
         check_within("rules' words", self.population.offers[slots] - self._bidding.tenants[slots // 64], 0, 1)
+        check_within("pace", self._gauges[PACE], 0.01, 2)
         check_within("discount", self._gauges[DISCOUNT], 0, 1)
         check_within("counts", [*self._calendar, *self._times, *(count - self._times)], 0, 1 << 60)
         check_within("ledger's entries", ledger.counts, 0, [len(ledger.rows) + 1, 1 << 60])

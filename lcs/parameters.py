@@ -21,7 +21,6 @@ class Terms(NamedTuple):
     futility: float
     contrast: float
     tax: float
-    endowment: float
     exploration: float
     journeys: float
     replays: int
@@ -63,15 +62,14 @@ class MarketParameters:
         The most steps that go to journeys, as a share. It falls as the steps go by.
     replays, sweeps
         After every 32 steps: stretches of 32 earlier steps to settle again, and single steps, drawn
-        evenly over the pairs of message list and choice as far as those recur.
+        evenly over the pairs of message list and choice as far as those recur. There are more stretches
+        while the bids foretell little.
     replay_span
         How many steps back these may reach.
     births, brood_size
         Children admitted in a generation, at most; and the candidates from which each is picked.
     crossover_rate, covering_rate
         The chances that a child comes from two parents, and that it starts from no parent at all.
-    endowment
-        The share of the mean balance that it would have collected which a child starts with.
     detectors
         Room for bred detectors.
     ladders
@@ -97,7 +95,6 @@ class MarketParameters:
     brood_size: int = 24
     crossover_rate: float = 0.2
     covering_rate: float = 0.1
-    endowment: float | None = None
     detectors: int = 96
     ladders: bool = True
 
@@ -149,5 +146,4 @@ _USUAL = {
     "exploration": (0.1, 0.25),
     "sweeps": (64, 0),
     "replay_span": (1 << 17, 2048),
-    "endowment": (0.3, 0.75),
 }

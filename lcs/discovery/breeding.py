@@ -144,7 +144,7 @@ def _admit(economy: Economy, nursery: Nursery, offer: int, terms: Terms) -> None
     slot = vacancy(economy.population, economy.bidding, nursery.worth, offer)
     if slot >= 0:
         place(economy.population, slot, best, offer)
-        economy.bidding.bids[slot], nursery.worth[slot] = terms.endowment * mean, NEWBORN
+        economy.bidding.bids[slot], nursery.worth[slot] = 0.0, NEWBORN
         economy.accounts.wins[slot] = count * GENERATION / ledger.counts[FILLED] / (1.0 - WINS_KEPT)
         economy.accounts.keys[slot] = fingerprint(best, offer)
         note(economy.journal, MATED, nursery.brood.lineage[1, 0], nursery.brood.lineage[1, 1])
