@@ -78,9 +78,12 @@ class Detectors:
 
     def refusal(self, readings: Floats) -> ValueError:
         """Explain why `detect` refused these readings."""
-        own = np.array(readings[: len(self.features)])
-        place = detect(scales_of(self.features), own, np.zeros(len(own), np.uint16))
-        feature = self.features[place]
+        own, level = np.array(readings), np.zeros(1, np.uint16)
+        place, feature = next(
+            (place, feature)
+            for place, feature in enumerate(self.features)
+            if not detect(scales_of([feature]), own[place : place + 1], level)
+        )
         wanted = f"an integer from {feature.start} to {feature.start + feature.size - 1}"
         return ValueError(
             f"the observation's {feature.name!r} is {readings[place]:g}, "

@@ -96,7 +96,7 @@ def test_masks_hold_in_training_evaluation_and_prediction(scripted, through_info
         env.action_masks = env.mask
     agent = lcs.ClassifierSystem(env, seed=0).learn(3_000)
     assert lcs.evaluate(agent, seed=0).returns.min() == 2
-    assert agent.predict(0, action_mask=[1, 1, 0, 0])[0] == 1
+    assert agent.predict(3, action_mask=[1, 1, 0, 0])[0] == 1
     assert agent.predict(np.arange(4))[0].tolist() == [3, 3, 3, 2]  # the rules learnt the mask too
     assert agent.predict([0, 1], action_mask=[[0, 1, 0, 0], [1, 0, 0, 0]])[0].tolist() == [1, 0]
     strays, _ = agent.predict([0] * 500, deterministic=False, action_mask=[0, 0, 1, 1])

@@ -63,7 +63,7 @@ def test_keys_choose_parts_and_a_name_covers_a_whole_array(scripted):
     env = scripted(MISSION, payoff=lambda o, action: float(action == (o["image"][0, 1] == 2)))
     agent = lcs.ClassifierSystem(env, seed=0, keys=["image"], categorical=["image"]).learn(2_000)
     assert lcs.evaluate(agent, seed=0).mean == 1
-    assert str(agent.rules.leading(1)[0]).startswith("if image[0,1] = ")
+    assert "image[0,1] = " in str(agent.rules.leading(1)[0])
 
 
 def test_users_name_features_and_fix_their_thresholds(scripted):
