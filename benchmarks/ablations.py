@@ -1,13 +1,13 @@
 """Take the default agent's mechanisms away one at a time, and list the tasks that clearly notice.
 
-    python benchmarks/ablations.py --everyday FOLDER --results runs.jsonl [--seeds 101 102] [--only WORD ...]
+    python benchmarks/ablations.py --everyday FOLDER --results runs.jsonl [--only WORD ...]
 
-Runs that the file already holds are not repeated. The budgets are short, so that slower learning shows.
+Each is run with one seed, and with two more where that one differs clearly from the whole system. Runs that
+the file already holds are not repeated. The budgets are short, so that slower learning shows.
 """
 
 import argparse
 import json
-from collections import defaultdict
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -20,7 +20,7 @@ from learning import print_table
 from scoring import figure
 from tasks import tables
 
-WHOLE, WHOLE_SEEDS, CLEARLY = "Nothing", range(101, 107), 0.03
+WHOLE, WHOLE_SEEDS, SEEDS, CLEARLY = "Nothing", range(101, 106), range(101, 104), 0.03
 THOUSANDS_OF_STEPS = {
     **{"CartPole-v1": 30, "MountainCar-v0": 100, "Acrobot-v1": 50, "LunarLander-v3": 120, "Pendulum-v1": 100},
     **{"FrozenLake8x8-v1": 100, "CliffWalking-v1": 30, "Taxi-v4": 100, "Maze6": 15, "Lake-16-1": 60},
@@ -85,18 +85,30 @@ def run(task, label, seed):
     return {"task": task.name, "without": label, "seed": seed, "score": score}
 
 
+def scores_of(records, label, task):
+    return [
+        record["score"] for record in records if (record["without"], record["task"]) == (label, task.name)
+    ]
+
+
+def differs(records, label, task):
+    """Say whether the mean score lies outside the range of the whole system's seeds, by `CLEARLY`."""
+    usual, scores = scores_of(records, WHOLE, task), scores_of(records, label, task)
+    if not (usual and scores):
+        return False
+    return (
+        not min(usual) - CLEARLY * abs(min(usual)) <= mean(scores) <= max(usual) + CLEARLY * abs(max(usual))
+    )
+
+
 def report(tasks, records):
-    """A mean is clearly different if it lies outside the range of the whole system's seeds, by `CLEARLY`."""
-    scores, rows = defaultdict(list), []
-    for record in records:
-        scores[record["without"], record["task"]].append(record["score"])
+    rows = []
     for label in [*ABLATIONS][1:]:
         cells = {"Worse": [], "Better": []}
-        for task in filter(lambda task: scores[label, task.name], tasks):
-            usual, score = scores[WHOLE, task.name], mean(scores[label, task.name])
-            if not min(usual) - CLEARLY * abs(min(usual)) <= score <= max(usual) + CLEARLY * abs(max(usual)):
-                is_better = (score > mean(usual)) != task.counts_steps
-                cells["Better" if is_better else "Worse"].append(f"{short(task)} {figure(score)}")
+        for task in (task for task in tasks if differs(records, label, task)):
+            score = mean(scores_of(records, label, task))
+            is_better = (score > mean(scores_of(records, WHOLE, task))) != task.counts_steps
+            cells["Better" if is_better else "Worse"].append(f"{short(task)} {figure(score)}")
         rows.append({"Without": label} | {side: "; ".join(names) for side, names in cells.items()})
     print_table(rows)
     print()
@@ -105,7 +117,7 @@ def report(tasks, records):
             {"Task": short(task), "Steps": f"{task.steps:,}", "Whole system, mean": figure(mean(usual))}
             | {"Range": f"{figure(min(usual))} to {figure(max(usual))}"}
             for task in tasks
-            if (usual := scores[WHOLE, task.name])
+            if (usual := scores_of(records, WHOLE, task))
         ]
     )
 
@@ -118,7 +130,6 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--everyday", type=Path, metavar="FOLDER", help="a folder with everyday.py")
     parser.add_argument("--results", type=Path, metavar="FILE", required=True)
-    parser.add_argument("--seeds", nargs="*", type=int, default=[101, 102])
     parser.add_argument("--only", nargs="+", default=[""], metavar="WORD", help="run the rows that hold one")
     parser.add_argument("--workers", type=int, default=-1)
     arguments = parser.parse_args()
@@ -130,21 +141,22 @@ def main():
     ]
     arguments.results.touch()
     records = [json.loads(line) for line in arguments.results.read_text().splitlines()]
-    done = {(record["task"], record["without"], record["seed"]) for record in records}
-    wanted = [(WHOLE, seed) for seed in WHOLE_SEEDS]
-    wanted += [(label, seed) for seed in arguments.seeds for label in [*ABLATIONS][1:]]
-    runs = [
-        delayed(run)(task, label, seed)
-        for label, seed in wanted
-        for task in tasks
-        if any(word in label for word in arguments.only)
-        and (task.name, label, seed) not in done
-        and can_notice(task, ABLATIONS[label])
-    ]
-    for record in Parallel(arguments.workers, return_as="generator_unordered")(runs):
-        records.append(record)
-        with arguments.results.open("a") as file:
-            print(json.dumps(record), file=file)
+    labels = [label for label in [*ABLATIONS][1:] if any(word in label for word in arguments.only)]
+    cells = [(task, label) for label in labels for task in tasks if can_notice(task, ABLATIONS[label])]
+
+    def complete(runs):
+        done = {(record["task"], record["without"], record["seed"]) for record in records}
+        jobs = (delayed(run)(task, *rest) for task, *rest in runs if (task.name, *rest) not in done)
+        for record in Parallel(arguments.workers, return_as="generator_unordered")(jobs):
+            records.append(record)
+            with arguments.results.open("a") as file:
+                print(json.dumps(record), file=file)
+
+    complete([(task, WHOLE, seed) for seed in WHOLE_SEEDS for task in tasks])
+    complete([(*cell, SEEDS[0]) for cell in cells])
+    complete(
+        [(task, label, seed) for task, label in cells if differs(records, label, task) for seed in SEEDS[1:]]
+    )
     report(tasks, records)
 
 
