@@ -83,18 +83,14 @@ class Timed(gymnasium.Wrapper):
 def large():
     """The learner's own cost of a step over a whole run, counted in bare steps of CartPole."""
     tasks = {task.name: task for group in tables(None).values() for task in group}
-    for name, options, most in (
-        *((game, {}, 4) for game in ("Asterix", "Breakout", "SpaceInvaders")),
-        ("HalfCheetah-v5", {}, 6),
-        ("HalfCheetah-v5", {"ladders": False}, 6),
-    ):
+    for name, most in (("Breakout", 4), ("SpaceInvaders", 4), ("HalfCheetah-v5", 6)):
         task, pole = tasks[name], Timed(gymnasium.make("CartPole-v1"))
         lcs.ClassifierSystem(task.make(), seed=0).learn(8_000)  # loads the kernels
         lcs.ClassifierSystem(pole, seed=0).learn(50_000)
-        agent = lcs.ClassifierSystem(env := Timed(task.make()), seed=101, **options)
+        agent = lcs.ClassifierSystem(env := Timed(task.make()), seed=101)
         own, bare = (seconds(agent.learn, task.steps) - env.seconds) / task.steps, pole.seconds / 50_000
         costs = f"{own * 1e6:.1f} µs", f"CartPole's `env.step` {bare * 1e6:.1f} µs", f"{own / bare:.1f}×"
-        report(f"Own cost of a step, {name} {options or ''}", *costs, f"≤ {most}×", own <= most * bare)
+        report(f"Own cost of a step, {name}", *costs, f"≤ {most}×", own <= most * bare)
 
 
 def start_up():

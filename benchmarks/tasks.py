@@ -146,6 +146,7 @@ EXAMPLES = [
     standard("envs:lcs/Inventory-v0", 300_000, episodes=300, baseline=BEST),
     standard("envs:lcs/Maintenance-v0", 200_000, episodes=300, baseline=BEST),
     standard("envs:lcs/Rooms-v0", 200_000, episodes=300, baseline=BEST),
+    Task("Rooms-8", maker("envs:lcs/Rooms-v0", rooms=8), 200_000, episodes=300, baseline=BEST),
     standard("envs:lcs/Battery-v0", 300_000, episodes=300, baseline=BEST),
     standard("envs:lcs/TMaze-v0", 100_000, baseline=BEST, options=AUTO),
 ]
@@ -154,7 +155,7 @@ EXAMPLES = [
 UNSEEN = [
     robot("Walker2d-v5", 1_000_000),
     standard("LunarLanderContinuous-v3", 600_000, baseline=RANDOM),
-    Task("Rooms-8", maker("envs:lcs/Rooms-v0", rooms=8), 200_000, episodes=300, baseline=BEST),
+    robot("Pusher-v5", 300_000),
     popgym("PositionOnlyPendulumEasy", 300_000),
     Task(
         "Orchard",
