@@ -110,17 +110,15 @@ class Intake(ABC):
         places = {field: place for place, field in enumerate(before.detectors.bred)}
         own, bred = len(body.fields) - len(body.detectors.bred), body.detectors.bred
         is_same = body.detectors.features == before.detectors.features and not body.needs_state
-        kept = [own + places[field] for field in takewhile(places.__contains__, bred * is_same)]
+        kept = [own + places[field] for field in takewhile(places.__contains__, bred if is_same else ())]
         messages, used = np.zeros((len(past.messages), len(body.fields)), np.uint16), len(stored_times(past))
         messages[:used, :own] = past.messages[:used, :own]
         messages[:used, own : own + len(kept)] = past.messages[:used].take(np.array(kept, int), axis=1)
         self.experience = past._replace(messages=messages)
-        if kept:  # only the others' messages need computing
-            self._use_board(body.with_detectors(replace(body.detectors, bred=bred[len(kept) :])))
-            self._post_again(since)
-        self._use_board(body)
-        if not kept:
-            self._post_again(since)
+        self._use_board(body.with_detectors(replace(body.detectors, bred=bred[len(kept) :])))
+        self._post_again(since)  # only the others' messages need computing
+        if kept:  # then nothing is remembered, so a new board loses nothing
+            self._use_board(body)
 
     def _use_board(self, body: Body) -> None:
         old = self.senses.board

@@ -21,7 +21,7 @@ from lcs.discovery.screening import index_entries
 from lcs.discovery.variation import clear, copy_condition
 from lcs.journal import BORN, MATED, NOBODY, note
 from lcs.parameters import Terms
-from lcs.population.store import IDLE, fingerprint, list_slots, make_gene, place
+from lcs.population.store import fields_in_use, fingerprint, list_slots, make_gene, place
 
 PRIOR_WINS = 2.0  # of no balance, so that one lucky entry counts for less
 _EVIDENCE = 2.0  # a child must explain this many times the square of a typical balance
@@ -40,8 +40,7 @@ def index_ledger(economy: Economy, nursery: Nursery, messages: Levels, contrast:
     if contrast:
         nursery.led.fill(0)
         index_offers(ledger, nursery.covering, ledger.top, nursery.led)
-    in_use = np.flatnonzero(economy.population.fields[:, IDLE] == 0)
-    index_entries(nursery.evidence, messages, ledger.rows[:entries], in_use)
+    index_entries(nursery.evidence, messages, ledger.rows[:entries], fields_in_use(economy.population))
 
 
 @kernel

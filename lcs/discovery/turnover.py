@@ -6,7 +6,7 @@ import numpy as np
 
 from lcs.arrays import Floats, Genes, Ints
 from lcs.detectors.features import Feature
-from lcs.population.store import IDLE, SIZE, Population, living, toggle
+from lcs.population.store import SIZE, Population, fields_in_use, living, toggle
 
 _LEAST_CREDIT = 0.01  # of a bred detector, beside that of the field with the most
 _FEW_BRED = 4  # fewer than this do not get a whole share of the mutations
@@ -15,7 +15,7 @@ _FEW_BRED = 4  # fewer than this do not get a whole share of the mutations
 def credit_of(population: Population, earnings: Floats) -> Floats:
     """Add up, for each field, the earnings of the rules that test it. These are given by slot."""
     slots = living(population)
-    used, credit = np.flatnonzero(population.fields[:, IDLE] == 0), np.zeros(len(population.fields))
+    used, credit = fields_in_use(population), np.zeros(len(population.fields))
     tests = population.conditions.take(used, axis=1)[slots] != population.fields[used, SIZE] - 1
     credit[used] = np.einsum("i,ij->j", earnings[slots], tests)
     credit /= credit.max() or 1.0

@@ -95,6 +95,11 @@ def pass_over(population: Population, wanted: Ints) -> None:
     fields[:, IDLE] = np.append(used, len(fields))[np.searchsorted(used, places)] - places
 
 
+def fields_in_use(population: Population) -> Ints:
+    """Return the fields that are not passed over."""
+    return np.flatnonzero(population.fields[:, IDLE] == 0)
+
+
 def check_conditions(features: Sequence[Feature], conditions: Genes) -> None:
     """Refuse conditions that would lead a kernel outside its arrays."""
     sizes = np.array([feature.size for feature in features], np.uint32)
