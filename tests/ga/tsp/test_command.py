@@ -88,9 +88,12 @@ ga.cli.main()
 """
     command = [sys.executable, "-c", script, *LONG_RUN, "--checkpoint", path]
     with Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, text=True) as process:
-        assert process.stderr.readline() == "paused\n"
-        process.send_signal(ending)
-        printed, _ = process.communicate()
+        try:
+            assert process.stderr.readline() == "paused\n"
+            process.send_signal(ending)
+            printed, _ = process.communicate(timeout=60)
+        finally:
+            process.kill()
     if ending is signal.SIGINT:
         assert (process.returncode, len(json.loads(printed)["tour"])) == (130, 1200)
     assert run(*LONG_RUN, "--checkpoint", path, "--resume").stdout == unbroken

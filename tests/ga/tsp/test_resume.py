@@ -1,5 +1,6 @@
 import itertools
 import signal
+import time
 
 import numpy as np
 import pytest
@@ -45,8 +46,10 @@ def test_ctrl_c_inside_a_step_keeps_a_tour_and_resumes(tmp_path, monkeypatch, st
         def job(start, stop):
             if next(calls) == call:
                 signal.raise_signal(signal.SIGINT)
+                deadline = time.monotonic() + 10
                 while not threads.halt[0]:
-                    pass
+                    assert time.monotonic() < deadline, "Ctrl-C did not halt the threads"
+                    time.sleep(0.001)
             jobs[0](start, stop)
 
         chosen = getattr(jobs[0], "func", jobs[0]).__name__ == step

@@ -11,7 +11,6 @@ import lcs
 pytestmark = pytest.mark.slow
 
 SCRIPT = """
-import signal
 import gymnasium
 from gymnasium.envs.classic_control import CartPoleEnv
 from lcs.sweep import run_sweep
@@ -19,7 +18,6 @@ from lcs.sweep import run_sweep
 class Pole(CartPoleEnv):
     pass
 
-signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts out ignoring it
 gymnasium.register("Pole-v0", "__main__:Pole", max_episode_steps=200)
 try:
     run_sweep("Pole-v0", steps=10**9, seeds=2, workers=2, checkpoint_seconds=0)
@@ -45,11 +43,14 @@ def test_ctrl_c_stops_the_workers_of_a_main_script_and_keeps_their_work(tmp_path
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "script.py"], cwd=tmp_path, process_group=0, **pipes) as script:
         try:
+            deadline = time.monotonic() + 300
             while script.poll() is None and len(list(tmp_path.glob("sweep/*.lcs"))) < 2:
+                assert time.monotonic() < deadline, "no checkpoints were written"
                 time.sleep(0.05)
-        finally:
             os.killpg(script.pid, signal.SIGINT)
-        output, errors = script.communicate()
+            output, errors = script.communicate(timeout=60)
+        finally:
+            script.kill()
     assert (output, errors) == ("stopped\n", "")
     assert [lcs.load(file).steps > 0 for file in tmp_path.glob("sweep/*.lcs")] == [True, True]
 
