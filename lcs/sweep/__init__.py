@@ -1,8 +1,7 @@
 """Sweeps: every combination of environments, agents and settings, trained and scored once for each seed."""
 
-from lcs.sweep.results import SweepResult
+from lcs.sweep.results import RunResult, Summary, SweepResult
 from lcs.sweep.runner import run_sweep
-from lcs.sweep.summary import RunResult, Summary
 from lcs.training.intervals import Interval
 
 __all__ = ["Interval", "RunResult", "Summary", "SweepResult", "run_sweep"]

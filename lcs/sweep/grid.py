@@ -1,121 +1,164 @@
-"""Laying out a sweep's runs, and checking each combination before any of them starts."""
+"""The combinations of a sweep: listing them, checking each before any run starts, and telling them apart."""
 
+import functools
+import hashlib
 import itertools
+import json
 import math
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from numbers import Integral
+import os
+import pickle
+from collections.abc import Iterator, Mapping, Sequence, Set
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, is_dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TypeAlias
 
+import gymnasium
+import joblib
 import numpy as np
+from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from ga.support.checks import check_integer, check_names
+from ga.support.checks import check_names
 from lcs.agents.learning_agent import LearningAgent
 from lcs.agents.loading import KINDS, agent_class
-from lcs.sweep.attachments import Attachment, attachments, delivered
-from lcs.sweep.fingerprint import fingerprint
-from lcs.sweep.task import Task, find_task
-from lcs.training.environment import Env
+from lcs.training.environment import Env, Recipe, open_environment
 from lcs.views.text import printable
 
 MAX_RUNS = 100_000
+MAX_SENT_BYTES = 4 << 20  # of a file that is sent to the workers
 Grid: TypeAlias = Mapping[str, Any] | Sequence[Mapping[str, Any]]
+
+
+class Arguments(dict[str, Any]):
+    """Keyword arguments, with the files that they name, such as a maze's map, as they were at the start."""
+
+    def __init__(self, values: dict[str, Any]) -> None:
+        super().__init__(values)
+        self.digests = {}
+        self._contents = {}
+        for name, value in values.items():
+            if _is_file(value):
+                with Path(value).open("rb") as file:
+                    self.digests[name] = hashlib.file_digest(file, "sha256").hexdigest()
+                    if file.tell() <= MAX_SENT_BYTES:
+                        self._contents[name] = Path(value).read_bytes()
+
+    @contextmanager
+    def with_files(self) -> Iterator[dict[str, Any]]:
+        """Yield the arguments, with a temporary copy in place of each file that is absent or differs here."""
+        values = dict(self)
+        with TemporaryDirectory() as scratch:
+            for name, content in self._contents.items():
+                path = Path(self[name])
+                if not path.is_file() or path.read_bytes() != content:
+                    copy = Path(scratch, f"{name}-{path.name}")
+                    copy.write_bytes(content)
+                    values[name] = type(self[name])(copy)
+            yield values
+
+    def label(self, owner: str) -> str:
+        return printable(owner + "".join(f" {name}={value}" for name, value in self.items()))
 
 
 @dataclass(frozen=True)
 class Combination:
-    """An environment, a kind of agent and its settings: all that fixes a run, but for the seed."""
+    """An environment, a kind of agent and its settings: all that fixes a run, but for the seed.
 
-    task: Task
+    Any worker can make the environment from `spec`, whatever is registered there. `recipe` goes into the
+    saved agents, if an id can make the environment again.
+    """
+
+    spec: EnvSpec
+    env_args: Arguments
+    recipe: Recipe | None
     agent: str
-    settings: dict[str, Any]
+    settings: Arguments
     steps: int
-    files: dict[str, Attachment] = field(repr=False)
-    key: str = ""  # differs between any two combinations that may train differently
+
+    @functools.cached_property
+    def env_key(self) -> str:
+        spec = self.spec
+        code = code_name(spec.entry_point), spec.additional_wrappers
+        arguments = spec.kwargs | self.env_args
+        return fingerprint([spec.id, code, spec.max_episode_steps, arguments, self.env_args.digests])
+
+    @functools.cached_property
+    def key(self) -> str:
+        """A fingerprint of what the user gave, which a new default in a later release does not change."""
+        return self.key_with(self.agent)
+
+    def key_with(self, agent: Any) -> str:
+        """Return the key for another description of the agent, such as that of release 0.1.0."""
+        return fingerprint([self.env_key, agent, self.settings, self.settings.digests, self.steps])
 
     @property
     def env_label(self) -> str:
-        return _label(self.task.spec.id, self.task.arguments)
+        return self.env_args.label(self.spec.id)
 
     @property
     def agent_label(self) -> str:
-        return _label(self.agent, self.settings)
+        return self.settings.label(self.agent)
 
     def __str__(self) -> str:
         return f"{self.agent_label} on {self.env_label}"
 
+    @contextmanager
+    def open_env(self) -> Iterator[Env]:
+        with self.env_args.with_files() as arguments, closing(gymnasium.make(self.spec, **arguments)) as env:
+            yield env
+
     def new_agent(self, env: Env, seed: int) -> LearningAgent:
-        with delivered(self.settings, self.files) as settings:
+        with self.settings.with_files() as settings:
             agent = agent_class(self.agent)(env, seed=seed, **settings)
         agent.plan(self.steps)
         return agent
 
 
-@dataclass(frozen=True)
-class Run:
-    combination: Combination
-    seed: int
-
-    def __str__(self) -> str:
-        return f"{self.combination}, seed {self.seed}"
-
-
-def lay_out(envs: Any, env_args: Grid, agents: Any, settings: Grid, seeds: Any, steps: int) -> list[Run]:
-    """List the runs, with those of one combination together."""
-    check_integer("steps", steps, 1)
-    if isinstance(seeds, Integral):
-        check_integer("seeds", seeds, 1, MAX_RUNS)
-        seeds = range(seeds)
-    envs, agents, seeds = _values("envs", envs), _values("agents", agents), _values("seeds", seeds)
-    env_grids, agent_grids = _grids("env_args", env_args), _grids("settings", settings)
-    count = len(envs) * _size(env_grids) * len(agents) * _size(agent_grids) * len(seeds)
-    if count > MAX_RUNS:
-        raise ValueError(f"this sweep has {count:,} runs, and the limit is {MAX_RUNS:,}")
-    if any("seed" in grid for grid in agent_grids):
-        raise ValueError("seed cannot be a setting: a sweep has seeds of its own")
-    for seed in seeds:
-        check_integer("a seed", seed, 0, 2**64)
-    kinds = [_kind(agent) for agent in agents]
-    tasks = [find_task(env, arguments) for env in envs for arguments in _points(env_grids)]
-    choices = itertools.product(tasks, kinds, _points(agent_grids))
-    combinations = [
-        _checked(Combination(task, kind, point, int(steps), attachments(point)))
-        for task, kind, point in choices
-    ]
-    runs = [Run(combination, int(seed)) for combination in combinations for seed in seeds]
-    _refuse_repeats(runs)
-    return runs
+def combinations(envs: Any, env_args: Grid, agents: Any, settings: Grid, steps: int) -> list[Combination]:
+    """List every combination, and build an agent of each to find mistakes."""
+    made = [_find_env(env, point) for env in listed("envs", envs) for point in _points("env_args", env_args)]
+    kinds = map(_kind, listed("agents", agents))
+    found = []
+    for (spec, arguments, recipe), kind, point in itertools.product(
+        made, kinds, _points("settings", settings)
+    ):
+        if "seed" in point:
+            raise ValueError("seed cannot be a setting: a sweep has seeds of its own")
+        combination = Combination(spec, arguments, recipe, kind, Arguments(point), steps)
+        try:
+            with combination.open_env() as opened:
+                combination.new_agent(opened, seed=0)
+        except Exception as error:
+            raise ValueError(f"{combination}: {error}") from error
+        found.append(combination)
+    return found
 
 
-def _values(name: str, values: Any) -> Sequence[Any]:
+def listed(name: str, values: Any) -> list[Any]:
     """Take a list, tuple, range or array as several values, and anything else as one."""
     if isinstance(values, np.ndarray):
         values = values.tolist()
     if not isinstance(values, list | tuple | range):
-        return [values]
+        values = [values]
     if not values or values[MAX_RUNS:]:
         raise ValueError(f"{name} must have from 1 to {MAX_RUNS:,} values")
-    return values
+    return [value.item() if isinstance(value, np.generic) else value for value in values]
 
 
-def _grids(name: str, grids: Grid) -> list[dict[str, Sequence[Any]]]:
-    listed = _values(name, grids)
-    if not all(isinstance(grid, Mapping) and all(isinstance(key, str) for key in grid) for grid in listed):
-        raise ValueError(f"{name} must map names to lists of values, not {grids!r:.80}")
-    return [{key: _values(key, values) for key, values in grid.items()} for grid in listed]
+def check_size(runs: int) -> None:
+    if runs > MAX_RUNS:
+        raise ValueError(f"this sweep has at least {runs:,} runs, and the limit is {MAX_RUNS:,}")
 
 
-def _size(grids: list[dict[str, Sequence[Any]]]) -> int:
-    return sum(math.prod(map(len, grid.values())) for grid in grids)
-
-
-def _points(grids: list[dict[str, Sequence[Any]]]) -> Iterator[dict[str, Any]]:
-    for grid in grids:
-        for point in itertools.product(*grid.values()):
-            plain = (value.item() if isinstance(value, np.generic) else value for value in point)
-            yield dict(zip(grid, plain, strict=True))
+def _points(name: str, grids: Grid) -> Iterator[dict[str, Any]]:
+    for grid in listed(name, grids):
+        if not isinstance(grid, Mapping):
+            raise ValueError(f"{name} must map names to lists of values, not {grids!r:.80}")
+        axes = [listed(key, values) for key, values in grid.items()]
+        check_size(math.prod(map(len, axes)))
+        for point in itertools.product(*axes):
+            yield dict(zip(grid, point, strict=True))
 
 
 def _kind(agent: Any) -> str:
@@ -126,32 +169,66 @@ def _kind(agent: Any) -> str:
     return name
 
 
-def _checked(combination: Combination) -> Combination:
-    """Build one agent, and key the combination by what the user gave, which no new default changes."""
-    with _blaming(combination), combination.task.open() as env:
-        combination.new_agent(env, seed=0)
-        digests = {name: file.digest for name, file in combination.files.items()}
-        given = combination.agent, combination.settings, digests, combination.steps
-        key = fingerprint([combination.task.identity(), *given])
-    return replace(combination, key=key)
+def _find_env(env: Any, arguments: dict[str, Any]) -> tuple[EnvSpec, Arguments, Recipe | None]:
+    """Return an environment's spec, arguments and recipe. An id is made once, which imports its module."""
+    if isinstance(env, str):
+        env = Recipe(env)
+    if isinstance(env, Recipe):
+        env = env.with_arguments(arguments)
+        arguments = env.arguments
+        made: Any = env.make()
+        with closing(made):
+            spec = gymnasium.spec(made.unwrapped.spec.id)
+            recipe = env if env.module else open_environment(made)[1]
+    elif isinstance(env, EnvSpec):
+        spec = env
+        arguments = spec.kwargs | arguments
+        recipe = None
+    else:
+        raise ValueError(f"a sweep makes its own environments: give an id or an EnvSpec, not {env}")
+    if str(spec.entry_point).startswith("__main__:"):  # a worker has another __main__, so send the class
+        creator: Any = load_env_creator(str(spec.entry_point))
+        spec = replace(spec, entry_point=creator)
+    registered_files = {name: value for name, value in spec.kwargs.items() if _is_file(value)}
+    return spec, Arguments(registered_files | arguments), recipe
 
 
-@contextmanager
-def _blaming(combination: Combination) -> Iterator[None]:
+def _is_file(value: Any) -> bool:
+    # Unlike Path.is_file, this accepts text that is too long to be a name.
+    return isinstance(value, str | Path) and os.path.isfile(value)  # noqa: PTH113
+
+
+def fingerprint(value: Any) -> str:
+    """Hash a value to a short name that is the same in every process and every release."""
+    return hashlib.sha256(json.dumps(_plain(value)).encode()).hexdigest()[:16]
+
+
+def code_name(creator: Any) -> Any:
+    """Stand in for a function or class by its name, so that editing a script does not disown its runs."""
+    if isinstance(creator, functools.partial):
+        return [code_name(creator.func), creator.args, creator.keywords]
+    return f"{creator.__module__}:{creator.__qualname__}" if hasattr(creator, "__qualname__") else creator
+
+
+def _plain(value: Any) -> Any:
+    """Turn a value into JSON's types, in an order that does not depend on how it was built."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, Mapping | Set):
+        items = value.items() if isinstance(value, Mapping) else value
+        return {"items": sorted(map(_plain, items), key=json.dumps)}
+    if is_dataclass(value) and not isinstance(value, type):
+        return {type(value).__qualname__: _plain(vars(value))}
     try:
-        yield
-    except Exception as error:
-        raise ValueError(f"{combination}: {error}") from error
-
-
-def _refuse_repeats(runs: list[Run]) -> None:
-    """A run that counted twice would narrow the confidence interval."""
-    counts = Counter((run.combination.key, run.seed) for run in runs)
-    for run in runs:
-        if counts[run.combination.key, run.seed] > 1:
-            raise ValueError(f"the sweep names this run twice: {run}")
-
-
-def _label(name: str, settings: Mapping[str, Any]) -> str:
-    label = " ".join([name, *(f"{key}={value}" for key, value in settings.items())])
-    return printable(label)
+        return {"hash": joblib.hash(value)}
+    except (pickle.PicklingError, TypeError, AttributeError):
+        raise ValueError(
+            f"a sweep cannot recognise {value!r:.60} when it is restarted: "
+            "use plain data, or a function defined at the top of a module"
+        ) from None

@@ -1,5 +1,6 @@
 """Going on from a folder after an edit to the environment, or an upgrade."""
 
+import json
 import os
 import random
 import shutil
@@ -13,6 +14,8 @@ import lcs
 
 # Written by release 0.1.0, which was stopped with seed 0 finished and seed 1 at step 1,011.
 EARLIER = Path(__file__).parents[2] / "fixtures" / "version1" / "sweep"
+# Likewise by release 0.2.0, with seed 1 stopped after its first round.
+VERSION_2 = EARLIER.parents[1] / "version2" / "sweep"
 LAKE = {"envs": "FrozenLake-v1", "settings": {"discount": 0.9}, "env_args": {"is_slippery": False}}
 
 
@@ -95,8 +98,27 @@ def test_a_folder_of_release_0_1_0_opens_and_finishes(sweep, tmp_path, scores):
     assert scores(sweep(**LAKE, callback=pytest.fail)) == scores(result)
 
 
-def test_an_edit_is_noticed_in_a_folder_of_release_0_1_0(sweep, tmp_path, monkeypatch):
-    shutil.copytree(EARLIER, tmp_path / "runs")
+def test_a_folder_of_release_0_2_0_opens_and_finishes(sweep, tmp_path):
+    shutil.copytree(VERSION_2, tmp_path / "runs")
+    begun = list(lcs.load(next(VERSION_2.glob("*-1.lcs"))).history)
+    fresh = []
+    done, resumed = sweep(**LAKE, callback=fresh.append).runs
+    assert (fresh, done.score.mean_length, resumed.error) == ([resumed], 6, None)
+    assert done.file.read_bytes() == (VERSION_2 / done.file.name).read_bytes()
+    agent = lcs.load(resumed.file)
+    assert begun and (agent.steps, list(agent.history)[: len(begun)]) == (3_000, begun)
+
+
+def test_random_play_is_recorded_within_the_action_mask(sweep):
+    (run,) = sweep(envs="Taxi-v4", steps=1, seeds=1, episodes=1).runs
+    calls, answers, _ = json.loads(run.file.with_suffix(".steps.json").read_text())
+    assert len({value[0] for kind, value in calls[:50] if kind == "step"}) > 2
+    assert min(reward for _, reward, _ in answers) == -1  # a forbidden action costs 10
+
+
+@pytest.mark.parametrize("folder", [EARLIER, VERSION_2])
+def test_an_edit_is_noticed_in_a_folder_of_an_earlier_release(sweep, tmp_path, monkeypatch, folder):
+    shutil.copytree(folder, tmp_path / "runs")
     edit(monkeypatch, FrozenLakeEnv, lambda place, reward, *rest: (place, 2 * reward, *rest))
     with pytest.raises(ValueError, match="has changed since"):
         sweep(**LAKE)

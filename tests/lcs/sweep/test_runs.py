@@ -8,10 +8,10 @@ import pytest
 
 import lcs
 from lcs.sweep import run_sweep
-from lcs.sweep.fingerprint import code_name, fingerprint
+from lcs.sweep.grid import code_name, fingerprint
 
 
-def test_a_run_in_legs_is_a_plain_unbroken_run(sweep):
+def test_a_run_in_many_jobs_is_a_plain_unbroken_run(sweep):
     (run,) = sweep(envs="CartPole-v1", seeds=[7], settings={"learning_rate": 0.2}).runs
     agent = lcs.ClassifierSystem("CartPole-v1", seed=7, learning_rate=0.2).learn(3_000)
     saved = lcs.load(run.file)
