@@ -8,9 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ga.arrays import Floats
-from ga.support.tables import Row
-from ga.support.tables.numerals import MISSING, is_numeral
-from ga.support.tables.sheet import printable
+from ga.support.tables import MISSING, Row, is_numeral, printable
 from ga.tsp.headings import exactly, matching, mentioning, named, words
 from ga.tsp.problem import MOST_CITIES, Problem
 from ga.tsp.rows import Rows

@@ -7,9 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ga.support.tables import Row
-from ga.support.tables.numerals import is_numeral
-from ga.support.tables.sheet import printable
+from ga.support.tables import Row, is_numeral, printable
 from ga.tsp.graphs import with_detours
 from ga.tsp.headings import matching, named, words
 from ga.tsp.problem import Problem, check_size

@@ -6,9 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ga.support.tables import Row
-from ga.support.tables.numerals import MISSING, is_numeral
-from ga.support.tables.sheet import printable
+from ga.support.tables import MISSING, Row, is_numeral, printable
 from ga.tsp.problem import Problem, check_size
 from ga.tsp.rows import Rows
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ga.support.tables.numerals import LARGEST_NUMBER
+from ga.support.tables import LARGEST_NUMBER
 from ga.tsp.distances import ON_GLOBE, Distances, Metric, measure, prepare
 from ga.tsp.graphs import distance_matrix
 

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ga.arrays import Floats
-from ga.support.tables import Row, Sheet
-from ga.support.tables.numerals import parse_numerals
+from ga.support.tables import Row, Sheet, parse_numerals
 
 
 class Rows:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ga.support.tables.numerals import LARGEST_NUMBER
+from ga.support.tables import LARGEST_NUMBER
 from ga.tsp.distances import Metric
 from ga.tsp.problem import Problem, check_size
 

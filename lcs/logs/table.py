@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ga.support.files import PathLike
-from ga.support.tables import Table, read_table
-from ga.support.tables.numerals import parse_numerals
+from ga.support.tables import Table, parse_numerals, read_table
 from lcs.arrays import Floats
 from lcs.detectors.features import Feature
 from lcs.effectors.parts import UNNAMED, Effectors

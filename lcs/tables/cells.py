@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ga.support.tables.numerals import MISSING, is_numeral, parse_numerals
+from ga.support.tables import MISSING, is_numeral, parse_numerals
 from lcs.arrays import Floats
 from lcs.detectors.features import exactly
 from lcs.tables.columns import Categories

@@ -5,7 +5,7 @@ import re
 from itertools import starmap
 from typing import Any
 
-from ga.support.tables.numerals import MISSING
+from ga.support.tables import MISSING
 from lcs.tables.columns import Column, Test
 from lcs.tables.model import DECIMALS, Model
 

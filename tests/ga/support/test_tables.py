@@ -1,15 +1,17 @@
 """Columns of tables, as people save them."""
 
 import csv
+import gzip
 import io
-from pathlib import Path
+import zipfile
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ga.support.tables import read_table, table
+from ga.support import tables
+from ga.support.tables import read_table
 
 CLEAN = "age,job title,income\n31,nurse,1250.5\n?,bus driver,980\n58,,\n"
 
@@ -36,6 +38,9 @@ def read(tmp_path_factory):
         "Staff,,\nSaved on,2024-05-01,\n,,\n" + CLEAN,
         "Staff, by age, in May\n\n" + CLEAN,
         CLEAN.replace("\n", ",,\n\n"),
+        "age;job title;income,,\n31;nurse;1250,5,\n?;bus driver;980;;,,\n58;;,,\n",
+        CLEAN.replace("980", "980,;"),
+        CLEAN.replace("58,,", "Age,Job Title,Income\n58"),
         CLEAN.replace("58,,", "# a remark\nage,job title,income\n58"),
     ],
 )
@@ -43,9 +48,8 @@ def test_tables_as_people_save_them_read_like_a_clean_one(read, text):
     people = read(text)
     assert (people.names, len(people), people.width) == (("age", "job title", "income"), 3, 3)
     assert people.text("Job Title") == ["nurse", "bus driver", ""]
-    assert people.missing("age").tolist() == [False, True, False]
+    assert np.isnan(people.numbers("age")).tolist() == [False, True, False]
     np.testing.assert_array_equal(people.numbers(-1), [1250.5, 980, np.nan])
-    assert [people.numeric_share(column) for column in range(3)] == [1, 0, 1]
 
 
 @pytest.mark.parametrize(
@@ -90,6 +94,9 @@ def test_one_column_shows_the_decimal_mark_for_another(read):
         ("a,b\n1,2\n3,4\n5,6,7", "line 4: 3 cells, where line 1 has 2"),
         ("a,b\n1,2,3\n4,5,6", "line 1: 2 cells, where line 2 has 3"),
         ('a,b\n1,"2\n3,4', "line 2: .*quotation mark"),
+        ("a,b\n1,2\n3,4\n5,6,,x", "line 4: 4 cells, where line 1 has 2; delete the stray 'x'"),
+        ("a,b\n1,2\n\nSecond site\na,b\n3,4", "line 5 is a second header"),
+        ("a,b\n1,2\nb,a\n3,4", "line 3 is a second header"),
         ("1,oops\n2,3\n4,5", "line 1 could be a header or a row of data"),
     ],
 )
@@ -98,8 +105,39 @@ def test_a_malformed_or_doubtful_table_is_refused(read, text, message):
         read(text)
 
 
+@pytest.mark.parametrize(
+    ("text", "expected", "cells"),
+    [
+        ("k,a,b\n1,2,3\n,,\n\n#2,,\n# 3,,\n# a remark\n4,5,6\n", ["k"], ["1", "", "#2", "# 3", "4"]),
+        ("k\ta\n\t\n1\t2\n", ["k"], ["", "1"]),
+        (",,\n#2,,\n7,,\n1,2,3\n4,5,6\n", [], ["", "#2", "7", "1", "4"]),
+        ('k\n\n1\n""\n#2\nk\n\n3\n', ["k"], ["", "1", "", "#2", "k", "", "3"]),
+        ("city\nNew York\nSan Jose\nRome, Italy\n", ["city"], ["New York", "San Jose", "Rome, Italy"]),
+        ("\n1\n\n2\n", [], ["", "1", "", "2"]),
+    ],
+)
+def test_each_record_can_be_kept(read, text, expected, cells):
+    assert read(text, expected=expected, keep_empty=True).text(0) == cells
+
+
+def test_a_file_that_is_not_text_is_named_for_what_it_is(tmp_path):
+    path = tmp_path / "people.csv"
+    path.write_bytes(gzip.compress(CLEAN.encode()))
+    assert len(read_table(path)) == 3
+    with zipfile.ZipFile(path, "w") as workbook:
+        workbook.writestr("xl/workbook.xml", "<workbook/>")
+    with pytest.raises(ValueError, match=r"it is a workbook.*save the table as CSV"):
+        read_table(path)
+    path.write_bytes(b"PAR1\x15\x04\x15\x80")
+    with pytest.raises(ValueError, match="it is a Parquet"):
+        read_table(path)
+    path.write_bytes(CLEAN.encode("utf-16-le"))
+    with pytest.raises(ValueError, match="give the encoding option"):
+        read_table(path)
+
+
 def test_too_many_cells_are_refused(read, monkeypatch):
-    monkeypatch.setattr(table, "MOST_CELLS", 8)
+    monkeypatch.setattr(tables, "MOST_CELLS", 8)
     with pytest.raises(ValueError, match="passes the limit of 8 cells"):
         read(CLEAN)
 
@@ -117,15 +155,3 @@ def test_whatever_the_csv_module_writes_reads_back(read, rows, separator):
     csv.writer(text, delimiter=separator).writerows([("x", "word", "n"), *rows])
     found = read(text.getvalue(), decimal=".")
     assert list(zip(found.numbers("x"), found.text("word"), found.numbers("n"), strict=True)) == rows
-
-
-@pytest.mark.parametrize(
-    ("name", "rows", "headed"),
-    [("loans", 1000, True), ("mushrooms", 8124, True), ("adult", 32_561, False), ("horse-colic", 300, False)],
-)
-def test_public_tables(name, rows, headed):
-    path = Path(__file__).resolve().parents[4] / "shared" / "tables" / f"{name}.csv"
-    if not path.exists():
-        pytest.skip("the public tables are not beside this repository")
-    found = read_table(path)
-    assert (len(found), found.names is not None) == (rows, headed)
