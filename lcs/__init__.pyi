@@ -6,12 +6,10 @@ from .agents.classifier_system import ClassifierSystem as ClassifierSystem
 from .agents.distilling import distil as distil
 from .agents.loading import load as load
 from .agents.loading import read_rules as read_rules
-from .analysis.graphs import exception_graph as exception_graph
-from .analysis.graphs import payment_graph as payment_graph
-from .analysis.rules import Rule as Rule
 from .formats.export import export_c as export_c
 from .formats.export import export_python as export_python
 from .formats.rule_file import write_rules as write_rules
+from .rules import Rule as Rule
 from .sweep import SweepResult as SweepResult
 from .sweep import run_sweep as run_sweep
 from .tables.estimators import RuleClassifier as RuleClassifier
@@ -22,5 +20,7 @@ from .training.evaluation import Evaluation as Evaluation
 from .training.evaluation import evaluate as evaluate
 from .training.history import Episode as Episode
 from .training.history import History as History
-from .views.printed import Explanation as Explanation
-from .views.printed import Rules as Rules
+from .views.explanation import Explanation as Explanation
+from .views.table import Rules as Rules
+from .views.tree import exception_graph as exception_graph
+from .views.tree import payment_graph as payment_graph

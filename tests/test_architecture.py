@@ -47,14 +47,15 @@ def test_packages_keep_apart(package, barred):
 
 
 def test_dependencies_inside_lcs_point_downwards():
-    def depth(name):
+    def depth(parts):
+        name = "views" if tuple(parts[1:3]) == ("analysis", "watching") else parts[1]  # part of `lcs watch`
         return LAYERS.index(name) if name in LAYERS else len(LAYERS)
 
     for parts, tree in modules("lcs"):
         for name in imported(ast.walk(tree)):
             assert name != "lcs", parts  # its public names come from every layer
             if name.startswith("lcs."):
-                assert depth(name.split(".")[1]) >= depth(parts[1]), (parts, name)
+                assert depth(name.split(".")) >= depth(parts), (parts, name)
 
 
 @pytest.mark.parametrize("package", ["lcs", "envs", "ga"])

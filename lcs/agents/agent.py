@@ -25,7 +25,8 @@ from lcs.training.opening import Source, is_copies, open_any, single_environment
 
 if TYPE_CHECKING:
     from lcs.analysis.compaction import Report
-    from lcs.views.printed import Explanation, Rules
+    from lcs.views.explanation import Explanation
+    from lcs.views.table import Rules
 
 
 class Agent:
@@ -56,7 +57,7 @@ class Agent:
 
     @property
     def rules(self) -> Rules:
-        from lcs.views.printed import Rules
+        from lcs.views.table import Rules
 
         return Rules(self.policy)
 
@@ -121,8 +122,7 @@ class Agent:
 
     def explain(self, observation: Any, state: Any = None, action_mask: Any = None) -> Explanation:
         """Show the messages, matches, bids and winner for one observation."""
-        from lcs.analysis.explanation import explain
-        from lcs.views.printed import Explanation
+        from lcs.views.explanation import Explanation, explain
 
         return Explanation(**vars(explain(self.policy, observation, state, action_mask)))
 

@@ -12,9 +12,7 @@ from lcs.detectors.features import exactly
 from lcs.population.store import accepts
 from lcs.tables.columns import MISSING, Categories, Cells
 from lcs.tables.model import Model, probabilities
-from lcs.views.printed import Rules
-from lcs.views.summary import Summary, most_first
-from lcs.views.table import RuleTable
+from lcs.views.table import Rules, RuleTable, Summary, most_first
 from lcs.views.text import View, count, listing, plain, printable
 
 _SHOWN = 20  # rules of an account

@@ -9,8 +9,8 @@ import networkx as nx
 
 from ga.support.checks import check_names
 from ga.support.files import PathLike, replacing
-from lcs.analysis.graphs import Graph
 from lcs.views.text import printable
+from lcs.views.tree import Graph
 
 
 def graph_format(path: PathLike) -> str:

@@ -11,8 +11,6 @@ from typing import Any
 import numpy as np
 
 from ga.support.checks import check_integer, check_names
-from lcs.analysis.rules import RuleSet
-from lcs.analysis.visits import Visits, visit
 from lcs.arrays import Floats, Ints
 from lcs.auction.decision import Pooling
 from lcs.detectors.features import Feature
@@ -24,7 +22,8 @@ from lcs.views.axes import Axis, axis_of, readings_of
 from lcs.views.maps import decide
 from lcs.views.maze_map import MazeMap, could_be_maze, is_maze
 from lcs.views.observations import reading
-from lcs.views.summary import feature_weights
+from lcs.views.playback import Visits, visit
+from lcs.views.table import Rules, feature_weights
 
 _SHORTLIST, _PROBES = 12, 200  # features, and messages on which each is tried
 _FINE, _COARSE = 64, 14  # cells on an axis: where bred detectors cut across it, and where steps are counted
@@ -102,7 +101,7 @@ class _Survey:
         named = policy.offers[:, self._part] != policy.sizes[self._part] - 1
         weights = named * (policy.statistics["use"] + 1e-6)
         weights *= np.abs(policy.bids) if policy.pooling == Pooling.SUM else 1
-        places: list[int] = np.argsort(-feature_weights(RuleSet(policy), weights), kind="stable").tolist()
+        places: list[int] = np.argsort(-feature_weights(Rules(policy), weights), kind="stable").tolist()
         if self._counted:
             return places
         places, rng = [place for place in places if place < len(self._fields)], np.random.default_rng(0)

@@ -4,21 +4,34 @@ Rows are laid out one at a time, so that the browser can draw any screenful of a
 and a pipe can take all of it.
 """
 
+from __future__ import annotations
+
+import copy
 import html
 import math
+import operator
+import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Self, TypeVar, overload
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 from rich.cells import cell_len, chop_cells, set_cell_size
-from rich.console import Console, ConsoleOptions, RenderResult
+from rich.columns import Columns
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.segment import Segment, Segments
 from rich.style import Style
+from rich.table import Table
 
+from ga.support.checks import check_integer, check_names
 from ga.support.terminal import results
-from lcs.analysis.rules import Rule, RuleSet, describe_offer
-from lcs.analysis.selection import numbers
 from lcs.arrays import Floats, Ints
-from lcs.views.text import ACCENT, View, count, plain, printable
+from lcs.auction.decision import Pooling
+from lcs.policy import STATISTICS, Policy
+from lcs.population.store import accepts, all_but, pack, unpack
+from lcs.rules import ANY_ACTION, Rule, describe_offer, fold, general_condition
+from lcs.views.text import ACCENT, View, count, fitting, listing, plain, printable
 
 USUAL = ("strength", "specificity", "bid", "use")
 _FEWEST = ("bid", "use")
@@ -57,7 +70,7 @@ class RuleTable(View):
 
     def __init__(
         self,
-        rules: RuleSet,
+        rules: Rules,
         *,
         raw: bool = False,
         columns: Mapping[str, Floats] | None = None,
@@ -65,7 +78,7 @@ class RuleTable(View):
     ) -> None:
         self.rules, self.raw, self.columns, self.out_of = rules, raw, columns, out_of
 
-    def layout(self, width: float) -> "Layout":
+    def layout(self, width: float) -> Layout:
         """Lay out as many statistics as leave room for the conditions."""
         every, bred = numbers(self.rules.policy), self.rules.policy.detectors.bred
         room = max([_AMPLE_ROOM, *(cell_len(feature.name) + _TEST for feature in bred)])
@@ -120,7 +133,7 @@ class Layout:
     An action that would take over a third of the `width` runs on past its column.
     """
 
-    def __init__(self, rules: RuleSet, columns: Mapping[str, Floats], raw: bool, width: float) -> None:
+    def __init__(self, rules: Rules, columns: Mapping[str, Floats], raw: bool, width: float) -> None:
         self._rules, self.columns, self._raw = rules, columns, raw
         self._formats = {name: FORMATS.get(name) or _format(column) for name, column in columns.items()}
         if "points" in columns:  # rounded already, to be added by hand
@@ -223,3 +236,389 @@ def _html_row(tag: str, *cells: str) -> str:
         for side, cell in zip(sides, cells, strict=True)
     )
     return f"<tr>{''.join(parts)}</tr>"
+
+
+Found = NDArray[np.bool_]
+Chosen = TypeVar("Chosen", bound="Rules")
+
+_COMPARISON = re.compile(r"(.+?)\s*(<=|>=|==|!=|<|>|=)\s*(.+)")
+_OPERATORS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "!=": operator.ne}
+_LAST = np.uint32(0xFFFFFFFF)  # in place of the gene for any setting, when sorting
+_FEW_LEVELS = 8  # up to here, listing every possible gene is quicker than finding those in use
+
+
+def numbers(policy: Policy) -> list[str]:
+    """Name the numbers that each rule has."""
+    return list(dict.fromkeys([*STATISTICS[:2], "bid", *STATISTICS[2:], *policy.statistics]))
+
+
+def sort_keys(policy: Policy) -> list[str]:
+    return ["influence", *numbers(policy), "action", "id"]
+
+
+def order(rules: Chosen, sort: str, reverse: bool = False) -> Chosen:
+    """Sort by one of `sort_keys`. Ties stay in the order of influence."""
+    check_names("sort key", [sort], sort_keys(rules.policy))
+    ranked = rules.ranked()
+    ids = np.sort(rules.ids) if sort == "id" else ranked.ids
+    if sort == "action":
+        offers = rules.policy.offers[ids]
+        ids = ids[np.lexsort(np.where(offers == np.array(rules.policy.sizes) - 1, _LAST, offers).T[::-1])]
+    elif sort not in ("influence", "id"):
+        ids = ids[np.argsort(-ranked.column(sort), kind="stable")]
+    return rules.take(ids[::-1] if reverse else ids)
+
+
+def first(rules: Chosen, top: int | None) -> Chosen:
+    if top is not None:
+        check_integer("top", top, 1)
+    return rules.take(rules.ids[:top])
+
+
+def search(rules: Chosen, query: str) -> Chosen:
+    """Keep the rules that meet every term of the query. The terms are joined by " and ".
+
+    A term is a comparison ("use > 0.01", "id = 7"), an action ("action = push left"), part of a ternary
+    string that holds a #, or else text to find in a condition or an action, in any case.
+    """
+    for term in filter(None, map(str.strip, query.split(" and "))):
+        rules = rules.take(rules.ids[_meeting(rules, term)])
+    return rules
+
+
+def with_action(rules: Rules, name: str) -> Found:
+    """Find the rules for an action or an effector of this name, or whose range holds this setting."""
+    policy, (menu, places) = rules.policy, rules.policy.menu
+    effectors, actions = policy.effectors, [policy.body.describe_offer(offer)[0] for offer in menu]
+    anything = [(0, size - 1) for size in effectors.sizes]
+    found = {action: np.array([other == action for other in actions]) for action in {name} & set(actions)}
+    for place, part in enumerate(effectors.parts):
+        found[part.name] = named = menu[:, place] != part.size - 1
+        for setting in range(part.size):
+            ranges = [*anything[:place], (setting, setting), *anything[place + 1 :]]
+            found[effectors.describe(ranges)] = named & accepts(menu[:, place], setting)
+    if name in effectors.combination_names:
+        settings = np.unravel_index(effectors.combination_names.index(name), effectors.sizes)
+        found[name] = accepts(menu[:, : len(anything)], np.array(settings)).all(axis=1)
+        found[name] &= np.array([action is not None for action in actions], np.bool_)
+    check_names("action", [name], [ANY_ACTION, *filter(None, found), *effectors.combination_names])
+    return np.asarray(found[name][places] if name in found else policy.bids_for_any)[rules.ids]
+
+
+def _meeting(rules: Rules, term: str) -> Found:
+    policy, comparison = rules.policy, _COMPARISON.fullmatch(term)
+    if comparison and all(comparison[1] != feature.name for feature in policy.fields):
+        name, sign, value = comparison.groups()
+        if name == "action" and sign in ("=", "==", "!="):
+            return np.not_equal(with_action(rules, value), sign == "!=")
+        if name in ("id", *numbers(policy)):
+            column = rules.ids if name == "id" else rules.column(name)
+            return np.asarray(_OPERATORS.get(sign, operator.eq)(column, _number(name, value)))
+    if "#" in term and not term.strip("01# "):
+        return np.fromiter((term in rule.ternary for rule in rules), np.bool_, len(rules))
+    return _mentioning(rules, term.casefold())
+
+
+def _number(name: str, text: str) -> float:
+    try:
+        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        raise ValueError(f"{name} must be compared with a number, not {text!r}") from None
+
+
+def _mentioning(rules: Rules, text: str) -> Found:
+    """Put each distinct offer and gene into words once, and find the rules that hold those that fit."""
+    policy, (menu, places) = rules.policy, rules.policy.menu
+    named = [text in describe_offer(policy.body, offer).casefold() for offer in menu]
+    found = np.array(named, np.bool_)[places[rules.ids]]
+    for field, feature in enumerate(policy.fields):
+        if feature.size <= _FEW_LEVELS:
+            genes = [pack(low, high) for high in range(feature.size) for low in range(high + 1)]
+            genes += [all_but(level, feature.size) for level in range(1, feature.size - 1)]
+        else:
+            genes = np.unique(policy.conditions[rules.ids[~found], field]).tolist()
+        if fitting := [gene for gene in genes if text in feature.describe(*unpack(gene)).casefold()]:
+            found[~found] = np.isin(policy.conditions[rules.ids[~found], field], fitting)
+    return found
+
+
+_LEAST_LIFT = 0.01
+_CANDIDATES = 4  # for each leading rule
+
+
+class Rules(Sequence[Rule]):
+    """The rules of a policy, or some of them. Each record is made when it is asked for.
+
+    Attributes
+    ----------
+    ids
+        Each rule's place in the policy.
+    shown
+        The statistics that a table of these rules has, if not the usual ones.
+    """
+
+    shown: tuple[str, ...] = ()
+    offer_heading = "action"
+
+    def __init__(self, policy: Policy) -> None:
+        self.policy, self._chosen = policy, False
+        self.ids: Ints = np.arange(len(policy))
+        fields = policy.fields
+        self._general = general_condition(policy)
+        self._general_text = [feature.ternary(0, feature.size - 1) for feature in fields]
+        self._separator = " " if any(len(text) > 1 for text in self._general_text) else ""
+        self._wordings: dict[tuple[int, int], tuple[str, str]] = {}
+        self._offers: dict[bytes, tuple[str | None, str | None]] = {}
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} rules>"
+
+    def take(self, ids: ArrayLike) -> Self:
+        """Return the policy's rules with these ids, in this order."""
+        chosen = copy.copy(self)
+        chosen.ids, chosen._chosen = np.asarray(ids, np.int64), True
+        return chosen
+
+    def column(self, name: str) -> Floats:
+        """Return each rule's bid, or one of its statistics."""
+        return (self.policy.bids if name == "bid" else self.policy.statistics[name])[self.ids]
+
+    def ranked(self) -> Self:
+        """Put first the rules that do most to win their action.
+
+        That is by bid where the best bid stands alone, and otherwise by bid × use², since rules for
+        rare states bid the most. Averaged bids are counted from the lowest, and weighted. A rule falls
+        far back unless its offer wins more often where it matches than elsewhere.
+        """
+        policy, influence = self.policy, self.column("bid")
+        if policy.pooling == Pooling.MEAN:
+            influence = (influence - policy.bids.min(initial=0)) * policy.weights[self.ids]
+        if policy.pooling != Pooling.BEST:
+            influence = influence * self.column("use") ** 2
+        if "agreement" in policy.statistics:
+            influence = influence * _lift(policy)[self.ids] ** 4
+        keys = -self.column("bid"), -influence, policy.bids_for_any[self.ids]
+        return self.take(self.ids[np.lexsort(keys)])
+
+    def leading(self, count: int) -> list[Rule]:
+        """Return a few of the first in `ranked`; see `foremost`.
+
+        Where the best bid stands alone, the first are exceptions for rare states, so return the most used.
+        """
+        ranked = self.ranked()
+        if self.policy.pooling == Pooling.BEST:
+            return self.take(ranked.ids[np.sort(np.argsort(-ranked.column("use"), kind="stable")[:count])])[:]
+        return self.take(ranked.foremost(count)[0])[:]
+
+    def foremost(self, count: int) -> tuple[Ints, Ints]:
+        """Pick the ids of a few of the first rules, and count the near-duplicates that each stands for.
+
+        No action takes more than its share of them, while another has a rule to show.
+        """
+        policy, sizes = self.policy, self.policy.effectors.sizes
+        ids, alike = fold(policy, self.ids, _CANDIDATES * count)
+        actions = np.unique(policy.offers[ids, : len(sizes)], axis=0, return_inverse=True)[1]
+        surplus, room = policy.bids_for_any[ids], -(-count // sum(sizes))
+        for action in np.unique(actions):
+            surplus[np.flatnonzero(actions == action)[room:]] = True
+        picked = np.sort(np.argsort(surplus, kind="stable")[:count])
+        return ids[picked], alike[picked]
+
+    @overload
+    def __getitem__(self, index: int) -> Rule: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Rule]: ...
+    def __getitem__(self, index: int | slice) -> Rule | list[Rule]:
+        places = self.ids[index].tolist()
+        return [self._rule(place) for place in places] if isinstance(index, slice) else self._rule(places)
+
+    def _rule(self, place: int) -> Rule:
+        policy, conditions, ternary = self.policy, [], self._general_text.copy()
+        genes = policy.conditions[place]
+        specified = np.flatnonzero(genes != self._general)
+        for part in zip(specified.tolist(), genes[specified].tolist(), strict=True):
+            words, ternary[part[0]] = self._wordings.get(part) or self._word(*part)
+            conditions.append(words)
+        if (offer := policy.offers[place].tobytes()) not in self._offers:
+            self._offers[offer] = policy.body.describe_offer(policy.offers[place])
+        action, message = self._offers[offer]
+        statistics = {name: float(column[place]) for name, column in policy.statistics.items()}
+        return Rule(
+            id=place,
+            conditions=tuple(conditions),
+            ternary=self._separator.join(filter(None, ternary)),
+            action=action,
+            message=message,
+            bid=float(policy.bids[place]),
+            **{name: statistics.pop(name) for name in STATISTICS},
+            extra=statistics,
+        )
+
+    def _word(self, field: int, gene: int) -> tuple[str, str]:
+        feature, ends = self.policy.fields[field], unpack(gene)
+        self._wordings[field, gene] = feature.describe(*ends), feature.ternary(*ends)
+        return self._wordings[field, gene]
+
+    def __str__(self) -> str:
+        return str(self.__rich__())
+
+    def __rich__(self) -> RuleTable:
+        return self.table(top=20, folded=not self._chosen)
+
+    def _repr_html_(self) -> str:
+        return self.table(top=50, folded=not self._chosen)._repr_html_()
+
+    def select(
+        self, *where: str, sort: str = "influence", reverse: bool = False, top: int | None = None
+    ) -> Self:
+        """Filter and sort the rules.
+
+        Parameters
+        ----------
+        where
+            Terms that must all hold; see `lcs.analysis.selection.search`.
+        sort
+            "influence" (as `ranked`), "bid" or a statistic, highest first; or "id" or "action".
+        top
+            Keep only this many.
+        """
+        return first(order(search(self, " and ".join(where)), sort, reverse), top)
+
+    def table(self, top: int | None = None, raw: bool = False, folded: bool = False) -> RuleTable:
+        """Lay out the first `top` rules: in ternary if `raw`, and `ranked` unless they were selected.
+
+        If `folded`, pooled bids that do not all fit are cut down to the `foremost`.
+        """
+        rules = self if self._chosen else self.ranked()
+        table = RuleTable(first(rules, top), raw=raw, out_of=len(self))
+        if folded and top is not None and top < len(self) and self.policy.pooling != Pooling.BEST:
+            ids, table.alike = rules.foremost(top)
+            table.rules = self.take(ids)
+        return table
+
+    def preamble(self) -> list[str]:
+        """Say, in a few lines, what the rules are and how they decide."""
+        return [headline(self), AUCTIONS[self.policy.pooling]]
+
+    def summary(self) -> Summary:
+        """Describe the rules as a whole."""
+        return Summary(self)
+
+
+def _lift(policy: Policy) -> Floats:
+    """Place each rule's agreement between how often its offer wins anyway, at 0, and always, at 1.
+
+    An offer wins at least as often as the most used of its rules.
+    """
+    (menu, places), statistics = policy.menu, policy.statistics
+    anyway = np.zeros(len(menu))
+    np.maximum.at(anyway, places, statistics["use"])
+    gain = (statistics["agreement"] - anyway[places]) / np.maximum(1 - anyway[places], _LEAST_LIFT)
+    return np.asarray(gain.clip(_LEAST_LIFT, 1))
+
+
+AUCTIONS = {
+    Pooling.SUM: "Matching bids add up, and the highest total wins.",
+    Pooling.MEAN: "Matching bids are averaged; the highest mean wins.",
+    Pooling.BEST: "The matching rule with the highest bid wins.",
+}
+_COMPARED = 1_024  # rules compared at once
+_LONGEST = 16  # rows of a list in a terminal
+
+
+class Summary(View):
+    """Counts and ranges over some rules.
+
+    Attributes
+    ----------
+    actions
+        The number of rules for each action that has any, most first.
+    features
+        The number of rules that test each feature, most first.
+    statistics
+        The least, median, mean and greatest of each number. Empty if there are no rules.
+    """
+
+    def __init__(self, rules: Rules) -> None:
+        policy, self._rules = rules.policy, rules
+        actions, (menu, places) = Counter[str](), policy.menu
+        for offer, number in zip(menu, np.bincount(places[rules.ids], minlength=len(menu)), strict=True):
+            actions[policy.body.describe_offer(offer)[0] or ANY_ACTION] += int(number)
+        self.actions = dict(sorted((+actions).items(), key=lambda pair: (-pair[1], pair[0] == ANY_ACTION)))
+        tests = feature_weights(rules, np.ones(len(rules)))
+        self.features = most_first([feature.name for feature in policy.fields], tests)
+        measures = {"min": np.min, "median": np.median, "mean": np.mean, "max": np.max}
+        self.statistics = {
+            name: {label: float(measure(rules.column(name))) for label, measure in measures.items()}  # type: ignore[operator]
+            for name in (rules.shown or numbers(policy) if rules else ())
+        }
+
+    def to_json(self) -> dict[str, Any]:
+        policy = self._rules.policy
+        whole = {
+            "rules": len(self._rules),
+            "pooling": policy.pooling.name.lower(),
+            "memory": policy.body.memory,
+        }
+        return {**whole, "actions": self.actions, "features": self.features, "statistics": self.statistics}
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        if not self._rules:
+            yield plain(self._headline())
+        elif options.is_terminal:
+            yield fitting(console, map(self._account, range(_LONGEST, 2, -1)), spare=2)
+        else:
+            yield self._account(None)
+
+    def _headline(self) -> str:
+        return headline(self._rules)
+
+    def _lists(self) -> dict[str, dict[str, int]]:
+        return {"action": self.actions, "feature tested": self.features}
+
+    def _account(self, rows: int | None) -> Group:
+        """Lay it all out: in a terminal, with lists of so many `rows` side by side."""
+        ranges = listing("", "min", "median", "mean", "max")
+        for name, measures in self.statistics.items():
+            ranges.add_row(plain(name), *(format(n, FORMATS.get(name, ".4g")) for n in measures.values()))
+        lists = [self._list(heading, counts, rows) for heading, counts in self._lists().items()]
+        blocks: list[RenderableType] = [ranges, *lists] if rows is None else [ranges, Columns(lists, (1, 4))]
+        return Group(plain(self._headline()), *(part for block in blocks for part in ("", block)))
+
+    def _list(self, heading: str, counts: dict[str, int], rows: int | None) -> Table:
+        table = listing(heading, "rules", "share")
+        shown = len(counts) if rows is None or len(counts) <= rows else rows - 1
+        for name, number in list(counts.items())[:shown]:
+            table.add_row(plain(name), f"{number:,}", f"{number / len(self._rules):.0%}")
+        if len(counts) > shown:
+            table.add_row(plain(f"… {len(counts) - shown:,} more", "dim"))
+        return table
+
+
+def headline(rules: Rules) -> str:
+    body, sizes = rules.policy.body, rules.policy.effectors.sizes
+    part = "" if len(rules) == len(rules.policy) else f"{len(rules):,} of "
+    actions = count(sizes[0], "action") if len(sizes) == 1 else count(len(sizes), "effector")
+    more = [f"{count(body.memory, 'bit')} of memory"] * bool(body.memory)
+    more += [count(len(body.detectors.bred), "bred detector")] * bool(body.detectors.bred)
+    return (
+        f"{part}{count(len(rules.policy), 'rule')} over {count(len(body.detectors.features), 'feature')} "
+        f"and {actions}{', with ' * bool(more)}{' and '.join(more)}."
+    )
+
+
+def feature_weights(rules: Rules, weights: Floats) -> Floats:
+    """Add up, for each field, the weights of the rules that test it."""
+    general = general_condition(rules.policy)
+    totals = np.zeros(len(general))
+    for start in range(0, len(rules), _COMPARED):
+        batch = slice(start, start + _COMPARED)
+        totals += weights[batch] @ (rules.policy.conditions[rules.ids[batch]] != general)
+    return totals
+
+
+def most_first(names: list[str], counts: Any) -> dict[str, int]:
+    return {names[place]: int(counts[place]) for place in np.argsort(-counts, kind="stable")}

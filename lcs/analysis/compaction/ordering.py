@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from lcs.analysis.compaction.hierarchy import Hierarchy, RuleList
-from lcs.analysis.hierarchy import overlap
 from lcs.message_list import Body
 from lcs.population.store import accepts, pack
+from lcs.rules import overlap
 
 
 def in_order(hierarchy: Hierarchy, body: Body, is_masked: bool) -> Hierarchy:

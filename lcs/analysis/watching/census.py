@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lcs.analysis.rules import Rule, RuleSet
 from lcs.arrays import Floats, Genes, Ints
 from lcs.auction.choices import Auctions
 from lcs.auction.decision import Pooling
@@ -15,6 +14,8 @@ from lcs.learner import Learner
 from lcs.message_list import Body
 from lcs.policy import STATISTICS, Policy
 from lcs.population.store import living
+from lcs.rules import Rule
+from lcs.views.table import Rules as RuleSet
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

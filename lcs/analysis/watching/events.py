@@ -7,10 +7,10 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from lcs.analysis.explanation import Decision
 from lcs.analysis.watching.census import Member
 from lcs.arrays import Floats
 from lcs.journal import Phase
+from lcs.views.explanation import Explanation as Decision
 
 
 @dataclass(frozen=True, eq=False)

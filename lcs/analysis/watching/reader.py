@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from lcs.analysis.explanation import Decision
 from lcs.analysis.watching.census import Census, Member
 from lcs.analysis.watching.events import Cycle, Event
 from lcs.arrays import Floats
@@ -17,6 +16,7 @@ from lcs.journal import NOBODY, Phase
 from lcs.learner import Learner
 from lcs.policy import Policy
 from lcs.prediction import state_after
+from lcs.views.explanation import Explanation as Decision
 
 
 class Reader(ABC):

@@ -15,8 +15,8 @@ from lcs.cli.tables import explain_row
 
 if TYPE_CHECKING:
     from lcs.agents.agent import Agent
-    from lcs.analysis.explanation import Decision
     from lcs.policy import Policy
+    from lcs.views.explanation import Explanation
 
 CONTEXT = {"ignore_unknown_options": True}  # so that a value may start with a minus
 
@@ -51,7 +51,7 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Show why the agent acts as it does on one observation, or a model on one row."""
-    from lcs.views.cycle import report, screenful
+    from lcs.views.explanation import report, screenful
 
     words = values or []
     if stray := [word for word in words if word.startswith("--")]:
@@ -77,8 +77,8 @@ def command(
         results().print(screenful(explanation, results(), raw))
 
 
-def _typed(policy: Policy, words: list[str], state: str | None, mask: str | None) -> Decision:
-    from lcs.analysis.explanation import explain_readings
+def _typed(policy: Policy, words: list[str], state: str | None, mask: str | None) -> Explanation:
+    from lcs.views.explanation import explain_readings
     from lcs.views.observations import mask_among, parse_mask, parse_observation, parse_state
 
     readings = parse_observation(policy.detectors.features, words)
@@ -88,8 +88,8 @@ def _typed(policy: Policy, words: list[str], state: str | None, mask: str | None
     )
 
 
-def _played(agent: Agent, number: int, seed: int | None) -> Decision:
-    from lcs.analysis.episodes import play_steps
+def _played(agent: Agent, number: int, seed: int | None) -> Explanation:
+    from lcs.views.playback import play_steps
 
     with agent.environment() as env:
         for step in play_steps(agent, env, seed, max_steps=number, pictures=False):

@@ -28,10 +28,9 @@ def command(
     force: Force = False,
 ) -> None:
     """Show who pays whom, or which rules are exceptions to which."""
-    from lcs.analysis.graphs import exception_graph, payment_graph
     from lcs.views.graph_files import graph_format, write_graph
     from lcs.views.text import count
-    from lcs.views.tree import GraphTree
+    from lcs.views.tree import GraphTree, exception_graph, payment_graph
 
     check_names("kind of graph", [kind], ("payments", "exceptions"))
     if out is not None:

@@ -12,8 +12,7 @@ from ga.support.terminal import progress, results
 from lcs.cli.options import AgentFile, AllowImport, open_agent, open_model
 
 if TYPE_CHECKING:
-    from lcs.views.printed import Rules
-    from lcs.views.table import RuleTable
+    from lcs.views.table import Rules, RuleTable
 
 _SCREENFULS = (15, 12, 10, 8, 6, 5, 4, 3)  # rules
 
@@ -44,8 +43,8 @@ def command(
     as_csv: Annotated[bool, typer.Option("--csv", help="Print the rules as CSV.")] = False,
 ) -> None:
     """List the rules of an agent, or of a table's model."""
-    from lcs.analysis import selection
-    from lcs.views import records
+    from lcs.views import printed as records
+    from lcs.views import table as selection
 
     if as_csv and (as_json or summary):
         raise ValueError("--csv cannot go with --json or --summary")

@@ -33,7 +33,7 @@ from lcs.cli.options import (
 
 if TYPE_CHECKING:
     from lcs.agents.learning_agent import LearningAgent
-    from lcs.views.printed import Rules
+    from lcs.views.table import Rules
 
 _SCORING_STEPS = 100_000  # about the most that the closing score may take
 

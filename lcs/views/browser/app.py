@@ -8,12 +8,12 @@ from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Footer, Static, TabbedContent, TabPane, Tabs
 
-from lcs.analysis.rules import RuleSet
 from lcs.training.environment import Env, Recipe
 from lcs.training.subject import Subject
 from lcs.views.browser.episode_pane import EpisodePane
 from lcs.views.browser.rule_screen import RuleScreen
 from lcs.views.browser.rules_pane import RulesPane
+from lcs.views.table import Rules
 from lcs.views.text import plain
 
 
@@ -35,7 +35,7 @@ class Browser(App[None]):
         super().__init__()
         self.animation_level = "none"
         self._task_name = agent.recipe.id if agent.recipe and env is None else ""
-        self.rules, self.episode = RulesPane(RuleSet(agent.policy)), EpisodePane(agent, env, seed)
+        self.rules, self.episode = RulesPane(Rules(agent.policy)), EpisodePane(agent, env, seed)
 
     def compose(self) -> ComposeResult:
         yield Static(plain(self._task_name, "bold"), id="task")
@@ -72,7 +72,7 @@ class RuleBrowser(App[None]):
     CSS = "#heading { max-height: 3; padding: 0 1; text-style: bold; }"
     BINDINGS: ClassVar[list[BindingType]] = Browser.BINDINGS
 
-    def __init__(self, rules: RuleSet, heading: str) -> None:
+    def __init__(self, rules: Rules, heading: str) -> None:
         super().__init__()
         self.rules, self._heading = RulesPane(rules), heading
 

@@ -16,16 +16,13 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.widgets import Static
 
-from lcs.analysis.episodes import Recording, Step, stage
-from lcs.analysis.payments import shares, stakes
-from lcs.analysis.rules import RuleSet
 from lcs.training.environment import Env, Recipe
 from lcs.training.subject import Subject
 from lcs.views.browser.rule_list import RuleList
 from lcs.views.browser.rule_screen import payment_screen
-from lcs.views.cycle import verdict
-from lcs.views.playback import Scene, outcome
-from lcs.views.table import RuleTable
+from lcs.views.explanation import shares, stakes, verdict
+from lcs.views.playback import Recording, Scene, Step, outcome, stage
+from lcs.views.table import Rules, RuleTable
 from lcs.views.text import plain
 
 _STRIDE = 500  # steps played between looks at the keyboard
@@ -50,7 +47,7 @@ class EpisodePane(Vertical):
 
     def __init__(self, agent: Subject, env: str | Recipe | Env | None, seed: int | None) -> None:
         super().__init__()
-        self._agent, self._given, self._seed, self._rules = agent, env, seed, RuleSet(agent.policy)
+        self._agent, self._given, self._seed, self._rules = agent, env, seed, Rules(agent.policy)
         self._cleanup, self._playing = ExitStack(), False
         self.recording: Recording | None = None
         self.number = 0

@@ -11,7 +11,7 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from lcs.analysis.rules import Rule
+from lcs.rules import Rule
 from lcs.views.table import RuleTable
 
 _USUAL_WIDTH = 80  # until the list is given its size

@@ -11,13 +11,12 @@ from textual.containers import VerticalScroll
 from textual.screen import Screen
 from textual.widgets import Footer, Static
 
-from lcs.analysis.episodes import Recording
-from lcs.analysis.hierarchy import defaults_of, exceptions_to
-from lcs.analysis.payments import shares, stakes
-from lcs.analysis.rules import Rule, RuleSet, record
 from lcs.arrays import Floats, Ints
+from lcs.rules import Rule, defaults_of, exceptions_to, record
 from lcs.views.browser.rule_list import RuleList
-from lcs.views.table import RuleTable
+from lcs.views.explanation import shares, stakes
+from lcs.views.playback import Recording
+from lcs.views.table import Rules, RuleTable
 from lcs.views.text import ACCENT, count, plain
 
 
@@ -73,7 +72,7 @@ def describe(rule: Rule) -> Text:
     )
 
 
-def hierarchy_screen(rules: RuleSet, rule: Rule) -> RuleScreen:
+def hierarchy_screen(rules: Rules, rule: Rule) -> RuleScreen:
     """Open a rule with its exceptions and its defaults."""
 
     def tie(heading: str, ids: Ints) -> Tie:
@@ -88,7 +87,7 @@ def hierarchy_screen(rules: RuleSet, rule: Rule) -> RuleScreen:
     )
 
 
-def payment_screen(rules: RuleSet, recording: Recording, number: int, rule: Rule) -> RuleScreen:
+def payment_screen(rules: Rules, recording: Recording, number: int, rule: Rule) -> RuleScreen:
     """Open a rule that matched at a step, with each payment that it makes and receives."""
     before, step, after = (recording.step(number + shift) for shift in (-1, 0, 1))
     assert step is not None

@@ -9,12 +9,9 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.widgets import Input, Static
 
-from lcs.analysis.rules import RuleSet
-from lcs.analysis.selection import order, search, sort_keys
 from lcs.views.browser.rule_list import RuleList
 from lcs.views.browser.rule_screen import describe, hierarchy_screen
-from lcs.views.summary import AUCTIONS
-from lcs.views.table import RuleTable
+from lcs.views.table import AUCTIONS, Rules, RuleTable, order, search, sort_keys
 from lcs.views.text import count, plain
 
 _TYPING_PAUSE = 0.1  # seconds
@@ -34,7 +31,7 @@ class RulesPane(Vertical):
         Binding("escape", "clear", show=False),
     ]
 
-    def __init__(self, rules: RuleSet) -> None:
+    def __init__(self, rules: Rules) -> None:
         super().__init__()
         self._rules = self._found = rules
         self.sort_key, self.reverse, self.raw = "influence", False, False

@@ -5,8 +5,8 @@ from typing import Any
 
 from rich.text import Text
 
-from lcs.analysis.explanation import explain_readings
 from lcs.policy import Policy
+from lcs.views.explanation import explain_readings
 from lcs.views.maze_map import ARROWS, ground
 from lcs.views.text import plain
 

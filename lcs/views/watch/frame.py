@@ -10,14 +10,13 @@ from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 
-from lcs.analysis.episodes import painter
 from lcs.analysis.watching.events import Birth, Cycle, Death, Event, Notice, Settlement, Stint
 from lcs.analysis.watching.watcher import Watcher
 from lcs.discovery.ladder import GENERATIONS, freeze_ladder
 from lcs.journal import Phase
 from lcs.population.store import living
 from lcs.views.maze_map import is_maze
-from lcs.views.playback import Scene
+from lcs.views.playback import Scene, painter
 from lcs.views.text import count, plain
 from lcs.views.watch.credit_map import CreditMap, credit_map
 from lcs.views.watch.wording import STINTS, lines, outcome

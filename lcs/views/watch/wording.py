@@ -8,7 +8,7 @@ from lcs.analysis.watching.census import Member
 from lcs.analysis.watching.events import Birth, Cycle, Death, Event, Notice, Settlement, Stint
 from lcs.auction.choices import find_winners
 from lcs.journal import Phase
-from lcs.views.cycle import observed, verdict, winner
+from lcs.views.explanation import observed, verdict, winner
 from lcs.views.text import ACCENT, count, plain
 
 STINTS = {

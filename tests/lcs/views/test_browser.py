@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import lcs
-from lcs.analysis.rules import RuleSet
 from lcs.views.browser.app import Browser
+from lcs.views.table import Rules
 
 
 def drive(agent, script):
@@ -109,12 +109,12 @@ def test_names_stay_text(awkward):
 
 
 def test_fifty_thousand_rules_cost_only_those_on_the_screen(cartpole, monkeypatch):
-    policy, made, make = cartpole.policy, [], RuleSet._rule
+    policy, made, make = cartpole.policy, [], Rules._rule
     ids = np.arange(50_000) % len(policy)
     arrays = {name: getattr(policy, name)[ids] for name in ("conditions", "offers", "bids", "weights")}
     statistics = {name: column[ids] for name, column in policy.statistics.items()}
     crowd = lcs.Agent(dataclasses.replace(policy, statistics=statistics, **arrays), cartpole.recipe)
-    monkeypatch.setattr(RuleSet, "_rule", lambda rules, place: made.append(place) or make(rules, place))
+    monkeypatch.setattr(Rules, "_rule", lambda rules, place: made.append(place) or make(rules, place))
 
     async def script(app, press):
         screen = await press("s", "end")

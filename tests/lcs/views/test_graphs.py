@@ -5,11 +5,10 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from lcs.analysis.graphs import exception_graph, payment_graph
-from lcs.analysis.hierarchy import defaults_of
 from lcs.auction.decision import Pooling
 from lcs.detectors.features import Feature
-from lcs.views.tree import GraphTree
+from lcs.rules import defaults_of
+from lcs.views.tree import GraphTree, exception_graph, payment_graph
 
 
 def amounts(graph):

@@ -10,7 +10,6 @@ import pytest
 from rich.console import Console
 
 import lcs
-from lcs.analysis.likeness import likeness
 from lcs.auction.decision import Pooling
 from lcs.detectors.detection import Detectors
 from lcs.detectors.features import Feature
@@ -19,7 +18,8 @@ from lcs.detectors.layout import Layout
 from lcs.effectors.parts import Effector
 from lcs.message_list import Register
 from lcs.population.store import accepts
-from lcs.views.cycle import screenful
+from lcs.rules import likeness
+from lcs.views.explanation import screenful
 from lcs.views.policy_map import policy_map
 
 HEAT = Feature(name="heat", size=3, thresholds=(18.0, 22.0), ordered=True)

@@ -4,11 +4,10 @@ import sys
 import pytest
 
 import lcs
-from lcs.analysis.episodes import Recording, play_steps
-from lcs.analysis.graphs import exception_graph, payment_graph
 from lcs.views.curve import learning_curve
-from lcs.views.playback import play
+from lcs.views.playback import Recording, play, play_steps
 from lcs.views.policy_map import policy_map
+from lcs.views.tree import exception_graph, payment_graph
 
 
 def test_it_plays_the_episodes_that_evaluate_does(cartpole, capsys):
