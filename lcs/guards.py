@@ -1,8 +1,10 @@
 """Guards: the user's own rules, which force or forbid an action. They do not bid, and cannot be outbid."""
 
+import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,11 +18,19 @@ from lcs.population.store import pack
 MAX_GUARDS = 1_000
 
 
+class Interval(NamedTuple):
+    """The values with `above` < value <= `top`; or, if `negated`, all others. An infinite end is no end."""
+
+    above: float
+    top: float
+    negated: bool
+
+
 @dataclass(frozen=True)
 class Limit:
-    """Holds when `above` < a formula's value <= `top`; or, if `negated`, when that is not so.
+    """A test of a formula's value: an `Interval`, with None for no end, since it is saved as JSON.
 
-    None stands for no end. `single` is as in `Feature`.
+    `single` is as in `Feature`.
     """
 
     formula: Formula
@@ -29,12 +39,13 @@ class Limit:
     negated: bool = False
     single: bool = False
 
-    @property
-    def cuts(self) -> tuple[float, float]:
-        """The two numbers that the value is compared with; infinite where there is no end."""
+    def interval(self, *, as_written: bool = False) -> Interval:
+        """Return what readings are compared with, which for a float32 is a little off what was written."""
         ends = tuple(end for end in (self.above, self.top) if end is not None)
-        cuts = Feature(name="guard", size=len(ends) + 1, thresholds=ends, single=self.single).cuts
-        return -np.inf if self.above is None else cuts[0], np.inf if self.top is None else cuts[-1]
+        if self.single and not as_written:
+            ends = Feature(name="guard", size=len(ends) + 1, thresholds=ends, single=True).cuts
+        above = -math.inf if self.above is None else ends[0]
+        return Interval(above, math.inf if self.top is None else ends[-1], self.negated)
 
 
 @dataclass(frozen=True)
@@ -60,29 +71,31 @@ class Guard:
 
     def check(self, detectors: Detectors, effectors: Effectors) -> None:
         """Refuse a guard that would lead a kernel outside its arrays."""
-        corners = set(detectors.grid.corners())
         for term in (term for limit in self.limits for term in limit.formula):
             layers = {term.source, term.anchor} if term.kind >= Kind.CELL else {term.source}
-            is_observed = term.source in range(len(detectors.features)) and not term.kind.remembers
-            if not is_observed or (term.kind.looks and not layers <= corners):
+            places = detectors.grid.corners() if term.kind.looks else range(len(detectors.features))
+            if term.kind.remembers or any(layer not in places for layer in layers):
                 raise ValueError(f"the guard {self.text!r} reads what the observation does not hold")
-        if not all(part in range(len(effectors.parts)) for part, _, _ in self.spans):
-            raise ValueError(f"the guard {self.text!r} names an effector that does not exist")
-        self.settings(effectors.parts)
-
-    def settings(self, outputs: Sequence[Effector]) -> dict[int, tuple[int, int]]:
-        """Return the first and last setting of each span."""
-        ranges = {}
         for part, low, high in self.spans:
-            inside = [place for place, value in enumerate(outputs[part].values) if low <= value <= high]
-            if not inside:
-                raise ValueError(f"{outputs[part].name!r} has no setting for the guard {self.text!r}")
-            ranges[part] = inside[0], inside[-1]
-        return ranges
+            if part not in range(len(effectors.parts)) or not within(effectors.parts[part], low, high):
+                raise ValueError(f"the guard {self.text!r} names a setting that the action does not have")
+
+
+def within(output: Effector, low: float, high: float) -> range:
+    """Return the settings whose values lie from `low` to `high`."""
+    return range(bisect_left(output.values, low), bisect_right(output.values, high))
+
+
+def offer_of(spans: Sequence[tuple[int, float, float]], outputs: Sequence[Effector]) -> list[int]:
+    """Return a gene for each output: the settings within its span, or all if it has none."""
+    genes = [output.size - 1 for output in outputs]
+    for place, low, high in spans:
+        settings = within(outputs[place], low, high)
+        genes[place] = pack(settings[0], settings[-1])
+    return genes
 
 
 def forbidden_offers(guards: Sequence[Guard], outputs: Sequence[Effector]) -> Genes:
     """Return what each forbidding guard rules out, as an offer."""
-    rows = [guard.settings(outputs) for guard in guards if guard.forbids]
-    genes = [[pack(*row.get(place, (0, o.size - 1))) for place, o in enumerate(outputs)] for row in rows]
-    return np.array(genes, np.uint32).reshape(-1, len(outputs))
+    offers = [offer_of(guard.spans, outputs) for guard in guards if guard.forbids]
+    return np.array(offers, np.uint32).reshape(-1, len(outputs))

@@ -1,6 +1,7 @@
 """The exports to Python and C, and the rule file, act exactly as the agent does."""
 
 import ast
+import builtins
 import ctypes
 import math
 import re
@@ -20,17 +21,18 @@ from hypothesis import strategies as st
 
 import lcs
 from lcs.auction.decision import Pooling
+from lcs.auction.guarding import check_guards
 from lcs.detectors.detection import Detectors
 from lcs.detectors.features import Feature
 from lcs.detectors.formulas import Kind, Term
 from lcs.detectors.layout import Layout
 from lcs.detectors.naming import bred_feature
 from lcs.effectors.parts import Effector, Effectors
-from lcs.formats.export import program, python
+from lcs.formats import export
+from lcs.formats.export import program
 from lcs.formats.export.translation import comment
 from lcs.formats.rule_file import rules_text
-from lcs.formats.rule_file.formulas import Formulas
-from lcs.formats.rule_file.guards import checked
+from lcs.formats.rule_file.words import Formulas
 from lcs.guards import Guard, Limit
 from lcs.message_list import Body, Register
 from lcs.policy import Policy
@@ -173,7 +175,9 @@ def draw_body(draw, rng):
     body = body.with_detectors(replace(body.detectors, bred=bred))
     for _ in range(rng.choice([0, 0, 3])):
         with suppress(ValueError):  # it contradicts the others
-            body = checked(replace(body, guards=(*body.guards, random_guard(draw(names), body, rng))))
+            guarded = replace(body, guards=(*body.guards, random_guard(draw(names), body, rng)))
+            check_guards(guarded)
+            body = guarded
     return body
 
 
@@ -303,7 +307,7 @@ def compiled(agent, folder):
 
 def assert_c_agrees(agent, folder):
     library, policy = compiled(agent, folder), agent.policy
-    size = ctypes.c_long.in_dll(library, "act_state_size").value if policy.body.needs_state else 0
+    size = ctypes.c_int64.in_dll(library, "act_state_size").value if policy.body.needs_state else 0
     state, action = np.zeros(size), np.zeros(len(policy.effectors.parts))
     for seen, mask, expected in play(agent):
         numbers = np.ascontiguousarray(policy.detectors.layout.flatten(seen))
@@ -341,7 +345,7 @@ def test_the_c_file_acts_as_any_agent_does(tmp_path_factory, agent):
 @settings(max_examples=10)
 @given(agents())
 def test_many_rules_become_a_table_that_acts_the_same(tmp_path_factory, agent):
-    with mock.patch.object(program, "_MOST_BRANCHES", -1), mock.patch.object(python, "_LONGEST_LIST", 0):
+    with mock.patch.object(program, "_MOST_BRANCHES", -1), mock.patch.object(export, "_LONGEST_LIST", 0):
         assert "RULE_TESTS" in lcs.export_python(agent)
         assert_function_agrees(agent)
         assert_c_agrees(agent, tmp_path_factory.getbasetemp())
@@ -402,16 +406,108 @@ def test_the_function_refuses_what_the_agent_refuses(hierarchy, seen):
             act(seen)
 
 
-@pytest.mark.parametrize("mask", [[0, 0], [1]])
-def test_the_function_refuses_a_useless_mask(hierarchy, mask):
-    with pytest.raises(ValueError, match="action_mask"):
-        exported(hierarchy)((12, 5, 0), mask)
+@pytest.mark.parametrize("seen", [(12, 5), (12, 5, 0, 0)])
+def test_the_function_refuses_an_observation_of_another_length(hierarchy, seen):
+    with pytest.raises(ValueError, match="shape"):
+        exported(hierarchy)(seen)
 
 
-@pytest.mark.parametrize("name", ["class", "max", "f(): pass #", "_read", "FIRST"])
-def test_a_function_name_cannot_break_the_module(hierarchy, name):
-    with pytest.raises(ValueError, match="cannot be named"):
-        lcs.export_python(hierarchy, name=name)
+def prefers_zeros(sizes, dtype="int64"):
+    """Make an agent with parts of these sizes, which takes the first settings that a mask allows."""
+    parts = tuple(Effector(name=f"part {n}", values=tuple(range(size))) for n, size in enumerate(sizes))
+    effectors = Effectors(parts, Layout((len(sizes),) * (len(sizes) > 1)), (dtype,))
+    none = np.zeros(0)
+    policy = Policy(
+        body=Body(Detectors((Feature(name="x", size=1),), Layout()), effectors),
+        pooling=Pooling.SUM,
+        conditions=np.zeros((0, 1), np.uint32),
+        offers=np.zeros((0, len(sizes)), np.uint32),
+        bids=none,
+        weights=none,
+        statistics={"strength": none, "specificity": none, "use": none},
+    )
+    return lcs.Agent(policy)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "mask", "expected"),
+    [
+        ((2,), [-math.inf, 0], 1),
+        ((3,), np.float32([-math.inf, -math.inf, 0]), 2),
+        ((2,), ([False, True],), 1),
+        ((2, 2), ([0, 1], [-math.inf, 0]), [1, 1]),
+        ((2, 2), (np.array([0, 1]), None), [1, 0]),
+        ((2, 2, 2), np.array([[0, 1], [1, 1], [0, 1]], bool), [1, 0, 1]),
+        ((2, 2, 2), [[0, 1], [1, 1], [0, 1]], [1, 0, 1]),
+        ((2, 2, 2), np.int8([1, 2, 0]), [1, 0, 0]),  # Gymnasium's mask for a MultiBinary
+        ((2, 3), [[0, 1], [0, 0, 1]], [1, 2]),
+        ((2, 3), [0, 1, 0, 0, 1], [1, 2]),
+        ((2, 3), np.array([[0, 0, 0], [0, 1, 0]]), [1, 1]),
+        ((3, 3), np.array([[0, 1, 1], [0, 0, 1]]), [1, 2]),
+        ((2, 2), np.array([[0, 1], [0, 1]]), "tuple"),
+        ((2, 2), [[0, 1], [0, 1]], "tuple"),
+        ((2, 2), [0, 1, 0, 1], "tuple"),
+        *(((2,), [odd, 1], "only 1 and 0") for odd in (math.nan, -1, 2, 0.5, math.inf, -math.inf)),
+        ((2,), [0, 0], "no action"),
+        ((2,), [-math.inf, -math.inf], "no action"),
+        ((2,), [1], "action_mask"),
+        ((2, 3), ([1, 1, 1], [1, 1]), "action_mask"),
+    ],
+)
+def test_the_function_reads_a_mask_as_the_agent_does(sizes, mask, expected):
+    agent = prefers_zeros(sizes, "int8")
+    for act in (exported(agent),):
+        if isinstance(expected, str):
+            with pytest.raises(ValueError, match=expected):
+                act(0, mask)
+        else:
+            assert np.array_equal(act(0, mask), expected)
+
+
+def test_no_name_that_a_module_uses_can_be_its_functions(hierarchy):
+    """Local variables aside, every name in the source is a builtin or the module's own."""
+    exec(lcs.export_python(hierarchy), module := {})
+    for name in {*module, *dir(builtins), "class", "f(): pass #", "", "é"} - {"act"}:
+        with pytest.raises(ValueError, match="cannot be named"):
+            lcs.export_python(hierarchy, name=name)
+
+
+C_HEADERS = """assert complex ctype errno fenv float inttypes iso646 limits locale math setjmp signal stdalign
+stdarg stdatomic stdbool stddef stdint stdio stdlib stdnoreturn string tgmath time wchar wctype"""
+
+
+@needs_gcc
+def test_no_name_of_the_c_library_can_be_the_functions(hierarchy):
+    """The names are those that the compiler's own headers define as macros, or declare as functions."""
+    source = "".join(f"#include <{header}.h>\n" for header in C_HEADERS.split())
+    found = subprocess.run(
+        ["gcc", "-std=c11", "-E", "-dD", "-"], input=source, capture_output=True, text=True
+    )
+    names = {
+        *re.findall(r"(?m)^#define (\w+)", found.stdout),
+        *re.findall(r"(?m)^extern .*?(\w+) ?\(", found.stdout),
+    }
+    assert {"round", "log", "signbit", "printf"} <= names
+    for name in sorted(names | {"int", "main", "size_t", "y1", "read", "_Act", "lcs_decide", "FIRST"}):
+        with pytest.raises(ValueError, match="cannot be named"):
+            lcs.export_c(hierarchy, name=name)
+
+
+@pytest.mark.parametrize(
+    "name", ["policy", "decide", "step", "action", "state", "x", "Act", "is_safe", "lcs"]
+)
+def test_an_ordinary_name_works(hierarchy, name):
+    exec(lcs.export_python(hierarchy, name=name), module := {})
+    assert module[name]((17, 5, 0)) == 0
+    assert f"void {name}(" in lcs.export_c(hierarchy, name=name)
+
+
+@needs_gcc
+def test_the_c_file_has_fixed_widths_and_refuses_fast_math(hierarchy):
+    source = lcs.export_c(hierarchy)
+    assert not re.search(r"\blong\b", source)
+    command = ["gcc", "-ffast-math", "-fsyntax-only", "-xc", "-"]
+    assert "Fast math" in subprocess.run(command, input=source, capture_output=True, text=True).stderr
 
 
 def test_rules_that_need_a_mask_are_exported_without_a_way_round_it(hierarchy, tmp_path):
@@ -458,7 +554,7 @@ def test_the_names_of_bred_detectors_read_as_their_formulas():
     features = tuple(Feature(name=f"cell {place}", size=3) for place in range(18))
     effectors = Effectors((Effector(name="move", values=(0, 1), names=("stay", "go")),), Layout(), ("int64",))
     body = Body(Detectors(features, GRIDS[1]), effectors)
-    formulas = Formulas(body.sources, body.detectors.grid)
+    formulas = Formulas(body)
     for _ in range(200):
         terms = (random_term(body, rng) for _ in range(rng.integers(1, 3)))
         formula = tuple(replace(t, weight=round(t.weight, 2), b=t.b * t.kind.looks) for t in terms)

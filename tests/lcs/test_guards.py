@@ -1,6 +1,7 @@
 """Guards are never broken, stay with the agent, and are named when they leave no action."""
 
 import copy
+import sys
 from unittest import mock
 
 import gymnasium
@@ -152,6 +153,100 @@ def test_guards_that_overlap_only_between_whole_numbers_are_accepted():
     assert agent.predict(np.array([[0, 0], [1, 0]]))[0][:, 0].tolist() == [1, 0]
     with pytest.raises(ValueError, match="contradict"):
         agent.predict([0.5, 0])
+
+
+def pump(kind=lcs.ClassifierSystem, **options):
+    return kind(
+        observation_space=spaces.Box(0, 1, (2,)),
+        action_space=spaces.Box(0, 3, (1,)),
+        feature_names=["x", "y"],
+        effector_names=["u"],
+        seed=0,
+        **options,
+    )
+
+
+PUMP = """observation: (2,)
+feature: x = float32
+feature: y = float32
+action shape: (1,)
+action type: float32
+effector: u = 0, 1, 2
+pooling: sum
+always u = 0, bid -3
+always u = 1, bid -1
+if y > 0.5 then u = 2, bid -0.5
+if y <= 0.5 then u = 2, bid -2
+"""
+
+
+@pytest.mark.parametrize("kind", [lcs.ClassifierSystem, lcs.XCS])
+@pytest.mark.parametrize(
+    ("guards", "low", "high"),
+    [
+        (["if x > 0.5 then u = 1.23"], 1.23, 1.23),
+        (["if x > 0.5 then u = 1.5"], 1.5, 1.5),  # one of the agent's own settings, but not of the file's
+        (["if x > 0.5 then u = 1.21 to 1.24"], 1.21, 1.24),
+        (["if x > 0.5 then u > 2.5"], 2.51, 3),
+        (["if x > 0.5 then never u < 1.21", "if x > 0.5 then never u > 1.24"], 1.21, 1.24),
+    ],
+)
+def test_a_guards_numbers_are_added_to_the_settings_of_a_file(tmp_path, kind, guards, low, high):
+    (path := tmp_path / "rules.txt").write_text(PUMP)
+    agent = pump(kind, rules=path, guards=guards)
+    for one in (agent, pump(kind, guards=guards)):
+        assert np.float32(low) <= one.predict([0.9, 0])[0][0] <= np.float32(high)
+    lcs.write_rules(agent, path)
+    for one in (
+        agent,
+        lcs.read_rules(path),
+    ):  # Where no guard holds, a new setting without bids does not win.
+        assert one.predict(np.array([[0, 0], [0, 1]]))[0].tolist() == [[1], [2]]
+
+
+SHAPES = [
+    "if x > {0} then never u = 0",
+    "if {0} <= x < {0}5 then u = {1}",
+    "if x + {0} * y > 0.5 and x > {0} then never u > 2",
+    "if x > {0} and y <= {0} then u <= 1.5",
+    "never u = {0}",
+]
+
+
+def many_guards(shape, count):
+    return [shape.format(f"0.{number:04}", number % 3) for number in range(1, count + 1)]
+
+
+def calls_of(function):
+    """Count the calls that a function makes, which unlike its time does not depend on the machine."""
+    events = []
+    sys.setprofile(lambda *_: events.append(None))
+    try:
+        function()
+    finally:
+        sys.setprofile(None)
+    return len(events)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_guards_are_set_up_in_linear_time(shape):
+    assert len(pump(guards=many_guards(shape, 1_000)).policy.body.guards) == 1_000
+    few, more = (calls_of(lambda n=n: pump(guards=many_guards(shape, n))) for n in (60, 240))
+    assert more < 4.5 * few
+
+
+def test_too_many_guards_are_refused_before_any_is_read(tmp_path):
+    guards = many_guards("if no such feature > {0} then u = 0", 1_001)
+    (path := tmp_path / "rules.txt").write_text(PUMP + "".join(f"guard: {guard}\n" for guard in guards))
+    for make in (lambda: pump(guards=guards), lambda: pump(rules=path), lambda: lcs.read_rules(path)):
+        with pytest.raises(ValueError, match=r"the number of guards must be .* 1,000, not 1001"):
+            make()
+
+
+def test_one_clash_is_found_among_many_guards():
+    guards = [*many_guards(SHAPES[1], 999), "if x >= 0.0999 then u = 3"]
+    with pytest.raises(ValueError, match=f"the guards '{guards[-2]}' and '{guards[-1]}' contradict"):
+        pump(guards=guards)
 
 
 def test_the_command_takes_guards_and_a_resumed_run_refuses_others(run):

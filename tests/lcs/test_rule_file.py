@@ -129,6 +129,20 @@ def test_a_value_in_the_middle_can_be_left_out(read):
     assert agent.predict([0, 0], action_mask=([1, 0, 1], [1, 1]))[0][0] == 2
 
 
+@pytest.mark.parametrize(
+    ("condition", "holds"),
+    [
+        ("stock != 0 and stock != 4", [1, 2, 3]),
+        ("not stock > 1", [0, 1]),
+        ("stock > 1 and stock != 2", [3, 4]),
+    ],
+)
+def test_the_tests_of_one_feature_combine(read, condition, holds):
+    rules = f"if {condition} then fan = on\notherwise fan = off\nalways lab heater = off"
+    agent = read(rules + DECLARED.format("0 to 4"))
+    assert [stock for stock in range(5) if agent.predict([stock, 0])[0][1]] == holds
+
+
 def test_a_rule_can_test_the_past_without_declaring_it(read):
     agent = read(
         "if last action = hit then stick\nif change in player sum > 0 then stick\nelse hit", "Blackjack-v1"
@@ -178,6 +192,19 @@ def test_files_of_the_first_release_act_as_they_did(name):
             assert (np.asarray(chosen[0]).tolist(), chosen[1]) == (action, after)
 
 
+@pytest.mark.parametrize(
+    "path", sorted((RELEASED.parent / "rules2").glob("*.txt")), ids=lambda path: path.stem
+)
+def test_files_of_the_second_release_act_as_they_did(read, path):
+    """Beside each lies an episode of observations, with the numbers of the actions that 0.2.0 chose."""
+    first = lcs.read_rules(path)
+    for agent in (first, read(rules_text(first))):
+        state = None
+        for seen, expected in json.loads(path.with_suffix(".json").read_text()):
+            action, state = agent.predict(seen, state)
+            assert agent.policy.effectors.layout.flatten(action).tolist() == expected
+
+
 def test_memory_value_names_and_bids(read):
     agent, food = read(MAZE), [2, 0, 0, 0, 0, 0, 0, 0]
     assert agent.predict(food) == (0, 1)
@@ -204,6 +231,13 @@ def test_memory_value_names_and_bids(read):
         (" and ", " or ", "line 4: .* one rule for each case"),
         ("0.5 then", "0.5", "line 3: a rule must read"),
         ("environment: CartPole-v1\n\nif", "fi", "line 1: expected"),
+        (
+            "environment",
+            "never push left\nenvironment",
+            "line 1: expected .*'guard: GUARD'",
+        ),  # it is no title
+        ("push left", "push left, bdi 3", "line 5: unknown detail 'bdi'; did you mean 'bid'"),
+        ("push left", "push left and push right", "line 5: the rule sets 'action' twice"),
         (
             "push left\n",
             "push left\nif pole angle > 0 then push right",

@@ -1,211 +1,155 @@
-"""A policy as a program: its own rules, detectors and guards, the routines that they call, and its tables.
+"""A policy as a program: its own rules, detectors and guards, the routines that they call, and its data.
 
-The program's entry is `_decide`. A `state` holds the episode's steps so far, each register's message, each
-effector's last setting, and then what the detectors remember.
+The program keeps to the part of Python that `translation` knows, and its entry is `_decide`. A `state` holds
+the episode's steps so far, each register's message, each effector's last setting, and then what the
+detectors remember.
 """
 
 import builtins
+import functools
 import itertools
 import keyword
 import math
 import re
-from collections.abc import Collection, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from lcs.auction.decision import Pooling
 from lcs.auction.guarding import Warden
 from lcs.auction.masks import MAX_COMBINATIONS
-from lcs.detectors.features import describe_range
+from lcs.detectors.features import Feature, describe_range
 from lcs.detectors.formulas import FAR, Formula, Kind, Term
-from lcs.formats.export import routines
-from lcs.formats.export.description import Comparison, comparisons
+from lcs.formats.export.translation import C_KEYWORDS
+from lcs.guards import Interval
 from lcs.policy import Policy
+from lcs.population.store import unpack
 
-BAD_OBSERVATION, NO_ACTION, NO_MASK = 1, 2, 3  # what `_decide` returns instead of 0
-_MOST_BRANCHES, _MOST_TESTS = 1_000, 20_000  # past these, a table is quicker to compile than `if`s
-_KEYWORDS = """alignas alignof asm auto bool case char const constexpr default do double enum extern false
-goto i386 inline linux long main math_errhandling nullptr register restrict short signed sizeof static
-static_assert struct switch thread_local true typedef typeof typeof_unqual union unix unsigned void volatile
-"""
-C_WORDS, PYTHON_WORDS = frozenset(_KEYWORDS.split()), frozenset([*keyword.kwlist, *dir(builtins)])
-_TAKEN = C_WORDS | PYTHON_WORDS | {"x", "totals"}
+PYTHON_WORDS = {*keyword.kwlist, *dir(builtins)}
+_TAKEN = {*C_KEYWORDS, *PYTHON_WORDS, "x", "totals"}  # no variable may have these names
 
-_TABLE_OF_RULES = """\
-    holds: list[bool] = [False] * TESTS
-    for test in range(TESTS):
-        value: float = x[TEST_FIELD[test]]
-        inside: bool = (ABOVE[test] == -INFINITY or value > ABOVE[test]) and value <= TOP[test]
-        holds[test] = inside != NEGATED[test]
-    for rule in range(RULES):
-        place: int = RULE_ENDS[rule]
-        while place < RULE_ENDS[rule + 1] and holds[RULE_TESTS[place]]:
-            place += 1
-        if place == RULE_ENDS[rule + 1]:
-            _bid(totals, OFFERS[rule], BIDS[rule]{weight})"""
+# Past these, a table of rules is quicker to compile than `if`s.
+_MOST_BRANCHES = 1_000
+_MOST_TESTS = 20_000
 
 
-class Program(NamedTuple):
-    functions: list[str]  # each after those that it calls
-    constants: dict[str, int]
-    tables: dict[str, Any]  # arrays of int64 or float64
-    state: int  # its length; 0 if the policy needs none
-    rules: str  # the function that is worth reading first
+class ExportedProgram:
+    """The functions and data of one policy.
 
+    Attributes
+    ----------
+    functions
+        Their sources, each after those that it calls. `rules` is the one that is worth reading first.
+    data
+        The integers and arrays that they use, by name.
+    state
+        The length of the state; 0 if the policy needs none.
+    """
 
-def check_name(name: str, program: Program, taken: Collection[str]) -> None:
-    """Refuse a name for the function that is not plain, or that the language or the program has `taken`."""
-    is_ours = name in (*program.constants, *program.tables, "INFINITY") or name.startswith("lcs_")
-    if not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII) or is_ours or name in taken:
-        raise ValueError(f"the function cannot be named {name!r:.60}: choose a plain name that is not in use")
-
-
-def write_program(policy: Policy) -> Program:
-    writer = _Writer(policy)
-    own = [writer.detect(), writer.guard(), (rules := writer.rules()), writer.decide()]
-    shared = routines.BID[policy.pooling] + "\n" + routines.AUCTION + "\n" + routines.TERMS
-    functions: list[str] = []
-    for function in reversed([*shared.strip().split("\n\n\n"), *own]):
-        if not functions or any(function[4 : function.index("(") + 1] in _code(later) for later in functions):
-            functions.insert(0, function)
-    used = set(re.findall(r"\b[A-Z_]{3,}\b", "\n".join(map(_code, functions))))
-    constants, tables = (
-        {n: v for n, v in found.items() if n in used} for found in (writer.constants, writer.tables)
-    )
-    return Program(functions, constants, tables, writer.cells if policy.body.needs_state else 0, rules)
-
-
-def _code(function: str) -> str:
-    return re.sub("  # .*", "", function)
-
-
-class _Writer:
     def __init__(self, policy: Policy) -> None:
-        self._policy, self._body, self._rules = policy, policy.body, list(comparisons(policy))
-        self._observed, self._registers = len(policy.detectors.features), len(policy.body.registers)
-        self._tested = sorted({test.field for _, tests in self._rules for test in tests})
-        self.cells = 1 + self._registers + len(policy.effectors.parts)
-        self.constants, self.tables = _constants(policy), _tables(policy)
+        self._policy = policy
+        self._body = body = policy.body
+        self._observed = len(body.detectors.features)
+        self._cells = 1 + len(body.outputs)  # of the state, so far
+        self._data = _data(policy)
+        self._tests = dict(_tests(policy))  # by rule
+        self._tested = sorted({field for tests in self._tests.values() for field, _ in tests})
+        self.rules = "\n    ".join(self._rules())
+        steps = {
+            "_guard(x, barred)": body.guards,
+            "_detect(x, state)": any(field >= self._observed for field in self._tested),
+            "_clear(totals)": policy.pooling == Pooling.BEST,
+            "_rules(x, totals)": True,
+            "_average(totals)": policy.pooling == Pooling.MEAN,
+        }
+        decide = _DECIDE.format(
+            steps="\n    ".join(step for step, is_needed in steps.items() if is_needed),
+            remember="_remember(state, chosen)\n    " * body.needs_state,
+        )
+        routines = "\n".join([_BID[policy.pooling], _AUCTION, _TERMS]).strip().split("\n\n\n")
+        self.functions: list[str] = []
+        used = {"_decide"}
+        own = ["\n    ".join(self._detect()), "\n    ".join(self._guard()), self.rules, decide]
+        for function in reversed(routines + own):
+            _, name, *words = re.findall(r"\w+", re.sub("  # .*", "", function))
+            if name in used:
+                self.functions.insert(0, function)
+                used.update(words)
+        self.data = {name: value for name, value in self._data.items() if name in used}
+        self.state = self._cells * body.needs_state
 
-    def rules(self) -> str:
-        policy, is_mean = self._policy, self._policy.pooling == Pooling.MEAN
-        lines = [
-            "def _rules(x: tuple[float, ...], totals: list[float]) -> None:",
-            '    """Each rule that matches bids for the offer whose number it gives."""',
-        ]
-        if len(self._rules) > _MOST_BRANCHES or sum(len(tests) for _, tests in self._rules) > _MOST_TESTS:
+    def _rules(self) -> Iterator[str]:
+        policy = self._policy
+        is_mean = policy.pooling == Pooling.MEAN
+        yield "def _rules(x: tuple[float, ...], totals: list[float]) -> None:"
+        yield '"""Each rule that matches bids for the offer whose number it gives."""'
+        if len(self._tests) > _MOST_BRANCHES or sum(map(len, self._tests.values())) > _MOST_TESTS:
             self._tabulate()
-            return "\n".join([*lines, _TABLE_OF_RULES.format(weight=", WEIGHTS[rule]" * is_mean)])
+            yield _TABLE_OF_RULES.format(weight=", WEIGHTS[rule]" * is_mean).strip()
+            return
         variables = self._variables()
-        lines += [f"    {name}: float = x[{f}]  # {policy.fields[f].name!r}" for f, name in variables.items()]
-        for rule, tests in self._rules:
+        for field, name in variables.items():
+            yield f"{name}: float = x[{field}]  # {policy.fields[field].name!r}"
+        for rule, tests in self._tests.items():
             action, message = self._body.describe_offer(policy.offers[rule])
-            numbers = [policy.bids[rule], *[policy.weights[rule]] * is_mean]
-            bid = f"_bid(totals, {policy.menu[1][rule]}, {', '.join(repr(float(n)) for n in numbers)})"
             words = ", ".join(filter(None, (action, message and f"post {message}")))
-            lines += _branch([_clause(variables[test.field], test) for test in tests], f"{bid}  # {words!r}")
-        return "\n".join(lines)
+            weight = f", {float(policy.weights[rule])!r}" * is_mean
+            bid = f"_bid(totals, {policy.menu[1][rule]}, {float(policy.bids[rule])!r}{weight})  # {words!r}"
+            yield from _branch([_clause(variables[field], interval) for field, interval in tests], bid)
 
-    def detect(self) -> str:
-        lines = [
-            "def _detect(x: list[float], state: list[float]) -> None:",
-            '    """Add the messages of the registers and the bred detectors to the observation."""',
-        ]
-        for field in (field for field in self._tested if field >= self._observed):
-            feature, target = self._policy.fields[field], f"x[{field}]"
-            if not feature.formula:
-                lines.append(f"    {target} = state[{1 + field - self._observed}]  # {feature.name!r}")
-                continue
-            lines += self._sum(target, feature.formula, feature.name)
-            if feature.thresholds is None:
-                lines.append(
-                    f"    {target} = _whole({target}, {feature.start}, {feature.start + feature.size - 1})"
-                )
-        return "\n".join(lines)
+    def _detect(self) -> Iterator[str]:
+        yield "def _detect(x: list[float], state: list[float]) -> None:"
+        yield '"""Add the messages of the registers and the bred detectors to the observation."""'
+        for field in self._tested:
+            feature = self._policy.fields[field]
+            target = f"x[{field}]"
+            if feature.formula:
+                yield from self._sum(target, feature.formula, f"  # {feature.name!r}")
+                if feature.thresholds is None:
+                    yield f"{target} = _whole({target}, {feature.start}, {feature.start + feature.size - 1})"
+            elif field >= self._observed:
+                yield f"{target} = state[{1 + field - self._observed}]  # {feature.name!r}"
 
-    def guard(self) -> str:
-        lines = [
-            "def _guard(x: tuple[float, ...], barred: list[bool]) -> None:",
-            '    """Each guard that holds rules out some choices."""',
-        ]
+    def _guard(self) -> Iterator[str]:
+        yield "def _guard(x: tuple[float, ...], barred: list[bool]) -> None:"
+        yield '"""Each guard that holds rules out some choices."""'
         values: dict[Formula, str] = {}
         for number, guard in enumerate(self._body.guards):
             for formula in (limit.formula for limit in guard.limits if limit.formula not in values):
                 if formula == (Term(Kind.READING, formula[0].source),):
                     values[formula] = f"x[{formula[0].source}]"
                 else:
-                    values[formula] = f"value_{len(values)}"
-                    lines += [f"    {values[formula]}: float = 0.0", *self._sum(values[formula], formula, "")]
-            clauses = [_clause(values[t.formula], Comparison(0, *t.cuts, t.negated)) for t in guard.limits]
-            lines += _branch(clauses, f"_bar(barred, {number})  # {guard.text!r}")
-        return "\n".join(lines)
+                    values[formula] = name = f"value_{len(values)}"
+                    yield f"{name}: float = 0.0"
+                    yield from self._sum(name, formula, "")
+            clauses = [_clause(values[limit.formula], limit.interval()) for limit in guard.limits]
+            yield from _branch(clauses, f"_bar(barred, {number})  # {guard.text!r}")
 
-    def decide(self) -> str:
-        return "\n    ".join(self._decide())
-
-    def _decide(self) -> Iterator[str]:
-        policy, body, parts = self._policy, self._body, len(self._policy.effectors.parts)
-        arguments = "state: list[float], by_part: bytes, by_combination: bytes, action: list[float]"
-        totals = "2 * CHOICES" if policy.pooling == Pooling.MEAN else "CHOICES"
-        yield f"def _decide(seen: tuple[float, ...], {arguments}) -> int:"
-        yield from (
-            f"x: list[float] = [0.0] * {len(policy.fields)}",
-            f"totals: list[float] = [0.0] * ({totals})",
-        )
-        yield from ("barred: list[bool] = [False] * FLAGS", "chosen: list[int] = [0] * AUCTIONS")
-        if policy.needs_mask:
-            yield from ("if by_part is None and by_combination is None:", f"    return {NO_MASK}")
-        if not self.constants["COMBINATIONS"]:
-            yield from ("if by_combination is not None:  # there are too many", f"    return {NO_MASK}")
-        yield from ("if _fault(seen) >= 0:", f"    return {BAD_OBSERVATION}")
-        yield from ("for place in range(FEATURES):", "    x[place] = seen[place]")
-        yield from ("if by_part is not None:", "    _mask(by_part, barred)")
-        yield from ["_guard(x, barred)"] * bool(body.guards)
-        yield from ["_detect(x, state)"] * any(field >= self._observed for field in self._tested)
-        if policy.pooling == Pooling.BEST:
-            yield from ("for choice in range(CHOICES):", "    totals[choice] = -INFINITY")
-        yield "_rules(x, totals)"
-        if policy.pooling == Pooling.MEAN:
-            yield from ("for choice in range(CHOICES):", "    weight: float = totals[CHOICES + choice]")
-            yield "    totals[choice] = totals[choice] / weight if weight > 0 else -INFINITY"
-        yield from ("if not _choose(totals, barred, by_combination, chosen):", f"    return {NO_ACTION}")
-        yield from (
-            "for part in range(EFFECTORS):",
-            "    setting: int = _setting(part, chosen[AUCTION[part]])",
-        )
-        yield "    action[part] = VALUES[START[part] + setting]"
-        if body.needs_state:
-            yield from (f"    state[{1 + self._registers} + part] = setting", "state[0] += 1")
-        for place, register in enumerate(body.registers):
-            posted = f"_setting({parts + place}, chosen[AUCTION[{parts + place}]])"
-            if register.stays:
-                yield from (f"if {posted} > 0:  # else it is kept", f"    state[{1 + place}] = {posted} - 1")
-            else:
-                yield f"state[{1 + place}] = {posted}"
-        yield "return 0"
-
-    def _sum(self, target: str, formula: Formula, name: str) -> Iterator[str]:
-        for place, term in enumerate(formula):
+    def _sum(self, target: str, formula: Formula, remark: str) -> Iterator[str]:
+        for term in formula:
             factor = "" if term.weight == 1 else f"{term.weight!r} * "
-            yield f"    {target} += {factor}{self._term(term)}" + f"  # {name!r}" * (bool(name) and not place)
-            self.cells += term.cells
-        yield from (f"    if {target} != {target}:", f"        {target} = 0.0")
+            yield f"{target} += {factor}{self._term(term)}{remark}"
+            remark = ""
+            self._cells += term.cells
+        yield from _branch([f"{target} != {target}"], f"{target} = 0.0")  # NaN counts as 0
 
     def _term(self, term: Term) -> str:
-        now, cell = f"x[{term.source}]", f"state, {self.cells}"
-        if term.source >= self._observed:
-            now = f"(state[{1 + self._registers + term.source - self._observed}] if state[0] > 0 else -1.0)"
+        now = f"x[{term.source}]"
+        if term.source >= self._observed:  # an effector's last setting
+            cell = 1 + len(self._body.registers) + term.source - self._observed
+            now = f"(state[{cell}] if state[0] > 0 else -1.0)"
+        cells = f"state, {self._cells}"
         thing = f"x, {term.source}, {term.value!r}"
         both = f"{thing}, _find(x, {term.anchor}, {term.anchor_value!r}), {term.a}"
         return {
             Kind.READING: now,
-            Kind.EARLIER: f"_earlier({cell}, {term.a}, {repr(term.value) if term.b else now}, {now})",
-            Kind.MEAN: f"_mean({cell}, {term.a}, {now})",
-            Kind.FIRST: f"_kept({cell}, True, {now})",
-            Kind.LATEST: f"_kept({cell}, {now} == {term.value!r}, {now})",
-            Kind.TALLY: f"_total({cell}, {now} == {term.value!r})",
-            Kind.TOTAL: f"_total({cell}, {now})",
+            Kind.EARLIER: f"_earlier({cells}, {term.a}, {repr(term.value) if term.b else now}, {now})",
+            Kind.MEAN: f"_mean({cells}, {term.a}, {now})",
+            Kind.FIRST: f"_kept({cells}, True, {now})",
+            Kind.LATEST: f"_kept({cells}, {now} == {term.value!r}, {now})",
+            Kind.TALLY: f"_total({cells}, {now} == {term.value!r})",
+            Kind.TOTAL: f"_total({cells}, {now})",
             Kind.STEPS: "state[0]",
             Kind.COUNT: f"_count({thing})",
             Kind.PLACE: f"_place(_find({thing}), {term.a})",
@@ -215,21 +159,22 @@ class _Writer:
         }[term.kind]
 
     def _tabulate(self) -> None:
-        policy, rules = self._policy, [rule for rule, _ in self._rules]
-        numbers: dict[Comparison, int] = {}
-        listed = [numbers.setdefault(test, len(numbers)) for _, tests in self._rules for test in tests]
-        fields, above, top, negated = zip(*numbers or [Comparison(0, 0.0, 0.0, False)], strict=True)
-        self.constants |= {"TESTS": len(fields), "RULES": len(rules)}
-        self.tables |= {
-            "TEST_FIELD": np.array(fields),
-            "ABOVE": np.array(above),
-            "TOP": np.array(top),
-            "NEGATED": np.array(negated, np.int64),
-            "RULE_ENDS": np.cumsum([0, *(len(tests) for _, tests in self._rules)]),
-            "RULE_TESTS": np.array(listed, np.int64),
-            "OFFERS": policy.menu[1][rules],
-            "BIDS": policy.bids[rules].astype(np.float64),
-            "WEIGHTS": policy.weights[rules].astype(np.float64),
+        rules = list(self._tests)
+        numbers: dict[tuple[int, Interval], int] = {}
+        listed = [numbers.setdefault(test, len(numbers)) for tests in self._tests.values() for test in tests]
+        above, top, negated = np.reshape([interval for _, interval in numbers], (-1, 3)).T
+        self._data |= {
+            "TESTS": len(numbers),
+            "RULES": len(rules),
+            "TEST_FIELD": np.array([field for field, _ in numbers], int),
+            "ABOVE": above,
+            "TOP": top,
+            "NEGATED": negated.astype(int),
+            "RULE_ENDS": np.cumsum([0, *map(len, self._tests.values())]),
+            "RULE_TESTS": np.array(listed, int),
+            "OFFERS": self._policy.menu[1][rules],
+            "BIDS": self._policy.bids[rules],
+            "WEIGHTS": self._policy.weights[rules],
         }
 
     def _variables(self) -> dict[int, str]:
@@ -243,57 +188,334 @@ class _Writer:
                 spelt = re.sub("(^| )-", " minus ", words).replace(" + ", " plus ")
                 words = f"weighted sum {next(sums)}" if " × " in words else spelt
             name = "_".join(re.findall("[a-z0-9]+", words))[:50].rstrip("_")
-            name = name if name[:1].isalpha() and not name.startswith("lcs_") else f"feature_{name}"
-            variables[name if name not in variables and name not in _TAKEN else f"{name}__{field}"] = field
+            if not re.match("(?!lcs_)[a-z]", name):
+                name = f"feature_{name}"
+            variables[f"{name}__{field}" if name in variables or name in _TAKEN else name] = field
         return {field: name for name, field in variables.items()}
 
 
-def _constants(policy: Policy) -> dict[str, int]:
-    first, grid = policy.auctions.first, policy.detectors.grid
+def _tests(policy: Policy) -> Iterator[tuple[int, list[tuple[int, Interval]]]]:
+    """Yield each rule that can tip an auction, with the field and the interval of each of its tests."""
+    general = np.array([feature.size - 1 for feature in policy.fields])
+    test = functools.cache(lambda field, gene: (field, _interval(policy.fields[field], gene)))
+    for rule in np.flatnonzero(~policy.bids_for_any).tolist():
+        tested = np.flatnonzero(policy.conditions[rule] != general)
+        yield rule, list(map(test, tested.tolist(), policy.conditions[rule, tested].tolist()))
+
+
+def _interval(feature: Feature, gene: int) -> Interval:
+    low, high = unpack(gene)
+    if negated := low > high:  # it accepts all levels but the one between
+        low = high = high + 1
+    values = range(feature.start, feature.start + feature.size)
+    if feature.thresholds is None and low == high:
+        return Interval(math.nextafter(values[low], -math.inf), values[low], negated)
+    cuts = (-math.inf, *(values[:-1] if feature.thresholds is None else feature.cuts), math.inf)
+    return Interval(cuts[low], cuts[high + 1], negated)
+
+
+def _data(policy: Policy) -> dict[str, Any]:
+    body = policy.body
+    sizes = np.array(body.effectors.sizes)
+    first = policy.auctions.first
+    grid = body.detectors.grid
     combinations = math.prod(np.diff(first).tolist())
+    bars = Warden(body, policy.auctions).bars if body.guards else np.zeros((0, first[-1]))
+    ends = [
+        (f.start, f.start + f.size - 1) if f.thresholds is None else (-math.inf, math.inf)
+        for f in body.detectors.features
+    ]
+    lowest, highest = np.array(ends, float).T
+    auction, stride, size = policy.auctions.outputs.T
+    actions = body.effectors.action(np.minimum(np.arange(sizes.max())[:, None], sizes - 1))
+    sent = body.effectors.layout.flatten(actions)  # (settings, effectors), as the action's type holds them
     return {
-        "FEATURES": len(policy.detectors.features),
-        "EFFECTORS": len(policy.effectors.parts),
+        "FEATURES": len(ends),
+        "FIELDS": len(body.fields),
+        "EFFECTORS": len(sizes),
+        "REGISTERS": len(body.registers),
         "AUCTIONS": len(first) - 1,
-        "CHOICES": int(first[-1]),
+        "CHOICES": first[-1],
         "COMBINATIONS": combinations if combinations <= MAX_COMBINATIONS else 0,
-        "FLAGS": Warden(policy.body, policy.auctions).bars.shape[1] if policy.body.guards else int(first[-1]),
+        "FLAGS": bars.shape[1],
+        "NEEDS_MASK": int(policy.needs_mask),
         "HEIGHT": grid.height,
         "WIDTH": grid.width,
         "ROW_STRIDE": grid.row_stride,
         "COLUMN_STRIDE": grid.column_stride,
         "FAR": int(FAR),
-    }
-
-
-def _tables(policy: Policy) -> dict[str, Any]:
-    effectors, menu = policy.effectors, policy.bidders.menu
-    ends = [
-        (f.start, f.start + f.size - 1) if f.thresholds is None else (-math.inf, math.inf)
-        for f in policy.detectors.features
-    ]
-    settings = np.minimum(np.arange(max(effectors.sizes))[:, None], np.array(effectors.sizes) - 1)
-    sent = effectors.layout.flatten(effectors.action(settings), "action")
-    bars = Warden(policy.body, policy.auctions).bars if policy.body.guards else np.zeros((0, 0))
-    return {
-        **dict(zip(("LOWEST", "HIGHEST"), np.array(ends, np.float64).T, strict=True)),
-        "FIRST": policy.auctions.first,
-        **dict(zip(("AUCTION", "STRIDE", "SIZE"), policy.auctions.outputs.T, strict=True)),
-        "START": np.cumsum(effectors.sizes) - effectors.sizes,
-        "VALUES": np.concatenate([sent[:size, part] for part, size in enumerate(effectors.sizes)]),
-        "ENDS": menu.ends,
-        "COVERED": menu.choices,
+        "LOWEST": lowest,
+        "HIGHEST": highest,
+        "FIRST": first,
+        "AUCTION": auction,
+        "STRIDE": stride,
+        "SIZE": size,
+        "STAYS": np.array([register.stays for register in body.registers], int),
+        "START": sizes.cumsum() - sizes,
+        "VALUES": np.concatenate([sent[:size, part] for part, size in enumerate(sizes)]),
+        "ENDS": policy.bidders.menu.ends,
+        "COVERED": policy.bidders.menu.choices,
         "BAR_ENDS": np.cumsum([0, *np.count_nonzero(bars, axis=1)]),
         "BARS": np.nonzero(bars)[1],
     }
 
 
 def _branch(clauses: Sequence[str], statement: str) -> list[str]:
-    return [f"    if {' and '.join(clauses)}:", f"        {statement}"] if clauses else [f"    {statement}"]
+    return [f"if {' and '.join(clauses)}:", f"    {statement}"] if clauses else [statement]
 
 
-def _clause(variable: str, test: Comparison) -> str:
-    clause = describe_range(variable, test.above, test.top)
+def _clause(variable: str, interval: Interval) -> str:
+    clause = describe_range(variable, interval.above, interval.top)
     if " = " in clause:
-        return clause.replace(" = ", " != " if test.negated else " == ")
-    return f"not {clause}" if test.negated else clause
+        return clause.replace(" = ", " != " if interval.negated else " == ")
+    return f"not {clause}" if interval.negated else clause
+
+
+# What follows is the same for every policy, and an export takes the functions that it calls. They do what the
+# agent's auction and detectors do, in the same order, so that sums round alike. Names in capitals are data.
+
+_DECIDE = '''\
+def _decide(
+    seen: tuple[float, ...], state: list[float], by_part: bytes, by_combination: bytes, action: list[float]
+) -> int:
+    """Fill `action` and return 0; or 1 for a bad observation, 2 if no action is left, 3 without a mask."""
+    x: list[float] = [0.0] * FIELDS
+    totals: list[float] = [0.0] * (2 * CHOICES)
+    barred: list[bool] = [False] * FLAGS
+    chosen: list[int] = [0] * AUCTIONS
+    if NEEDS_MASK and by_part is None and by_combination is None:
+        return 3
+    if not COMBINATIONS and by_combination is not None:  # there are too many
+        return 3
+    if _fault(seen) >= 0:
+        return 1
+    for place in range(FEATURES):
+        x[place] = seen[place]
+    if by_part is not None:
+        _mask(by_part, barred)
+    {steps}
+    if not _choose(totals, barred, by_combination, chosen):
+        return 2
+    for part in range(EFFECTORS):
+        action[part] = VALUES[START[part] + _setting(part, chosen[AUCTION[part]])]
+    {remember}return 0'''
+
+_TABLE_OF_RULES = """\
+    holds: list[bool] = [False] * (TESTS + 1)  # C has no empty array
+    for test in range(TESTS):
+        value: float = x[TEST_FIELD[test]]
+        inside: bool = (ABOVE[test] == -INFINITY or value > ABOVE[test]) and value <= TOP[test]
+        holds[test] = inside != NEGATED[test]
+    for rule in range(RULES):
+        place: int = RULE_ENDS[rule]
+        while place < RULE_ENDS[rule + 1] and holds[RULE_TESTS[place]]:
+            place += 1
+        if place == RULE_ENDS[rule + 1]:
+            _bid(totals, OFFERS[rule], BIDS[rule]{weight})"""
+
+_BID = {
+    Pooling.SUM: '''
+def _bid(totals: list[float], offer: int, bid: float) -> None:
+    """The bids for a choice add up."""
+    for place in range(ENDS[offer], ENDS[offer + 1]):
+        totals[COVERED[place]] += bid
+''',
+    Pooling.BEST: '''
+def _bid(totals: list[float], offer: int, bid: float) -> None:
+    """The highest bid for a choice stands alone."""
+    for place in range(ENDS[offer], ENDS[offer + 1]):
+        if bid > totals[COVERED[place]]:
+            totals[COVERED[place]] = bid
+''',
+    Pooling.MEAN: '''
+def _bid(totals: list[float], offer: int, bid: float, weight: float) -> None:
+    """The bids for a choice are averaged. The sums of their weights follow the totals."""
+    for place in range(ENDS[offer], ENDS[offer + 1]):
+        totals[COVERED[place]] += bid * weight
+        totals[CHOICES + COVERED[place]] += weight
+''',
+}
+
+_AUCTION = '''
+def _fault(x: tuple[float, ...]) -> int:
+    """Return the first feature that cannot have its value, or -1."""
+    for place in range(FEATURES):
+        if not LOWEST[place] <= x[place] <= HIGHEST[place]:
+            return place
+        if LOWEST[place] > -INFINITY and int(x[place] - LOWEST[place]) != x[place] - LOWEST[place]:
+            return place
+    return -1
+
+
+def _bar(barred: list[bool], guard: int) -> None:
+    for place in range(BAR_ENDS[guard], BAR_ENDS[guard + 1]):
+        barred[BARS[place]] = True
+
+
+def _setting(output: int, choice: int) -> int:
+    return (choice - FIRST[AUCTION[output]]) // STRIDE[output] % SIZE[output]
+
+
+def _mask(by_part: bytes, barred: list[bool]) -> None:
+    for part in range(EFFECTORS):
+        for choice in range(FIRST[AUCTION[part]], FIRST[AUCTION[part] + 1]):
+            if not by_part[START[part] + _setting(part, choice)]:
+                barred[choice] = True
+
+
+def _permits(chosen: list[int], barred: list[bool], by_combination: bytes) -> bool:
+    """Say whether these choices, one from each auction, are allowed together."""
+    number: int = 0
+    for auction in range(AUCTIONS):
+        if barred[chosen[auction]]:
+            return False
+        if FLAGS > CHOICES:
+            number = number * (FIRST[auction + 1] - FIRST[auction]) + chosen[auction] - FIRST[auction]
+    if FLAGS > CHOICES and barred[FLAGS - COMBINATIONS + number]:
+        return False
+    if by_combination is None:
+        return True
+    number = 0
+    for part in range(EFFECTORS):
+        number = number * SIZE[part] + _setting(part, chosen[AUCTION[part]])
+    return by_combination[number] != 0
+
+
+def _spell(combination: int, chosen: list[int]) -> None:
+    for back in range(AUCTIONS):
+        auction: int = AUCTIONS - 1 - back
+        chosen[auction] = FIRST[auction] + combination % (FIRST[auction + 1] - FIRST[auction])
+        combination = combination // (FIRST[auction + 1] - FIRST[auction])
+
+
+def _choose(totals: list[float], barred: list[bool], by_combination: bytes, chosen: list[int]) -> bool:
+    """In each auction the highest allowed total wins, the first of equals. Say whether any is allowed."""
+    for auction in range(AUCTIONS):
+        chosen[auction] = -1
+        for choice in range(FIRST[auction], FIRST[auction + 1]):
+            if not barred[choice] and (chosen[auction] < 0 or totals[choice] > totals[chosen[auction]]):
+                chosen[auction] = choice
+        if chosen[auction] < 0:
+            return False
+    if _permits(chosen, barred, by_combination):
+        return True
+    best: int = -1  # the winners do not go together, so the allowed combination with the highest sum wins
+    highest: float = 0.0
+    for combination in range(COMBINATIONS):
+        _spell(combination, chosen)
+        if _permits(chosen, barred, by_combination):
+            total: float = 0.0
+            for each in range(AUCTIONS):
+                total += totals[chosen[each]]
+            if best < 0 or total > highest:
+                best = combination
+                highest = total
+    if best >= 0:
+        _spell(best, chosen)
+    return best >= 0
+
+
+def _average(totals: list[float]) -> None:
+    for choice in range(CHOICES):
+        weight: float = totals[CHOICES + choice]
+        totals[choice] = totals[choice] / weight if weight > 0 else -INFINITY
+
+
+def _clear(totals: list[float]) -> None:
+    """A choice without a bid stands below all others."""
+    for choice in range(CHOICES):
+        totals[choice] = -INFINITY
+
+
+def _remember(state: list[float], chosen: list[int]) -> None:
+    """Count the step, and keep what was chosen. A register that stays has "keep" as its first setting."""
+    state[0] += 1
+    for part in range(EFFECTORS):
+        state[1 + REGISTERS + part] = _setting(part, chosen[AUCTION[part]])
+    for output in range(EFFECTORS, EFFECTORS + REGISTERS):
+        posted: int = _setting(output, chosen[AUCTION[output]]) - STAYS[output - EFFECTORS]
+        if posted >= 0:
+            state[1 + output - EFFECTORS] = posted
+'''
+
+# `state[0]` counts the episode's steps so far, and `cell` is where a term keeps what it remembers.
+_TERMS = '''
+def _earlier(state: list[float], cell: int, lag: int, at_first: float, now: float) -> float:
+    if state[0] == 0:
+        for place in range(lag):
+            state[cell + place] = at_first
+    cell += int(state[0]) % lag
+    then: float = state[cell]
+    state[cell] = now
+    return then
+
+
+def _mean(state: list[float], cell: int, steps: int, now: float) -> float:
+    state[cell] = state[cell] + (now - state[cell]) / steps if state[0] > 0 else now
+    return state[cell]
+
+
+def _kept(state: list[float], cell: int, keeps: bool, now: float) -> float:
+    if state[0] == 0 or not keeps:
+        state[cell] = now
+    return state[cell]
+
+
+def _total(state: list[float], cell: int, now: float) -> float:
+    state[cell] = (state[cell] if state[0] > 0 else 0.0) + now
+    return state[cell]
+
+
+def _whole(value: float, lowest: float, highest: float) -> float:
+    return highest if value >= highest else lowest if value <= lowest else lowest + int(value - lowest)
+
+
+def _holds(x: tuple[float, ...], layer: int, value: float, row: int, column: int) -> bool:
+    """Say whether a thing, which is a value in a layer of the grid, lies in a cell."""
+    inside: bool = 0 <= row < HEIGHT and 0 <= column < WIDTH
+    return inside and x[layer + row * ROW_STRIDE + column * COLUMN_STRIDE] == value
+
+
+def _count(x: tuple[float, ...], layer: int, value: float) -> float:
+    count: float = 0.0
+    for cell in range(HEIGHT * WIDTH):
+        count += _holds(x, layer, value, cell // WIDTH, cell % WIDTH)
+    return count
+
+
+def _find(x: tuple[float, ...], layer: int, value: float) -> int:
+    """Return the first cell, in reading order, that holds a thing; or -1."""
+    for cell in range(HEIGHT * WIDTH):
+        if _holds(x, layer, value, cell // WIDTH, cell % WIDTH):
+            return cell
+    return -1
+
+
+def _place(cell: int, axis: int) -> float:
+    return -1 if cell < 0 else cell % WIDTH if axis else cell // WIDTH
+
+
+def _cell(x: tuple[float, ...], layer: int, value: float, anchor: int, down: int, right: int) -> float:
+    return anchor >= 0 and _holds(x, layer, value, anchor // WIDTH + down, anchor % WIDTH + right)
+
+
+def _nearest(x: tuple[float, ...], layer: int, value: float, anchor: int, measure: int) -> float:
+    least: int = HEIGHT + WIDTH
+    answer: float = FAR
+    for cell in range(HEIGHT * WIDTH if anchor >= 0 else 0):
+        down: int = cell // WIDTH - anchor // WIDTH
+        right: int = cell % WIDTH - anchor % WIDTH
+        distance: int = (down if down > 0 else -down) + (right if right > 0 else -right)
+        if distance < least and _holds(x, layer, value, cell // WIDTH, cell % WIDTH):
+            least = distance
+            answer = down if measure == 0 else right if measure == 1 else distance
+    return answer
+
+
+def _ray(x: tuple[float, ...], layer: int, value: float, anchor: int, way: int, aside: int) -> float:
+    for distance in range(HEIGHT + WIDTH):
+        along: int = distance if way % 2 else -distance
+        if _cell(x, layer, value, anchor, along if way < 2 else aside, aside if way < 2 else along):
+            return distance
+    return FAR
+'''

@@ -9,21 +9,90 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
+# With those of later standards, and the macros in lower case that compilers and the standard library define.
+_KEYWORDS = """
+    alignas alignof asm auto bool break case char complex const constexpr continue default do double else
+    enum errno extern false float for fortran goto i386 if imaginary inline int linux long main
+    math_errhandling mips noreturn nullptr register restrict return short signed sizeof sparc static
+    static_assert stderr stdin stdout struct sun switch thread_local true typedef typeof typeof_unqual union
+    unix unsigned void volatile while
+"""
+C_KEYWORDS = frozenset(_KEYWORDS.split())
+
+# The names of the C library, up to C23. Those in capitals are left out, since no export may have one.
+C_LIBRARY = r"""(?x)
+    # What the standard reserves by a prefix or a suffix
+    (is|to|str|mem|wcs)[a-z]\w* | (atomic|memory|cnd|mtx|thrd|tss|stdc|ckd|cr|va)_\w+ | \w+_t
+    | (PRI|SCN)[a-zBX]\w* | [LMP]_\w+
+
+    # math.h and complex.h, with the suffix for each type of number
+    | (
+        c?(a?(cos|sin|tan)(h|pi)? | exp(2|10)?(m1)? | log(2|10)?(1p|p1)? | pow | sqrt | erfc? | [lt]?gamma)
+        | atan2(pi)? | cabs | carg | cimag | conj | cproj | creal | canonicalize | cbrt | ceil | compoundn
+        | copysign | fabs | fdim | floor | fma | fmod | frexp | hypot | f(max|min)(imum)?(_?mag)?(_num)?
+        | u?fromfpx? | [gs]etpayload(sig)? | [il]?logb | ldexp | l?l?(rint|round) | modf | nan | nearbyint
+        | next(after|toward|up|down) | pow(n|r|10) | remainder | remquo | rootn | roundeven | rsqrt | trunc
+        | scalbl?n? | [fd](\d+x?)?(add|sub|mul|div|fma|sqrt) | l?l?quant(ize|um|exp) | samequantum
+        | (en|de)code(dec|bin) | signbit | fpclassify | [jy][01n] | drem | finite | significand | sincos
+    )([fl] | [fd]\d+x?)?(_r)?
+    | signgam | fe(clear|get|set|raise|test|hold|update|_dec_[gs]et)(except(flag)?|round|env|mode)
+
+    # stdio.h, stdlib.h, time.h and wchar.h, with the bounds-checked and re-entrant forms
+    | (
+        v?(f|s|sn|as|d)?n?w?(printf|scanf) | f?(get|put)w?(c|s|char) | ungetw?c | clearerr | perror | remove
+        | f(close|eof|error|flush|[gs]etpos|open|read|reopen|seek|tell|wide|write) | rename | rewind
+        | setv?buf | tmp(file|nam) | abort | (l?l?|imax)(abs|div) | (at|_?quick_|at_quick_)?exit | getenv
+        | ato(f|i|ll?) | bsearch | qsort | (aligned_|c|m|re)alloc | free(_(aligned_)?sized)? | s?rand | system
+        | (asc|c|diff|gm|local|mk)?time | clock | timegm | timespec_get(res)? | btowc | wmem\w+ | c\d+rtomb
+        | mb(r?len|r?towc|sinit|sr?towcs|rtoc\d+) | wc(r?tomb|tob|trans|type)
+    )(_[rs])? | \w+_handler_s
+
+    # The smaller headers
+    | assert | offsetof | unreachable | call_once | once_flag | kill_dependency | (set|long)jmp | jmp_buf
+    | signal | raise | setlocale | localeconv | (and|or|not|xor)(_eq)? | bitand | bitor | compl
+
+    # The keywords of C++ that are likely names, since a C++ program could not call such a function
+    | catch | class | concept | delete | explicit | export | friend | mutable | namespace | new | operator
+    | private | protected | public | requires | template | this | throw | try | typename | using | virtual
+
+    # The commonest of POSIX, which a program's other files may be calling
+    | (pthread|posix)_\w+ | accept | access | alarm | alloca | b(cmp|copy|zero) | bind | chdir | chmod
+    | p?close | connect | creat | dup2? | environ | exec[lv][ep]? | fdopen | ffsl?l? | fileno | fork
+    | get(cwd|line|opt|pid) | r?index | kill | (un)?link | listen | lseek | mkdir | mmap | p?open | pause
+    | pipe | poll | s?random | [dlms]rand48 | read | recv | rmdir | select | send | (put|set|unset)env
+    | u?sleep | socket | [fl]?stat | stpn?cpy | sync | wait | write
+"""
+
 _TYPES = {
     "None": "void ",
     "bool": "int ",
-    "int": "long ",
+    "int": "int64_t ",
     "float": "double ",
     "bytes": "const unsigned char *",
     "list[bool]": "unsigned char *",
-    "list[int]": "long *",
+    "list[int]": "int64_t *",
     "list[float]": "double *",
     "tuple[float, ...]": "const double *",
 }
 _SIGNS: dict[type, str] = {
-    **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "/", ast.Mod: "%"},
-    **{ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="},
-    **{ast.Is: "==", ast.IsNot: "!=", ast.And: "&&", ast.Or: "||", ast.Not: "!", ast.USub: "-"},
+    ast.Add: "+",
+    ast.Sub: "-",
+    ast.Mult: "*",
+    ast.Div: "/",
+    ast.FloorDiv: "/",
+    ast.Mod: "%",
+    ast.Lt: "<",
+    ast.LtE: "<=",
+    ast.Gt: ">",
+    ast.GtE: ">=",
+    ast.Eq: "==",
+    ast.NotEq: "!=",
+    ast.Is: "==",
+    ast.IsNot: "!=",
+    ast.And: "&&",
+    ast.Or: "||",
+    ast.Not: "!",
+    ast.USub: "-",
 }
 
 
@@ -46,7 +115,8 @@ def translate(source: str) -> str:
     function = ast.parse(source).body[0]
     assert isinstance(function, ast.FunctionDef) and function.returns is not None
     remarks = {number: line.partition("  # ")[2] for number, line in enumerate(source.split("\n"), 1)}
-    purpose, arguments = ast.get_docstring(function), function.args.args
+    purpose = ast.get_docstring(function)
+    arguments = function.args.args
     listed = ", ".join(_type(argument.annotation) + argument.arg for argument in arguments)
     used = {node.id for node in ast.walk(function) if isinstance(node, ast.Name)}
     return "\n".join(
@@ -83,7 +153,7 @@ def _statement(node: ast.stmt) -> str:
             return f"{type(node).__name__.lower()} ({_value(test)}) {{"
         case ast.For(ast.Name(name), ast.Call(ast.Name("range"), [*start, stop]), _, []):
             first = _value(start[0]) if start else "0"
-            return f"for (long {name} = {first}; {name} < {_operand(stop)}; {name}++) {{"
+            return f"for (int64_t {name} = {first}; {name} < {_operand(stop)}; {name}++) {{"
         case ast.Return(ast.expr() as value):
             return f"return {_value(value)};"
         case ast.Expr(value):
@@ -100,7 +170,7 @@ def _value(node: ast.expr) -> str:
         case ast.Subscript(array, index):
             return f"{_value(array)}[{_value(index)}]"
         case ast.Call(ast.Name("int"), [value]):
-            return f"(long){_operand(value)}"
+            return f"(int64_t){_operand(value)}"
         case ast.Call(function, arguments):
             return f"{_value(function)}({', '.join(map(_value, arguments))})"
         case ast.UnaryOp(sign, value):

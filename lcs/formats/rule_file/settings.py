@@ -1,191 +1,351 @@
-"""The lines of a rule file that are not rules: `key: value`, written and read."""
+"""The lines of a rule file that are not rules: `key: value`.
+
+Some say what the file's words stand for, so that it can be read without its environment.
+"""
 
 import ast
 import difflib
+import itertools
 import json
+import math
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
 
 from ga.support.checks import check_integer, check_names
-from lcs.detectors.detection import MAX_BRED, MAX_FEATURES, Detectors
-from lcs.detectors.features import Feature
-from lcs.detectors.layout import Layout
-from lcs.effectors.parts import MAX_EFFECTORS, MAX_SETTINGS, Effector, Effectors
-from lcs.formats.rule_file.declarations import (
-    listed_effectors,
-    read_effector,
-    read_feature,
-    read_layout,
-    typed_effectors,
+from ga.support.files import PathLike
+from lcs.detectors.detection import MAX_FEATURES, Detectors
+from lcs.detectors.features import Feature, exactly
+from lcs.detectors.layout import Layout, default_name
+from lcs.effectors.parts import UNNAMED, Effector, Effectors, check_settings
+from lcs.formats.rule_file.rules import write_guard
+from lcs.formats.rule_file.words import (
+    Formulas,
+    Line,
+    blaming,
+    number,
+    quoted,
+    read_lines,
+    spelt,
+    unmasked,
+    value_names,
 )
-from lcs.formats.rule_file.guards import write_guard
-from lcs.formats.rule_file.words import Line, quoted, spelt, unmasked
-from lcs.message_list import MAX_MEMORY, Register
+from lcs.guards import MAX_GUARDS
+from lcs.message_list import MAX_MEMORY, Body, Register
 from lcs.policy import Policy
 from lcs.training.arguments import UNPARSABLE, as_json
 from lcs.training.environment import Recipe
 
-POOLINGS = ("first", "sum", "mean", "best")
+Value = TypeVar("Value")
+
 _ONCE = ("environment", "pooling", "memory", "needs mask", "observation", "action type", "action shape")
-_MOST = {
-    "argument": MAX_SETTINGS,
-    "feature": MAX_FEATURES,
-    "detector": MAX_BRED,
-    "effector": MAX_EFFECTORS,
-    "action": MAX_SETTINGS,
-}
-_KEYS = (*_ONCE, *_MOST, "guard")
+_KEYS = (*_ONCE, "argument", "feature", "detector", "effector", "action", "guard")
+_RULE_START = re.compile(r"(?i)(if|always|otherwise|else)([ :,]|$)")
 _SETTING = re.compile(r"([^\W\d][\w ]{0,30}?) ?: ?(.*)")
-_TYPES = re.compile(r"bool|u?int(8|16|32|64)|float(16|32|64)")
+_NO_TITLE = re.compile(r"(?i)[<>=≤≥]|\b(then|always|otherwise)\b|^never |^[01#: ]+$")
+_WHOLE_NUMBERS = re.compile(r"(-?\d{1,16}) to (-?\d{1,16})", re.IGNORECASE)
+_FORMS = "'if CONDITION then ACTION', 'otherwise ACTION', 'guard: GUARD' or 'SETTING: VALUE'"
 
 
-@dataclass
-class Settings:
-    """What a file's settings have said so far."""
+class RuleFile:
+    """A file's lines, sorted into `rules` and `settings`, and what the latter say."""
 
-    environment: str | None = None
-    arguments: dict[str, Any] = field(default_factory=dict)
-    pooling: str | None = None
-    registers: tuple[Register, ...] | None = None
-    needs_mask: bool = False
-    layout: Layout | None = None
-    features: dict[str, Feature] = field(default_factory=dict)
-    detectors: dict[str, Line] = field(default_factory=dict)  # each with its formula as the line's text
-    effectors: dict[str, Effector] = field(default_factory=dict)
-    actions: dict[str, Any] = field(default_factory=dict)
-    guards: list[Line] = field(default_factory=list)  # each with the guard as the line's text
-    action_layout: Layout | None = None
-    action_types: tuple[str, ...] = ("int64",)
-    lines: dict[str, Line] = field(default_factory=dict)  # the last with each key
+    def __init__(self, path: PathLike) -> None:
+        self.rules: list[Line] = []
+        self.settings: dict[str, list[Line]] = {key: [] for key in _KEYS}  # each with its value as the text
+        for line in read_lines(path):
+            with blaming(line.place):
+                self._sort(line)
+        if not (self.rules or self.settings["pooling"]):
+            raise ValueError(f"it holds no rules; a line must read {_FORMS}")
+        self.pooling = self._value("pooling", _one_of("first", "sum", "mean", "best")) or "first"
+        self.needs_mask = self._value("needs mask", _one_of("yes", "no", "true", "false")) in ("yes", "true")
+        self.registers = self._value("memory", _read_registers)
 
-    def read(self, line: Line) -> bool:
-        """Take in a line, and say whether it was a setting."""
+    def _sort(self, line: Line) -> None:
         found = _SETTING.fullmatch(line.text)
-        if not found or not difflib.get_close_matches(
-            key := found[1].lower().replace("_", " "), _KEYS, cutoff=0.8
-        ):
-            return False
-        check_names("setting", [key], _KEYS)
-        if key in _ONCE and key in self.lines:
-            raise ValueError(f"{key} was already set on line {self.lines[key].number}")
-        if not found[2]:
-            raise ValueError(f"{key} has no value")
-        self.lines[key] = line
-        self._set(key, found[2])
-        return True
+        key = found[1].lower().replace("_", " ") if found else ""
+        if _RULE_START.match(line.text):
+            self.rules.append(line)
+        elif found and difflib.get_close_matches(key, _KEYS, cutoff=0.8):
+            check_names("setting", [key], _KEYS)
+            if key in _ONCE and self.settings[key]:
+                raise ValueError(f"{key} was already set on {self.settings[key][0].place.split(', ')[-1]}")
+            if not found[2]:
+                raise ValueError(f"{key} has no value")
+            self.settings[key].append(Line(line.place, found[2]))
+            check_integer("the number of guards", len(self.settings["guard"]), 0, MAX_GUARDS)
+        elif self.rules or any(self.settings.values()) or _NO_TITLE.search(line.text.strip("= ")):
+            raise ValueError(f"expected {_FORMS}, not {unmasked(line.text)!r:.60}")
 
-    @property
+    def _value(self, key: str, read: Callable[[str], Value]) -> Value | None:
+        """Read the one line with this key, if there is one."""
+        for place, text in self.settings[key]:
+            with blaming(place):
+                return read(text)
+        return None
+
+    def _entries(self, key: str, read: Callable[[str, str], Value]) -> dict[str, Value]:
+        """Read the lines `key: NAME = VALUE`."""
+        entries = {}
+        for place, text in self.settings[key]:
+            with blaming(place):
+                if not (found := re.fullmatch("([^=]+?) ?= ?(.+)", text)):
+                    raise ValueError(f"write it as '{key}: NAME = VALUE'")
+                if (name := unmasked(found[1])) in entries:
+                    raise ValueError(f"the {key} {name!r:.60} is given twice")
+                entries[name] = read(name, found[2])
+        return entries
+
     def recipe(self) -> Recipe | None:
-        if self.environment is None:
+        arguments = self._entries("argument", _read_argument)
+        if (name := self._value("environment", unmasked)) is None:
             return None
-        ours = self.environment.startswith("lcs/")
-        known = {name: value for name, value in self.arguments.items() if value is not ...}
-        withheld = tuple(name for name in self.arguments if name not in known)
-        return Recipe(
-            f"envs:{self.environment}" if ours else self.environment, known, withheld, is_chosen=False
-        )
+        known = {key: value for key, value in arguments.items() if value is not ...}
+        withheld = tuple(key for key in arguments if key not in known)
+        return Recipe(f"envs:{name}" if name.startswith("lcs/") else name, known, withheld, is_chosen=False)
 
     def spaces(self) -> tuple[Detectors, Effectors] | None:
         """Return the detectors, without thresholds, and the effectors, if the file declares them."""
-        if not (self.layout or self.features or self.actions or self.effectors):
-            return None
-        if not (self.layout and self.features and (self.actions or self.effectors)):
+        layout = self._value("observation", _read_layout)
+        features = self._entries("feature", _read_feature)
+        has_actions = self.settings["effector"] or self.settings["action"]
+        if layout and features and has_actions:
+            return Detectors(tuple(features.values()), layout), self._effectors()
+        if layout or features or has_actions:
             raise ValueError("it needs observation, feature and effector lines together, or none of them")
-        detectors, parts = Detectors(tuple(self.features.values()), self.layout), [*self.effectors.values()]
-        if parts:
-            layout = self.action_layout or Layout((len(parts),) * (len(parts) > 1))
-            return detectors, typed_effectors(parts, layout, self.action_types, self.actions)
-        effectors, is_complete = listed_effectors(self.actions, self.action_types[0])
-        if not is_complete and self.pooling not in (None, "first"):  # ties would go to another action
-            raise ValueError("its action lines must list every combination of their numbers, in rising order")
-        return detectors, effectors
+        return None
 
-    def _set(self, key: str, text: str) -> None:
-        word = unmasked(text).lower()
-        if key == "environment":
-            self.environment = unmasked(text)
-        elif key == "pooling":
-            check_names("pooling", [word[:40]], POOLINGS)
-            self.pooling = word
-        elif key == "memory":
-            self.registers = _read_registers(text)
-        elif key == "needs mask":
-            check_names("answer", [word[:40]], ("yes", "no", "true", "false"))
-            self.needs_mask = word in ("yes", "true")
-        elif key == "guard":
-            self.guards.append(self.lines[key]._replace(text=text))
-        elif key == "observation":
-            self.layout = read_layout(key, text)
-        elif key == "action shape":
-            self.action_layout = read_layout(key, text)
-        elif key == "action type":
-            self.action_types = tuple(name.strip() for name in word.split(","))
-            if not all(map(_TYPES.fullmatch, self.action_types)):
-                raise ValueError(f"the action type must be such as int64 or float32, not {text!r:.40}")
-        else:
-            self._add(key, text)
+    def _effectors(self) -> Effectors:
+        """Join the `effector` lines. Without any, the parts are found from the `action` lines."""
+        parts = list(self._entries("effector", _read_effector).values())
+        actions = self._entries("action", _read_action)
+        layout = self._value("action shape", _read_layout) or Layout((len(parts),) * (len(parts) > 1))
+        if len(shapes := {action.shape for action in actions.values()}) > 1:
+            raise ValueError("its actions must all have the same shape")
+        rows = [action.ravel().tolist() for action in actions.values()]
+        if not parts:
+            layout = Layout(*shapes)
+            parts = [
+                Effector(
+                    name=default_name(path if layout.size > 1 else (), UNNAMED), values=tuple(np.unique(its))
+                )
+                for path, its in zip(layout.paths(), np.transpose(rows), strict=True)
+            ]
+        arrays = [math.prod(shape) for _, shape in layout.arrays()]
+        dtypes = self._value("action type", _read_types) or ("int64",)
+        effectors = Effectors(tuple(parts), layout, dtypes * len(arrays) if len(dtypes) == 1 else dtypes)
+        types = np.repeat(effectors.dtypes, arrays).tolist()
+        typed = (
+            replace(
+                part, values=tuple(_typed(value, dtype) for value in part.values), continuous="float" in dtype
+            )
+            for part, dtype in zip(parts, types, strict=True)
+        )
+        effectors = replace(effectors, parts=tuple(typed))
+        listed = [tuple(map(_typed, row, types)) for row in rows]
+        return self._named(effectors, listed, list(actions)) if actions else effectors
 
-    def _add(self, key: str, text: str) -> None:
-        left, equals, value = (part.strip() for part in text.partition("="))
-        entries: dict[str, Any] = getattr(self, f"{key}s")
-        if not (left and equals and value):
-            raise ValueError(f"write it as '{key}: NAME = VALUE'")
-        if (name := unmasked(left)) in entries or len(entries) == _MOST[key]:
-            raise ValueError(f"the {key} {name!r:.60} is given twice, or passes the limit of {_MOST[key]:,}")
-        if key == "detector":
-            entries[name] = self.lines[key]._replace(text=value)
-        elif key in ("feature", "effector"):
-            entries[name] = (read_feature if key == "feature" else read_effector)(name, value)
-        else:
-            entries[name] = (_argument if key == "argument" else _value)(value)
+    def _named(self, effectors: Effectors, listed: list[tuple[float, ...]], names: list[str]) -> Effectors:
+        """Name the whole actions that are `listed`. The others are known by their numbers."""
+        check_settings(UNNAMED, effectors.combinations)
+        combinations = list(itertools.product(*(part.values for part in effectors.parts)))
+        given = dict(zip(listed, names, strict=True))
+        may_omit = self.pooling == "first" and not self.settings["effector"]  # else a tie could go to another
+        if listed != combinations and not (may_omit and len(given) == len(listed)):
+            raise ValueError("its action lines must list each combination of settings once, in rising order")
+        usual = {values: " ".join([UNNAMED, *map("{:g}".format, values)]) for values in combinations}
+        words = tuple((usual | given).values())
+        if words == tuple(usual.values()):
+            return effectors
+        if len(effectors.parts) == 1:
+            return replace(effectors, parts=(replace(effectors.parts[0], names=words),))
+        return replace(effectors, combination_names=words)
+
+    def with_detectors(self, body: Body) -> Body:
+        """Add the detectors that the file defines."""
+        formulas = Formulas(body)
+        taken = {field.name for field in body.fields}
+
+        def read(name: str, text: str) -> Feature:
+            words, *kind = re.split("(?i) ?, ?as ", text, maxsplit=1)
+            if name in taken:
+                raise ValueError(f"a feature is already named {name!r:.60}")
+            if not (formula := formulas.read(words)):
+                raise ValueError(f"{unmasked(words)!r:.60} is not a formula of features, such as 'A + 2 × B'")
+            feature = _read_feature(name, *kind) if kind else formulas.feature(formula)
+            return replace(feature, name=name, formula=formula)
+
+        bred = (*body.detectors.bred, *self._entries("detector", read).values())
+        return body.with_detectors(replace(body.detectors, bred=bred))
 
 
-def heading(recipe: Recipe | None, pooling: str, policy: Policy) -> Iterator[str]:
-    if (recipe := recipe and recipe.for_file()) is not None:
+def _one_of(*words: str) -> Callable[[str], str]:
+    def read(text: str) -> str:
+        check_names("value", [word := unmasked(text).lower()[:40]], words)
+        return word
+
+    return read
+
+
+def _read_registers(text: str) -> tuple[Register, ...]:
+    items = re.split(" ?, ?", text.lower())
+    registers = [Register(_read_json(item.removesuffix(" stays")), item.endswith(" stays")) for item in items]
+    for register in registers:
+        check_integer("memory", register.bits, 0, MAX_MEMORY)
+    return tuple(register for register in registers if register.bits)
+
+
+def _read_argument(name: str, text: str) -> Any:
+    """Read a value, a Python literal in quotes, or as `...` the mark of an argument that was left out."""
+    if text.lower() == "<withheld>":
+        return ...
+    if not (found := re.fullmatch(r'(?i)python ("\w*")', text)):
+        return _read_json(text)
+    with suppress(*UNPARSABLE):
+        return ast.literal_eval(unmasked(found[1]))
+    raise ValueError(f"{unmasked(found[1])!r:.60} is not a Python literal")
+
+
+def _read_json(text: str) -> Any:
+    """Read JSON, in any letter case, or else keep the text."""
+    for form in (text, text.lower().replace("none", "null")):
+        with suppress(*UNPARSABLE):
+            return json.loads(unmasked(form, json.dumps))
+    return unmasked(text)
+
+
+def _read_action(name: str, text: str) -> Any:
+    with suppress(*UNPARSABLE):
+        return np.asarray_chkfinite(_read_json(text), float)
+    raise ValueError(f"an action is a number, or a list such as [0, 1], not {unmasked(text)!r:.60}")
+
+
+def _read_feature(name: str, text: str) -> Feature:
+    if text.lower() in ("number", "float32"):
+        single = text.lower() == "float32"
+        return Feature(name=name, size=1, thresholds=(), ordered=True, calibrates=True, single=single)
+    values, names = _read_values(text)
+    if not isinstance(values, range):
+        raise ValueError(
+            f"a feature is a 'number', a 'float32', or a range such as '0 to 3', not {unmasked(text)!r:.60}"
+        )
+    return Feature(name=name, size=len(values), start=values.start, value_names=names)
+
+
+def _read_effector(name: str, text: str) -> Effector:
+    values, names = _read_values(text)
+    check_settings(name, len(values))
+    return Effector(name=name, values=tuple(number(str(value)) for value in values), names=names)
+
+
+def _read_values(text: str) -> tuple[range | list[str], tuple[str, ...]]:
+    """Split "0 to 2" or "-1, 0, 0.5" from any names that follow."""
+    values, *named = re.split("(?i) named ", text, maxsplit=1)
+    names = tuple(unmasked(name.strip()) for listed in named for name in listed.split(","))
+    found = _WHOLE_NUMBERS.fullmatch(values)
+    return range(int(found[1]), int(found[2]) + 1) if found else values.split(","), names
+
+
+def _read_types(text: str) -> tuple[str, ...]:
+    types = tuple(re.split(" ?, ?", unmasked(text).lower()))
+    if not all(re.fullmatch("bool|u?int(8|16|32|64)|float(16|32|64)", dtype) for dtype in types):
+        raise ValueError(f"the action type must be such as int64 or float32, not {unmasked(text)!r:.40}")
+    return types
+
+
+def _typed(value: float, dtype: str) -> float:
+    """Return a value as the type holds it, in the fewest digits."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        held = np.array(value).astype(dtype)
+    if "float" in dtype:
+        return float(str(held)) + 0.0
+    if held != value:
+        raise ValueError(f"its settings must be {dtype} numbers: is 'action type: float32' missing?")
+    return int(held)
+
+
+def _read_layout(text: str) -> Layout:
+    with suppress(*UNPARSABLE):
+        return _layout(ast.literal_eval(unmasked(text, repr)))
+    raise ValueError("expected a shape such as (4,), or a [list] or {dictionary} of such")
+
+
+def _layout(value: Any) -> Layout:
+    match value:
+        case tuple() if len(value) <= 32 and all(type(n) is int and 0 <= n <= MAX_FEATURES for n in value):
+            return Layout(value)
+        case list([_, *_]):
+            return Layout(parts=tuple(enumerate(map(_layout, value))), is_tuple=True)
+        case dict() if value and all(type(key) in (str, int) for key in value):
+            return Layout(parts=tuple((key, _layout(part)) for key, part in value.items()))
+    raise ValueError
+
+
+def write_heading(recipe: Recipe | None, pooling: str, policy: Policy) -> Iterator[str]:
+    """Yield the settings that stand above the rules."""
+    body = policy.body
+    if recipe := recipe and recipe.for_file():
         yield "environment: " + (recipe.id if re.fullmatch(r"[\w./:-]+", recipe.id) else quoted(recipe.id))
         for name, value in recipe.arguments.items():
             yield f"argument: {spelt(name)} = {as_json(value) or 'python ' + quoted(repr(value))}"
         yield from (f"argument: {spelt(name)} = <withheld>" for name in recipe.withheld)
     yield f"pooling: {pooling}"
-    if policy.body.registers:
-        yield f"memory: {_write_registers(policy.body.registers)}"
+    if body.registers:
+        yield "memory: " + ", ".join(f"{one.bits}{' stays' * one.stays}" for one in body.registers)
     if policy.needs_mask:
         yield "needs mask: yes  # only an action mask keeps these rules from a forbidden action"
-    yield from (f"guard: {write_guard(guard, policy.body)}" for guard in policy.body.guards)
+    formulas = Formulas(body)
+    yield from (f"guard: {write_guard(guard, body, formulas)}" for guard in body.guards)
 
 
-def _write_registers(registers: tuple[Register, ...]) -> str:
-    return ", ".join(f"{register.bits}{' stays' * register.stays}" for register in registers) or "0"
+def write_declarations(body: Body) -> Iterator[str]:
+    """Yield the lines that say what the words stand for. They hold no threshold, and no observed value."""
+    effectors = body.effectors
+    formulas = Formulas(body)
+    yield f"observation: {_write_layout(body.detectors.layout)}"
+    for feature in body.detectors.features:
+        yield f"feature: {spelt(feature.name)} = {_write_feature(feature)}"
+    for bred in body.detectors.bred:
+        kind = _write_feature(bred)
+        ending = "" if kind == _write_feature(formulas.feature(bred.formula)) == "number" else f", as {kind}"
+        yield f"detector: {spelt(bred.name)} = {formulas.write(bred.formula)}{ending}"
+    if effectors.layout != Layout():
+        yield f"action shape: {_write_layout(effectors.layout)}"
+    if set(effectors.dtypes) != {"int64"}:
+        yield f"action type: {', '.join(effectors.dtypes)}"
+    for part in effectors.parts:
+        first, last = int(part.values[0]), int(part.values[-1])
+        is_range = not part.continuous and last - first == part.size - 1
+        settings = f"{first} to {last}" if is_range else ", ".join(map(exactly, part.values))
+        yield f"effector: {spelt(part.name)} = {settings}{_write_names(part.names)}"
+    combinations = itertools.product(*(part.values for part in effectors.parts))
+    for name, values in zip(effectors.combination_names, combinations, strict=False):
+        yield f"action: {spelt(name)} = {json.dumps(values)}"
 
 
-def _read_registers(text: str) -> tuple[Register, ...]:
-    items = [item.strip().lower() for item in text.split(",", MAX_MEMORY)]
-    registers = [Register(_value(item.removesuffix(" stays")), item.endswith(" stays")) for item in items]
-    for register in registers:
-        check_integer("memory", register.bits, 0, MAX_MEMORY)
-    check_integer("memory", sum(register.bits for register in registers), 0, MAX_MEMORY)
-    return tuple(register for register in registers if register.bits)
+def _write_feature(feature: Feature) -> str:
+    if feature.thresholds is not None:
+        return "float32" if feature.single else "number"
+    return f"{feature.start} to {feature.start + feature.size - 1}{_write_names(value_names(feature))}"
 
 
-def _argument(text: str) -> Any:
-    """Read a value, a Python literal in quotes, or as `...` the mark of a credential that was left out."""
-    if text.lower() == "<withheld>":
-        return ...
-    if not (found := re.fullmatch(r'(?i)python ("\w*")', text)):
-        return _value(text)
-    try:
-        return ast.literal_eval(unmasked(found[1]))
-    except UNPARSABLE:
-        raise ValueError(f"{unmasked(found[1])!r:.60} is not a Python literal") from None
+def _write_names(names: Sequence[str]) -> str:
+    listed = ", ".join(quoted(name) if "," in name else spelt(name) for name in names)
+    return listed and f" named {listed}"
 
 
-def _value(text: str) -> Any:
-    """Read JSON, in any letter case, or else keep the text."""
-    for form in (text, text.lower().replace("none", "null")):
-        try:
-            return json.loads(unmasked(form, json.dumps))
-        except UNPARSABLE:
-            pass
-    return unmasked(text)
+def _write_layout(layout: Layout) -> str:
+    """Write an array as its shape, a tuple as a list, and a dictionary as itself."""
+    parts = {quoted(key) if isinstance(key, str) else key: _write_layout(part) for key, part in layout.parts}
+    if layout.is_tuple:
+        return f"[{', '.join(parts.values())}]"
+    return (
+        "{" + ", ".join(f"{key}: {part}" for key, part in parts.items()) + "}"
+        if parts
+        else repr(layout.shape)
+    )
