@@ -22,6 +22,11 @@ from lcs.message_list import Body, new_board
 MAX_REWARD = 1e25
 
 
+def check_reward(reward: float) -> None:
+    if not -MAX_REWARD <= reward <= MAX_REWARD:
+        raise ValueError(f"the reward is {reward}, but must be a finite number within ±{MAX_REWARD:g}")
+
+
 class Intake(ABC):
     """Takes one environment's steps into a ring of experience, and hands back the actions.
 
@@ -65,7 +70,7 @@ class Intake(ABC):
     def advance(self, observation: Any, reward: float, status: int, action_mask: Any) -> int:
         """Learn from one step of the environment, and choose. Return what `action` takes, or `ENDED`."""
         if not -MAX_REWARD <= reward <= MAX_REWARD:
-            raise ValueError(f"the reward is {reward}, but must be a finite number within ±{MAX_REWARD:g}")
+            check_reward(reward)
         if status != TERMINATED:
             if self._read(observation) is not None:
                 raise batch_refusal(observation)

@@ -145,19 +145,16 @@ class Learner(Intake):
         rewards: Floats,
         statuses: Ints,
         *,
-        action_masks: Any = None,
         forbidden: Flags | None = None,
         learn: bool = True,
     ) -> None:
         """Store steps that were chosen elsewhere and, if `learn`, learn from them as they come.
 
         Each row is what `advance` would have been given, with the outputs' settings that followed.
-        Rows of `forbidden` flags may stand in for the masks.
+        `forbidden` has a row of flags for each, if there were masks.
         """
         chosen, row = choices_of(self.auctions, settings), 0
         self.senses.forbidden[:], flags = 0, np.zeros((len(rewards), 0), np.uint8)
-        if action_masks is not None:
-            forbidden = self.masks.forbidden(action_masks, (len(rewards),))
         if forbidden is not None:
             flags, self._masked = forbidden, True
         if self._warden is not None:

@@ -289,12 +289,16 @@ class Market(Learner):
         self._enrol(True)
         self._pass_over()
 
-    def seat(self, policy: Policy, offers: Ints) -> Ints:
-        slots = house(offers, self._bidding.tenants)
-        bids = policy.bids if policy.pooling == Pooling.SUM else precedence(policy)
+    def adopt(self, policy: Policy) -> None:
+        """The rule that always matches, and bids for any action, is par. It takes no slot."""
+        if policy.pooling != Pooling.SUM:
+            policy = replace(policy, bids=precedence(policy))
         is_par = policy.bids_for_any & (policy.conditions == self.population.fields[:, SIZE] - 1).all(axis=1)
-        self._gauges[PAR], bids = bids[is_par].sum(), bids * ~is_par
-        self._mean_par[0] = self._gauges[PAR]
+        self._gauges[PAR] = self._mean_par[0] = policy.bids[is_par].sum()
+        super().adopt(policy.select(np.flatnonzero(~is_par)))
+
+    def seat(self, policy: Policy, offers: Ints) -> Ints:
+        slots, bids = house(offers, self._bidding.tenants), policy.bids
         self._bidding.bids[slots] = self._standing.mean_bids[slots] = bids
         return slots
 

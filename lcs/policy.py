@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -71,6 +71,11 @@ class Policy:
 
     def __len__(self) -> int:
         return len(self.offers)
+
+    def select(self, rules: Ints) -> "Policy":
+        """Return these rules, each as often as it is listed."""
+        arrays = {name: getattr(self, name)[rules] for name in ("conditions", "offers", "bids", "weights")}
+        return replace(self, **arrays, statistics={name: row[rules] for name, row in self.statistics.items()})
 
     @property
     def detectors(self) -> Detectors:

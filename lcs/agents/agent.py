@@ -22,6 +22,7 @@ from lcs.prediction import predict
 from lcs.training.environment import Env, Recipe
 from lcs.training.history import History
 from lcs.training.opening import Source, is_copies, open_any, single_environment
+from lcs.training.wrappers import Wrappers
 
 if TYPE_CHECKING:
     from lcs.analysis.compaction import Report
@@ -44,6 +45,7 @@ class Agent:
         self, policy: Policy | None, recipe: Recipe | None = None, history: History | None = None
     ) -> None:
         self._policy, self.recipe = policy, recipe
+        self._wrappers = Wrappers()
         self.history = History() if history is None else history
         self.files: set[Path] = set()  # those that it was loaded from or saved to
         self._env: Env | None = None
@@ -67,10 +69,22 @@ class Agent:
         opened = self._opened()
         return opened.vector if is_copies(opened) else opened
 
-    def set_env(self, env: Source) -> None:
-        """Move the agent to another environment with the same spaces."""
+    @property
+    def wrappers(self) -> Wrappers:
+        """Those that change what its rules see or do, with the latest statistics of one that normalises."""
+        if self._env is not None:
+            self._wrappers = self._wrappers.updated(self._env)
+        return self._wrappers
+
+    def set_env(self, env: Source, *, same_wrappers: bool = False) -> None:
+        """Move the agent to another environment with the same spaces and, if asked, the same wrappers."""
         opened, recipe = open_any(env)
         self._check_fit(opened)
+        if self._env is None or env is not self.env:
+            self.wrappers.restore(opened)
+        if same_wrappers:
+            self._wrappers.check(opened)
+        self._wrappers = Wrappers.of(opened)
         self._env, self.recipe, self.env_is_borrowed = opened, recipe, not isinstance(env, str | Recipe)
 
     @contextmanager
@@ -84,6 +98,8 @@ class Agent:
             self._check_fit(opened)
             if opened is self._env:  # training goes on as if nothing had been played
                 afterwards.callback(setattr, opened, "np_random", copy.deepcopy(opened.np_random))
+            else:
+                afterwards.enter_context(self.wrappers.lent_to(opened))
             yield opened
 
     def predict(
@@ -152,10 +168,12 @@ class Agent:
 
     @classmethod
     def from_saved(cls, saved: Saved) -> Agent:
-        return Agent(saved.policy, saved.recipe, saved.history)
+        agent = Agent(saved.policy, saved.recipe, saved.history)
+        agent._wrappers = saved.wrappers
+        return agent
 
     def _saved(self) -> Saved:
-        return Saved(self.policy, self.recipe, self.history)
+        return Saved(self.policy, self.recipe, self.history, self.wrappers)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Copy, or pass to another process, through the saved form."""
@@ -201,12 +219,14 @@ class CompactAgent(Agent):
 
         check_names("option", options, ["env", *(field.name for field in fields(Options))])
         checked, (cap, longest, horizon) = Options(**options), horizons(teacher, stage)
+        wrappers = teacher.wrappers if isinstance(teacher, Agent) else Wrappers.of(stage)
 
         def dress(policy: Policy, report: Report) -> CompactAgent:
             recipe = teacher.recipe if home is None else None
             agent = cls(policy, recipe, History(longest=longest, horizon=horizon), report)
             if home is not None:
                 agent.set_env(home)
+            agent._wrappers = wrappers
             return agent
 
         policy = teacher.policy if isinstance(teacher, Agent) else teacher

@@ -17,19 +17,25 @@ from lcs.agents.agent import Agent
 from lcs.auction.masks import mask_within
 from lcs.experience import FIRST, MIDDLE, TERMINATED, TRUNCATED
 from lcs.formats.storage import Saved
+from lcs.intake import check_reward
 from lcs.message_list import Body
 from lcs.policy import Policy
+from lcs.training.actors import Actor, apart
 from lcs.training.environment import Env, Recipe
 from lcs.training.history import Episode
 from lcs.training.opening import Source, copies_for, is_copies, open_any
+from lcs.training.playing import Outcome
 from lcs.training.run import Run
 from lcs.training.state import Kind, Training
-from lcs.training.trials import Champion
+from lcs.training.trials import ENOUGH_UNPAIRED, Champion, is_outplayed
+from lcs.training.wrappers import Wrappers
 
 if TYPE_CHECKING:
     from lcs.logs.log import Log
 
 Callback: TypeAlias = Callable[["LearningAgent", Episode], Any]
+
+_RECENT_EPISODES = 30  # of the user's loop are set against the record of the best rules
 
 
 class LearningAgent(Agent):
@@ -108,10 +114,12 @@ class LearningAgent(Agent):
         keep_best = options["keep_best"] if keep_best is None else keep_best
         self._take_up(Training.begin(self.kind, equipment, seed, parameters, keep_best), recipe)
         self._env, self.env_is_borrowed = opened, not isinstance(env, str | Recipe | None)
+        if opened is not None:
+            self._wrappers = Wrappers.of(opened)
         if first is not None and rules is not None:
             self.learner.adopt(first)
             self.training.first_rules = file_digest(rules)
-            self.training.champion = Champion(first) if keep_best else None
+            self.training.champion = Champion(first, is_given=True) if keep_best else None
             self.training.latest = first if self.acts_on_first_rules else None
 
     @classmethod
@@ -134,16 +142,28 @@ class LearningAgent(Agent):
         assert saved.training is not None
         agent = cls.__new__(cls)
         agent._take_up(saved.training, saved.recipe)
+        agent._wrappers = saved.wrappers
         return agent
 
     def _saved(self) -> Saved:
-        return Saved(self.policy, self.recipe, self.history, self.training)
+        return Saved(self.policy, self.recipe, self.history, self.wrappers, self.training)
 
     def _take_up(self, training: Training, recipe: Recipe | None) -> None:
         super().__init__(None, recipe, training.history)
         self.training, self.learner, self.schedule = training, training.learner, training.schedule
         self.seed, self.parameters, self.keep_best = training.seed, training.parameters, training.keep_best
         self._episode: tuple[float, int] | None = None  # the total reward and length, in the user's loop
+        self._on_trial: Actor | None = None  # the best rules, while they play such an episode
+
+    def set_env(self, env: Source, *, same_wrappers: bool = False) -> None:
+        before, recipe = self._env, self.recipe
+        super().set_env(env, same_wrappers=same_wrappers)
+        if recipe is None and self.recipe is None:
+            has_moved = before not in (None, self._env)
+        else:
+            has_moved = recipe is None or not recipe.is_like(self.recipe)
+        if has_moved:
+            self.training.forget_records()
 
     @property
     def steps(self) -> int:
@@ -157,7 +177,7 @@ class LearningAgent(Agent):
 
     @property
     def policy(self) -> Policy:
-        """The best rules found, or the latest if there has been no verdict for a long while."""
+        """The best rules found, or the latest if none have been tried."""
         return self.training.policy
 
     def learn(
@@ -196,7 +216,9 @@ class LearningAgent(Agent):
         check_number("steps", steps, 0)
         if target is not None:
             check_number("target", target)
-        schedule = self.schedule
+        schedule, has_learnt = self.schedule, self.learner.findings()["cycles"] > 0
+        if self.keep_best and self.champion is None and has_learnt and not schedule.stints:
+            self.training.champion = Champion(self.policy, is_given=True)  # from a log, or the user's loop
         schedule.start, schedule.goal, schedule.reached = schedule.steps, schedule.steps + int(steps), False
         schedule.target = None if target is None else float(target)
         schedule.arrange()
@@ -221,6 +243,7 @@ class LearningAgent(Agent):
             run, self._episode = Run(self.training, env, callback and partial(callback, self)), None
             with live_progress(self.training) if progress_bar else nullcontext():
                 run.complete(None if checkpoint is None else partial(self._save_checkpoint, checkpoint))
+        self._wrappers = self.wrappers  # copies in other processes cannot be asked once they are closed
         return self
 
     def _run_environment(self) -> AbstractContextManager[Env]:
@@ -266,16 +289,20 @@ class LearningAgent(Agent):
         student = as_student(self.learner, self.kind.name)
         if passes is not None:
             check_integer("passes", passes, 1)
-        self._episode = self.training.latest = self.training.champion = None
+        self._episode = self.training.latest = None
         with reporting(enabled=progress_bar) as report:
             study(student, log, passes, report)
-        if self.keep_best and not self.schedule.stints:  # live learning has to beat these rules
-            self.training.champion = Champion(self.policy)
         return self
 
     def start(self, observation: Any, action_mask: Any = None) -> Any:
-        """Begin an episode of your own loop, and return the first action."""
-        self._episode = (0.0, 0)
+        """Begin an episode of your own loop, and return the first action.
+
+        The best rules stay in force until the loop's episodes clearly beat their record. If that is too
+        short to tell, they play the loop's first episodes.
+        """
+        self._episode, self._on_trial = (0.0, 0), None
+        if self.champion is not None and len(self.champion.returns) < ENOUGH_UNPAIRED:
+            self._on_trial = apart(self.champion.policy)
         return self._advance(observation, 0.0, FIRST, action_mask)
 
     def step(
@@ -295,18 +322,32 @@ class LearningAgent(Agent):
         action = self._advance(observation, float(reward), status, action_mask)
         self._episode = episode if status == MIDDLE else None
         if status != MIDDLE:
-            self.history.add(self.schedule.steps, *episode)
+            self._end_episode(*episode)
         return action
+
+    def _end_episode(self, total_reward: float, length: int) -> None:
+        champion = self.champion
+        if champion is not None and self._on_trial is not None:
+            champion.enter(len(champion.returns), Outcome(total_reward, length, True))
+            return
+        self.history.add(self.schedule.steps, total_reward, length)
+        recent = self.history[-_RECENT_EPISODES:] if champion else []
+        returns = [episode.total_reward for episode in recent if episode.step > self.schedule.last_verdict]
+        if champion is not None and is_outplayed(champion, returns):
+            self.training.champion = self.training.challenger = None
 
     def _advance(self, observation: Any, reward: float, status: int, action_mask: Any) -> Any:
         if action_mask is None:
             action_mask = mask_within(observation)
         try:
+            if self._on_trial is not None:
+                check_reward(reward)
+                return self._on_trial.act(observation, action_mask) if status in (FIRST, MIDDLE) else None
             first = self.learner.advance(observation, reward, status, action_mask)
         except ValueError as error:
             self._episode = None
             raise ValueError(f"step {self.schedule.steps:,}: {error}") from None
-        self.training.latest = self.training.champion = None  # no trial is held in the user's loop
+        self.training.latest = None
         return None if first < 0 else self.learner.action(first)
 
 

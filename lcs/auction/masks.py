@@ -39,27 +39,32 @@ class Masks:
     def _flags(self, mask: Any, batch: tuple[int, ...]) -> Flags:
         sizes, count = self._sizes, self._effectors.combinations
         if self._is_nested(mask):
-            return self._by_part(np.concatenate(list(_pieces(self._effectors, mask, batch)), axis=-1))
-        flags = _numbers(mask)
-        fits = [shape for shape in ((count,), (sum(sizes),), sizes) if flags.shape in (shape, batch + shape)]
-        if self._is_plain and fits:
-            return _check_any(flags == 0).view(np.uint8)
-        if not fits and self._is_for_bits(flags, batch):
-            pairs = np.stack([flags != 1, flags != 0], axis=-1)
-            return self._by_part(pairs.reshape(*flags.shape[: -len(self._effectors.layout.shape)], -1))
+            return self.by_part(np.concatenate(list(_pieces(self._effectors, mask, batch)), axis=-1))
+        numbers = _numbers(mask)
+        rows = (len(sizes), sizes[0]) if len(sizes) > 1 and len(set(sizes)) == 1 else None
+        shapes = (count,), (sum(sizes),), sizes, rows
+        fits = [shape for shape in shapes if shape and numbers.shape in (shape, batch + shape)]
+        if not fits and self._is_for_bits(numbers, batch):
+            pairs = _bit_flags(numbers)
+            return self.by_part(pairs.reshape(*numbers.shape[: -len(self._effectors.layout.shape)], -1))
         if not fits:
             ways = f"{count:,} actions" if len(sizes) == 1 else f"{sum(sizes)} settings, part after part,"
             more = "" if len(sizes) == 1 else f" or be an array of shape {sizes} over the combinations"
             raise ValueError(f"action_mask must hold one flag for each of {ways}{more}: {mask!r:.80}")
-        two_pairs = sizes == flags.shape == (2, 2) and isinstance(mask, list)
-        if two_pairs or (len(sizes) > 1 and count == sum(sizes) and fits[0] == (count,)):
+        flags = _allowed(numbers)
+        if self._is_plain:
+            return _check_any(~flags).view(np.uint8)
+        if len(sizes) > 1 and len(fits) > 1:
+            table = "make the action one Discrete" if sizes == (2, 2) else f"give an array of shape {sizes}"
             raise ValueError(
-                f"an action_mask of {count} flags could be one for each combination, or each part's in turn: "
-                f"give a tuple with a mask for each part, or an array of shape {sizes} over the combinations"
+                f"an action_mask of shape {fits[0]} could be by combination or by part: "
+                f"give a tuple with a mask for each part or, to forbid combinations, {table}"
             )
+        if fits[0] == rows:
+            return self.by_part(flags.reshape(*flags.shape[:-2], -1))
         if fits[0] == (sum(sizes),):
-            return self._by_part(flags)
-        return self._by_combination(flags.reshape(*flags.shape[: flags.ndim - len(fits[0])], count))
+            return self.by_part(flags)
+        return self.by_combination(flags.reshape(*flags.shape[: flags.ndim - len(fits[0])], count))
 
     def _is_nested(self, mask: Any) -> bool:
         """Tuples and mappings hold a mask for each part. So does a list that cannot be a table."""
@@ -72,12 +77,12 @@ class Masks:
         return isinstance(mask, Mapping)
 
     def _is_for_bits(self, flags: Any, batch: tuple[int, ...]) -> bool:
-        """Gymnasium's mask for a MultiBinary is an int8 for each bit: 0, 1, or 2 for either."""
         shape = self._effectors.layout.shape
         is_binary = self._effectors.dtypes == ("int8",) and set(self._sizes) == {2} and bool(shape)
         return is_binary and flags.dtype == np.int8 and flags.shape in (shape, batch + shape)
 
-    def _by_part(self, flags: Any) -> Flags:
+    def by_part(self, flags: Any) -> Flags:
+        """Turn rows with a flag for each setting of each part, true if it is allowed, into flags."""
         barred, starts = flags == 0, np.cumsum(self._sizes) - self._sizes
         if (shut := np.logical_and.reduceat(barred, starts, axis=-1)).any():
             part = self._effectors.parts[int(np.argwhere(shut)[0, -1])]
@@ -85,7 +90,8 @@ class Masks:
         padded = np.concatenate([barred, np.zeros_like(barred[..., :1])], axis=-1)
         return np.ascontiguousarray(padded[..., self._flags_of_choices].any(axis=-1)).view(np.uint8)
 
-    def _by_combination(self, flags: Any) -> Flags:
+    def by_combination(self, flags: Any) -> Flags:
+        """The same, from rows with a flag for each whole action."""
         barred = _check_any(flags == 0)[..., self._actions_of_combinations]
         if len(self._auctions.first) > 2:
             barred = np.concatenate([np.zeros((*barred.shape[:-1], self.choices), bool), barred], axis=-1)
@@ -130,11 +136,10 @@ def _pieces(effectors: Effectors, mask: Any, batch: tuple[int, ...]) -> Iterator
         ]
         if not inner:
             size = next(sizes)
-            flags = np.ones(size) if mask is None else _numbers(mask)
-            if (
-                is_binary and size == 2 and flags.shape == ()
-            ):  # Gymnasium's MultiBinary: 0, 1, or 2 for either
-                flags = np.array([flags != 1, flags != 0])
+            numbers = np.ones(size) if mask is None else _numbers(mask)
+            flags = (
+                _bit_flags(numbers) if is_binary and size == 2 and not numbers.shape else _allowed(numbers)
+            )
             if flags.shape not in ((size,), (*batch, size)):
                 raise ValueError(f"action_mask must hold {size} flags for this part, not {mask!r:.80}")
             yield np.broadcast_to(flags, (*batch, size))
@@ -154,6 +159,26 @@ def _numbers(mask: Any) -> Any:
     if flags.dtype.kind not in "biuf":
         raise ValueError(f"action_mask must hold flags, not {mask!r:.80}")
     return flags
+
+
+def _allowed(numbers: Any) -> Any:
+    """Read flags, or an additive mask: one of 0 for what is allowed and -inf for what is not."""
+    if numbers.dtype == bool:
+        return numbers
+    ones = numbers == 1
+    others = np.count_nonzero(numbers)
+    if others == np.count_nonzero(ones):
+        return ones
+    if others == np.count_nonzero(numbers == -np.inf):
+        return numbers == 0
+    raise ValueError(f"action_mask must hold only 1 and 0, or only 0 and -inf, not {numbers.tolist()!r:.80}")
+
+
+def _bit_flags(numbers: Any) -> Any:
+    """Read Gymnasium's mask for a MultiBinary, which has 0, 1, or 2 for either, as two flags a bit."""
+    if not np.isin(numbers, (0, 1, 2)).all():
+        raise ValueError(f"action_mask must hold 0, 1 or 2 for each bit, not {numbers.tolist()!r:.80}")
+    return np.stack([numbers != 1, numbers != 0], axis=-1)
 
 
 def _check_any(barred: NDArray[np.bool_]) -> NDArray[np.bool_]:

@@ -105,6 +105,13 @@ def ceiling(gauges: Floats) -> float:
 
 
 @inner_kernel
+def floor(gauges: Floats) -> float:
+    """No return can fall below the worst loss suffered for ever."""
+    worst = believed(gauges, gauges[LOWEST]) if gauges[REWARDS] else -_NONE
+    return float(min(0.0, worst) / (1.0 - gauges[DISCOUNT]))
+
+
+@inner_kernel
 def says_nothing(gauges: Floats) -> bool:
     """Say whether every step so far has paid just what par foretold, so that all bids are alike."""
     return bool(gauges[ROUGHNESS] + gauges[STAKE] <= 1e-9 * abs(gauges[PAR]))

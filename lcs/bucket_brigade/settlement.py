@@ -5,13 +5,26 @@ Steps are settled from last to first, so that credit crosses a long chain in one
 
 from typing import NamedTuple
 
+import numpy as np
+
 from ga.support.compiled import inner_kernel, kernel, shared_inner_kernel
+from ga.support.rng import scramble
 from lcs.arrays import Flags, Floats, Ints, Money, Words
 from lcs.auction.bidding import Bidding, gather_bids
 from lcs.auction.choices import find_winners
 from lcs.bucket_brigade.accounts import Accounts, pay_winners
 from lcs.bucket_brigade.futility import Futility, is_futile
-from lcs.bucket_brigade.gauges import DISCOUNT, PACE, PAR, ROUGHNESS, STAKE, believed, ceiling, reward_scale
+from lcs.bucket_brigade.gauges import (
+    DISCOUNT,
+    PACE,
+    PAR,
+    ROUGHNESS,
+    STAKE,
+    believed,
+    ceiling,
+    floor,
+    reward_scale,
+)
 from lcs.bucket_brigade.ledger import UNTAXED, Ledger, record
 from lcs.experience import NO_CHOICE, Experience, row_of
 from lcs.journal import BOOKED, SETTLED, SHARED, is_open, note
@@ -43,7 +56,11 @@ def settle(economy: Economy, experience: Experience, terms: Terms, first: int, l
     """
     bidding, gauges = economy.bidding, economy.gauges
     is_watched = is_open(economy.journal) and terms.learning_rate > 0
-    payment, highest, discount = 0.0, ceiling(gauges), gauges[DISCOUNT]
+    payment, discount = 0.0, gauges[DISCOUNT]
+    # Every target is kept within what the rewards could add up to. Errors in the bids could otherwise
+    # feed on one another and grow without end.
+    lowest, highest = floor(gauges), ceiling(gauges)
+    most_regret = (max(highest, 0.0) - lowest) / (1.0 - terms.regret_penalty)
     for time in range(last, first - 1, -1):
         row = row_of(experience, time)
         chosen, ended = experience.chosen[row], experience.terminal[row]
@@ -51,8 +68,7 @@ def settle(economy: Economy, experience: Experience, terms: Terms, first: int, l
         find_winners(bidding.auctions, bidding.totals, experience.forbidden[row], bidding.top)
         best = _total(bidding, bidding.top)
         top_bid = gauges[PAR] + common + (1.0 - terms.contrast) * best
-        # Without a ceiling, the top bids' errors can feed on one another and inflate without end.
-        worth = min(top_bid, highest)
+        worth = min(max(top_bid, lowest), highest)
         if chosen[0] == NO_CHOICE or (time == last and not ended):
             payment = worth
             continue
@@ -64,14 +80,14 @@ def settle(economy: Economy, experience: Experience, terms: Terms, first: int, l
         if terms.futility and is_futile(economy.futility, row, chosen[0]):
             loss = max(0.0, worth - reward / (1.0 - discount))  # of repeating it for ever
             income, trust = reward + discount * worth - min(loss, terms.futility * gauges[ROUGHNESS]), 0.0
-        balance = income - (top_bid - regret) - terms.regret_penalty * regret
+        balance = income - (top_bid - regret) - terms.regret_penalty * min(regret, most_regret)
         _book(economy, terms, row, chosen, balance, worth)
         if is_watched:
             note(economy.journal, SETTLED, time, reward, income, top_bid - regret, balance)
             _note_booking(economy, row, balance)
         if terms.learning_rate:
             _update_gauges(gauges, terms.learning_rate, balance, top_bid)
-            _discourage_masked(economy, terms, row, experience.forbidden[row], worth)
+            _discourage_masked(economy, terms, row, experience.forbidden[row], worth, top_bid)
         payment = worth + terms.trace_decay * trust * (income - worth)
 
 
@@ -91,20 +107,29 @@ def _update_gauges(gauges: Floats, learning_rate: float, balance: float, top_bid
 
 
 @inner_kernel
-def _discourage_masked(economy: Economy, terms: Terms, row: int, forbidden: Flags, worth: float) -> None:
-    """Teach masked choices to lose, so that the rules also act well when they are given no mask."""
+def _discourage_masked(
+    economy: Economy, terms: Terms, row: int, forbidden: Flags, worth: float, top_bid: float
+) -> None:
+    """Teach a masked choice to lose, so that the rules also act well when they are given no mask.
+
+    The choices take turns, one to a settlement. A choice is so corrected no more often than random play
+    would try it, and what it earns where it is allowed is not drowned out.
+    """
     bidding, detour = economy.bidding, economy.detour
+    choice = np.int64(
+        scramble(np.uint64(row + economy.ledger.counts[UNTAXED])) % np.uint64(len(bidding.totals))
+    )
+    if not forbidden[choice]:
+        return
     for auction in range(len(detour)):
-        for choice in range(bidding.auctions.first[auction], bidding.auctions.first[auction + 1]):
-            if forbidden[choice]:
-                lead = bidding.totals[bidding.top[auction]] - bidding.totals[choice]
-                margin = _MASK_MARGIN * reward_scale(economy.gauges)
-                if lead < margin:
-                    for other in range(len(detour)):
-                        detour[other] = choice if other == auction else bidding.top[other]
-                    _book(economy, terms, row, detour, lead - 2.0 * margin, worth)
-                    if is_open(economy.journal):
-                        _note_booking(economy, row, lead - 2.0 * margin)
+        is_own = bidding.auctions.first[auction] <= choice < bidding.auctions.first[auction + 1]
+        detour[auction] = choice if is_own else bidding.top[auction]
+    margin = _MASK_MARGIN * reward_scale(economy.gauges)
+    lead = worth - (top_bid - _total(bidding, bidding.top) + _total(bidding, detour))
+    if lead < margin:
+        _book(economy, terms, row, detour, lead - 2.0 * margin, worth)
+        if is_open(economy.journal):
+            _note_booking(economy, row, lead - 2.0 * margin)
 
 
 @inner_kernel

@@ -16,7 +16,7 @@ from lcs.arrays import Floats, Genes, Ints
 from lcs.auction.decision import Pooling
 from lcs.auction.offers import whole_actions
 from lcs.classic.payoff import new_gauge
-from lcs.classic.seating import check_room, repeated, spelt_out
+from lcs.classic.seating import check_room, spelt_out
 from lcs.classic.store import Store, new_store
 from lcs.classic.variation import fill_at_random, random_offer
 from lcs.detectors.calibration import FIRST_CALIBRATION
@@ -177,7 +177,7 @@ class StrengthLearner(ClassicLearner):
         copies = policy.statistics["copies"].astype(np.int64)
         shares = {name: policy.statistics[name] / copies for name in self.summed}
         shared = replace(policy, statistics={**policy.statistics, **shares})
-        return repeated(shared, np.repeat(np.arange(len(policy)), copies))
+        return shared.select(np.repeat(np.arange(len(policy)), copies))
 
     def own_arrays(self) -> dict[str, NDArray[Any]]:
         return super().own_arrays() | {"strengths": self.strengths}

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lcs.arrays import Genes, Ints
+from lcs.arrays import Genes
 from lcs.auction.choices import Auctions, list_choices
 from lcs.auction.decision import Pooling
 from lcs.classic.parameters import MAX_STRENGTH
@@ -39,19 +39,7 @@ def spelt_out(policy: Policy, auction: Auctions, menu: Genes, room: int) -> Poli
     if not rows:
         return policy
     rules, offers, conditions = map(np.array, zip(*rows, strict=True))
-    return replace(repeated(policy, rules), conditions=conditions, offers=menu[offers])
-
-
-def repeated(policy: Policy, rules: Ints) -> Policy:
-    """Return these rules of a policy, each as often as it is listed."""
-    return replace(
-        policy,
-        conditions=policy.conditions[rules],
-        offers=policy.offers[rules],
-        bids=policy.bids[rules],
-        weights=policy.weights[rules],
-        statistics={name: column[rules] for name, column in policy.statistics.items()},
-    )
+    return replace(policy.select(rules), conditions=conditions, offers=menu[offers])
 
 
 def check_room(needed: float, room: int) -> None:

@@ -12,7 +12,6 @@ from lcs.discovery.census import Thing
 
 Item = TypeVar("Item")
 _MOST_TERMS = 4
-_FEW_CODES = 3  # the mean of no more than this many says how often each came
 _SPANS = (2, 4, 8, 16, 32)  # of running means
 
 
@@ -26,6 +25,8 @@ class Materials:
         The sources that may be added together.
     remembered
         The sources that may be remembered, each with its values if they are few codes.
+    averaged
+        Those of them whose mean, sum and change mean something.
     starts
         The lowest value of each discrete source.
     things, anchors
@@ -34,6 +35,7 @@ class Materials:
 
     quantities: list[int]
     remembered: dict[int, list[float]]
+    averaged: set[int]
     starts: dict[int, int]
     things: list[Thing]
     anchors: list[Thing]
@@ -111,13 +113,13 @@ class Breeder:
             earlier = replace(earlier, value=float(start - 1), b=1)
         mean, first = Term(Kind.MEAN, source, a=span), Term(Kind.FIRST, source)
         options: list[Formula] = [(earlier,), (earlier,), (earlier,), (first,), (Term(Kind.STEPS),)]
-        if start is None or len(codes) <= _FEW_CODES:
+        if source in self._has.averaged:
             options += [(mean,)] * 2
         if codes:
             tally = Term(Kind.TALLY, source, self._pick(codes))
             options += [(earlier,)] * 2 + [(tally,), (Term(Kind.LATEST, source, self._pick(codes)),)]
             options += [(tally, Term(Kind.TALLY, source, self._pick(codes), weight=-1.0))]
-        if start is None:
+        if start is None and source in self._has.averaged:
             options += [(now, Term(Kind.EARLIER, source, a=1, weight=-1.0)), (Term(Kind.TOTAL, source),)]
             options += [
                 (now, replace(mean, weight=-1.0)),

@@ -159,12 +159,19 @@ def _materials(body: Body, probe: Floats, draw: np.random.Generator, remembers: 
     return Materials(
         quantities=[place for place in places if features[place].ordered and features[place].size > 2],
         remembered=remembered,
+        averaged={place for place in remembered if _is_amount(body, place)},
         starts={
             place: body.sources[place].start for place in remembered if body.sources[place].thresholds is None
         },
         things=things,
         anchors=[anchor for anchor in anchors + 2 * figures if anchor in things],
     )
+
+
+def _is_amount(body: Body, place: int) -> bool:
+    """Tell a source that can be averaged. The mean of a switch's settings is the share of time it was on."""
+    part = place - len(body.detectors.features)
+    return body.sources[place].ordered if part < 0 else body.effectors.parts[part].size == 2
 
 
 def _groups(body: Body, senses: Senses, chosen: Ints) -> Ints:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -22,6 +22,7 @@ from lcs.training.arguments import as_json, as_literal
 from lcs.training.environment import Recipe
 from lcs.training.history import History, Trial
 from lcs.training.state import Kind, Training
+from lcs.training.wrappers import Wrappers
 
 FORMAT, VERSION = "holland-lcs agent", 2
 _COUNTS = ("episodes", "stride", "longest", "horizon")  # of a history
@@ -34,6 +35,7 @@ class Saved:
     policy: Policy
     recipe: Recipe | None
     history: History
+    wrappers: Wrappers
     training: Training | None = None
 
 
@@ -51,6 +53,7 @@ def write_saved(saved: Saved, file: BinaryIO, *, checkpoint: bool = False) -> No
     name(saved.policy, "policy")
     header = {
         "recipe": _write_recipe(saved.recipe and saved.recipe.for_file()),
+        "wrappers": asdict(saved.wrappers),
         "history": {count: getattr(saved.history, count) for count in _COUNTS},
         "trials": saved.history.trials,
         "policies": policies,
@@ -69,7 +72,8 @@ def read_saved(source: bytes | PathLike, find_kind: Callable[[str], Kind] | None
         if find_kind is not None and learning is not None:
             training = read_training(archive, find_kind(learning["kind"]), policy)
             training.history = history
-        return Saved(policy("policy"), _read_recipe(archive.header["recipe"]), history, training)
+        wrappers = Wrappers.from_json(archive.header.get("wrappers", asdict(Wrappers())))
+        return Saved(policy("policy"), _read_recipe(archive.header["recipe"]), history, wrappers, training)
 
 
 def _read_history(archive: Archive) -> History:

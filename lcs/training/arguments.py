@@ -3,33 +3,27 @@
 import ast
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 UNPARSABLE = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError, OverflowError)
 
-# These read a name as lower-case words with single spaces.
-_SECRET = re.compile(
-    r"pass ?(word|wd|phrase|code)|secret|credential|authori[sz]ation|(api|access|private) ?key"
-    r"|(^| )(o?auth|bearer|cookies?|creds?|dsn|jwt|pass|pin|pwd?|connection string)$|token$"
-)
-_SECRET_IF_TEXT = re.compile(r"token|(^| )(keys?|o?auth)( |$)")  # `max_tokens=5` and `keys=2` are harmless
-_URL_WITH_PASSWORD = re.compile(r"://[^/\s:@]*:[^/\s]+@")
+_PASSCODE = re.compile(r"(^|[^a-z])(pin|otp|pwd?|pass(word|code|wd)?|secret|token|key)$")
 
 
-def is_credential(name: Any, value: Any) -> bool:
-    """Say whether an argument is named like a credential, or holds something that is."""
-    if value is None or isinstance(value, bool):
-        return False
-    words = " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(name))).lower()
-    if _SECRET.search(words):
-        return True
-    if isinstance(value, Mapping):
-        return any(is_credential(key, part) or is_credential(name, part) for key, part in value.items())
+def is_harmless(name: str, value: Any) -> bool:
+    """Say whether an argument may be saved: it holds only numbers, flags and None.
+
+    No form of text is known to be harmless, since any word may be a password. A whole number may be one
+    too, if that is what its name says.
+    """
+    if isinstance(value, dict):
+        return is_harmless(name, list(value.items()))
     if isinstance(value, list | tuple | set):
-        return any(is_credential(name, part) for part in value)
-    is_text = isinstance(value, str | bytes)
-    return is_text and bool(_SECRET_IF_TEXT.search(words) or _URL_WITH_PASSWORD.search(str(value)))
+        return all(is_harmless(name, part) for part in value)
+    if type(value) is int:
+        return not _PASSCODE.search(re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower())
+    return value is None or isinstance(value, bool | float)
 
 
 def as_json(value: Any) -> str | None:

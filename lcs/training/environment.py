@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 from ga.support.checks import check_integer
 from lcs.auction.masks import MASK_NAMES, mask_within
 from lcs.training import modules
-from lcs.training.arguments import as_json, as_literal, is_credential, is_same
+from lcs.training.arguments import as_json, as_literal, is_harmless, is_same
 
 if TYPE_CHECKING:
     import gymnasium
@@ -33,7 +33,7 @@ class Recipe:
     id
         A Gymnasium id. "module:Id" and "file.py:Id" also name the code that registers it.
     withheld
-        The names of credentials that were left out when it was saved.
+        The names of the arguments that were left out when it was saved, since they might be secret.
     is_chosen
         Whether the user chose the module. False if only a file names it.
     """
@@ -63,6 +63,7 @@ class Recipe:
     def make_copies(self, copies: int, vectorization: str, autoreset: str) -> Vector:
         """Make a vector environment. The words are the values of Gymnasium's two enumerations of modes."""
         import gymnasium
+        from gymnasium.envs.registration import load_env_creator
         from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 
         if vectorization == "vector_entry_point":
@@ -71,7 +72,16 @@ class Recipe:
             )
         check_integer("copies", copies, 1, MOST_PROCESSES if vectorization == "async" else 1 << 20)
         kind = AsyncVectorEnv if vectorization == "async" else SyncVectorEnv
-        return kind([self.make] * copies, autoreset_mode=AutoresetMode(autoreset))
+
+        def make_all(name: str, **arguments: Any) -> Vector:
+            # A process that is not forked does not know what the main script registered.
+            spec: Any = gymnasium.registry.get(name, name)
+            if isinstance(getattr(spec, "entry_point", None), str):
+                spec = replace(spec, entry_point=load_env_creator(spec.entry_point))
+            makers = [partial(gymnasium.make, spec, **self._fresh_arguments()) for _ in range(copies)]
+            return kind(makers, autoreset_mode=AutoresetMode(autoreset))
+
+        return self._make(make_all, {})
 
     def _make(self, maker: Callable[..., Made], more: dict[str, Any]) -> Made:
         import gymnasium
@@ -83,7 +93,7 @@ class Recipe:
             )
         if missing := [name for name in self.withheld if name not in more]:
             raise ValueError(
-                f"the environment's argument {missing[0]!r:.60} looks like a credential, so it was not "
+                f"the environment's argument {missing[0]!r:.60} might be secret, so it was not "
                 "saved: give it with --env-arg KEY=VALUE (in Python, pass your environment as env)"
             )
         try:
@@ -98,17 +108,40 @@ class Recipe:
             raise ValueError(f"cannot make the environment {self.id!r}: {cause}{hint}") from None
 
     def for_file(self) -> Recipe | None:
-        """Return what a file may hold: no credential, and nothing at all if an argument cannot be spelt.
+        """Return what a file may hold: no possible secret, and nothing if an argument cannot be spelt.
 
         A module that the user chose is noted as trusted, so that the file plays here without a question.
         """
-        secret = [name for name, value in self.arguments.items() if is_credential(name, value)]
+        secret = [name for name, value in self.arguments.items() if not is_harmless(name, value)]
+        if secret and self._is_standard():
+            secret = []
         arguments = {name: value for name, value in self.arguments.items() if name not in secret}
         if not all(map(_is_spelt, arguments.values())):
             return None
         if self.module and self.is_chosen:
             modules.trust(self.module)
         return replace(self, arguments=arguments, withheld=(*self.withheld, *secret))
+
+    def is_like(self, other: Recipe | None) -> bool:
+        """Say whether two recipes make the same task, as far as their arguments are known."""
+        import gymnasium
+
+        spec = gymnasium.registry.get(self.name)
+        if other is None or spec is None or other.name != self.name:
+            return other == self
+        usual = spec.kwargs | {"max_episode_steps": spec.max_episode_steps or -1}
+        passed_over = dict.fromkeys((*self.withheld, *other.withheld, "render_mode"))
+        ours, theirs = (usual | recipe.arguments | passed_over for recipe in (self, other))
+        return all(repr(ours.get(name)) == repr(theirs.get(name)) for name in ours | theirs)
+
+    def _is_standard(self) -> bool:
+        """Tell the environments of Gymnasium and of this package, none of which takes a secret."""
+        import gymnasium
+
+        if self.module == modules.OURS:
+            return self.name.startswith("lcs/")
+        spec = gymnasium.registry.get(self.name)
+        return spec is not None and _module_of(spec).startswith("gymnasium.envs.")
 
     def _fresh_arguments(self) -> dict[str, Any]:
         """An environment may change a list that it is given, and the next must not start from that."""
@@ -153,7 +186,7 @@ def recipe_of(spec: EnvSpec | None) -> Recipe | None:
     arguments = {}
     for name, value in spec.kwargs.items():
         is_registered = name in registered.kwargs and is_same(registered.kwargs[name], value)
-        if name != "render_mode" and not (is_registered and is_credential(name, value)):
+        if name != "render_mode" and not (is_registered and not is_harmless(name, value)):
             arguments[name] = value
     if not all(map(_is_spelt, arguments.values())):
         return None
@@ -169,10 +202,14 @@ def _creator(spec: EnvSpec) -> Any:
     return getattr(spec.entry_point, "func", spec.entry_point)  # that of a `functools.partial`
 
 
+def _module_of(spec: EnvSpec) -> str:
+    creator = _creator(spec)
+    return creator.partition(":")[0] if isinstance(creator, str) else getattr(creator, "__module__", "") or ""
+
+
 def _prefix(spec: EnvSpec) -> str:
     """Name the entry point's module. An id is usually registered there, or in a package above it."""
-    creator = _creator(spec)
-    module = creator.partition(":")[0] if isinstance(creator, str) else getattr(creator, "__module__", "")
+    module = _module_of(spec)
     if not module or module.partition(".")[0] in ("gymnasium", "__main__", "__mp_main__"):
         return ""
     return f"{modules.OURS if spec.namespace == 'lcs' and module.startswith('envs.') else module}:"

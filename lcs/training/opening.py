@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard
 
 from lcs.training.environment import Env, Recipe, Vector, open_environment
+from lcs.training.wrappers import frozen_statistics
 
 if TYPE_CHECKING:
     from lcs.training.copies import Copies
@@ -42,11 +43,11 @@ def single_environment(env: Source, policy: Any) -> Iterator[Env]:
     """Open one environment for a policy to play in, and close it afterwards unless it is the caller's."""
     opened, _ = open_any(env)
     if is_copies(opened):
-        with opened.one(policy) as one:
-            yield one
+        opening: AbstractContextManager[Env] = opened.one(policy)
     else:
-        with nullcontext(opened) if opened is env else closing(opened) as one:
-            yield one
+        opening = nullcontext(opened) if opened is env else closing(opened)
+    with opening as one, frozen_statistics(one):
+        yield one
 
 
 @contextmanager

@@ -25,7 +25,7 @@ from lcs.training.opening import is_copies
 from lcs.training.playing import GRACE, Outcome
 from lcs.training.stage import Lived, SingleStage, Stage
 from lcs.training.state import SHORTEST_STINT, Training
-from lcs.training.trials import Play, can_confirm, confirms, hold_trial
+from lcs.training.trials import Champion, Play, can_confirm, confirms, hold_trial
 from lcs.training.tuning import Tuning
 
 CHECKPOINT_SECONDS = 5.0
@@ -94,10 +94,11 @@ class Run:
         return VectorStage(self._training, env, self._interrupts, self._stopping)
 
     def _round(self) -> None:
-        schedule, champion = self._schedule, self._training.champion
-        if champion is not None and not schedule.stints:  # the rules that the agent started from
-            self._training.champion = None
-            self._judge(champion.policy, min(schedule.remaining // 4, _FIRST_TRIAL_STEPS))
+        schedule = self._schedule
+        if schedule.steps == schedule.start:
+            self._open_run()
+            if not self._goes_on():
+                return
         room = schedule.remaining - self._last_trial_steps()
         tuning, start = self._tuning, schedule.steps
         usual = room if tuning and room < 1.5 * schedule.next_stint else min(room, schedule.next_stint)
@@ -113,7 +114,7 @@ class Run:
             tuning.note_stint(before - start, is_tuned)
         if self._judged and not self._stopping():
             policy = tuning.policy() if tuning and is_tuned else self._training.learner.policy()
-            self._judge(policy, schedule.remaining if is_last else self._most_trial_steps())
+            self._judge(Champion(policy), schedule.remaining if is_last else self._most_trial_steps())
             if tuning:
                 champion = self._training.champion
                 tuning.note_verdict(is_tuned, champion is not None and champion.policy is policy)
@@ -125,6 +126,26 @@ class Run:
             self._train(schedule.remaining, schedule.remaining)
         if 0 < schedule.remaining < self._copies:  # too few for a step of every copy
             schedule.goal = schedule.steps
+
+    def _open_run(self) -> None:
+        """Play the rules that the agent was given, or go on with a trial that short runs have no room for."""
+        training, schedule, champion = self._training, self._schedule, self._training.champion
+        if champion is None:
+            return
+        if not schedule.stints:
+            most = min(schedule.remaining // 4, _FIRST_TRIAL_STEPS)
+            self._conclude(hold_trial(champion, None, self._player, 0, most, self._copies), champion)
+            return
+        wait = max(SHORTEST_STINT, schedule.steps // 10, _STINT_TO_TRIAL * champion.steps(self._copies))
+        if schedule.steps - schedule.last_verdict < wait:
+            return
+        tuning = self._tuning
+        latest = tuning.policy if tuning and tuning.is_due(is_last=True) else training.learner.policy
+        challenger = training.challenger = training.challenger or Champion(latest())
+        before = len(champion.returns) + len(challenger.returns)
+        self._judge(challenger, self._most_trial_steps())
+        if len(champion.returns) + len(challenger.returns) == before:  # no episode fits in so short a run
+            training.challenger, schedule.last_verdict = None, schedule.steps
 
     def _note_tuned(self, outcome: Outcome) -> bool:
         if outcome.finished:
@@ -170,7 +191,7 @@ class Run:
         for (total, length, ended), totals in episodes:
             if ended or length == self._time_limit:
                 if history.horizon:  # the task does end, so returns over the horizon no longer count
-                    self._training.champion = None
+                    self._training.forget_records()
                 self._enter(history.add, now, total, length)
             elif not (self._time_limit or history.longest):
                 for number, (before, after) in enumerate(pairwise(totals), 1):
@@ -187,17 +208,24 @@ class Run:
             self._dismissed = answer is not None and not answer
             self._training.latest = None
 
-    def _judge(self, policy: Policy, most: int) -> None:
+    def _judge(self, challenger: Champion, most: int) -> None:
         training, schedule = self._training, self._schedule
         training.learner.journal.begin(Phase.TRIAL)
         usual, most = int(_TRIAL_SHARE * schedule.steps / self._sides), min(most, schedule.remaining)
-        winner = hold_trial(policy, training.champion, self._player, usual, most, self._copies)
+        winner = hold_trial(challenger, training.champion, self._player, usual, most, self._copies)
+        self._conclude(winner, challenger)
+
+    def _conclude(self, winner: Champion | None, challenger: Champion) -> None:
+        """Act on a trial's verdict. If the challenger won, try to confirm the target with it."""
         if winner is None:
             return
-        training.history.add_trial(schedule.steps, winner.returns, winner.lengths)
-        schedule.last_verdict, target = schedule.steps, schedule.target
-        training.champion = winner if training.keep_best else None
-        if target is not None and winner.policy is policy and can_confirm(target, winner, schedule.remaining):
+        training, schedule, target = self._training, self._schedule, self._schedule.target
+        best, policy = winner.whole_episodes(), challenger.policy
+        training.history.add_trial(schedule.steps, best.returns, best.lengths)
+        # A winner with no whole episode has no record to defend, so the latest rules then act.
+        training.champion = best if training.keep_best and best.returns else None
+        training.challenger, schedule.last_verdict = None, schedule.steps
+        if target is not None and winner is challenger and can_confirm(target, best, schedule.remaining):
             first = _CONFIRMING_SEEDS - _TRIAL_SEEDS + schedule.steps
             if seen := confirms(target, self._player(policy), first, schedule.remaining, schedule.steps):
                 schedule.reached, schedule.confirming_episodes = True, seen.count
@@ -206,7 +234,9 @@ class Run:
     def _player(self, policy: Policy) -> Play:
         """Asked for an episode, it plays that and the following ones, one in each copy."""
         play, schedule = self._stage.player([apart(policy) for _ in range(self._copies)]), self._schedule
-        horizon, played = 0 if self._time_limit else self._training.history.horizon, dict[int, Outcome]()
+        history, played = self._training.history, dict[int, Outcome]()
+        # With no time limit, rules that go round in circles could otherwise never be judged.
+        horizon = 0 if self._time_limit else history.horizon or max(HORIZON, 2 * history.longest)
 
         def counted(number: int, cap: int) -> Outcome:
             if number not in played:

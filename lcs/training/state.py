@@ -62,6 +62,8 @@ class Training:
     ----------
     champion
         The best rules that trials have found, if `keep_best`.
+    challenger
+        The rules in a trial that one call of `learn` was too short for, and that the next goes on with.
     first_rules
         A hash of the file of rules that it started from: "" if there was none, and None if unknown.
     latest
@@ -76,6 +78,7 @@ class Training:
     schedule: Schedule
     history: History
     champion: Champion | None = None
+    challenger: Champion | None = None
     first_rules: str | None = ""
     latest: Policy | None = None
 
@@ -102,9 +105,14 @@ class Training:
 
     @property
     def policy(self) -> Policy:
-        """The best rules found, or the latest if there has been no verdict for a long while."""
-        if self.champion is not None and 2 * self.schedule.last_verdict >= self.schedule.steps:
+        """The best rules found, or the latest if none have been tried."""
+        if self.champion is not None:
             return self.champion.policy
         if self.latest is None:
             self.latest = self.learner.policy()
         return self.latest
+
+    def forget_records(self) -> None:
+        """Keep the best rules, but not their returns, which were earned on another task."""
+        self.champion = self.champion and Champion(self.champion.policy, is_given=True)
+        self.challenger = None

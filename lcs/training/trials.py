@@ -1,122 +1,128 @@
 """Trials between the latest rules and the best found so far, and the confirmation of a target."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from lcs.policy import Policy
 from lcs.training.playing import Outcome
-from lcs.training.racing import VOID, Tally, race
+from lcs.training.racing import Tally
 
 Play = Callable[[int, int], Outcome]  # takes the episode's number, which fixes its seed, and a cap
 
 _FEWEST_EPISODES, _MOST_EPISODES = 5, 3_000
-_CLEARLY = 2.5  # standard errors behind, at which a challenger is dropped early
-_LENIENCY = 0.5  # standard errors: the champion's record was picked for being high, and so flatters it
+ENOUGH_UNPAIRED = 10  # episodes on each side, where the two did not play from the same seeds
+_MOST_OF_A_RECORD = 0.75
+_CLEARLY = 2.5  # standard errors
 _HASTE = 1e-9  # a step: between equal returns, the sooner gain or the later loss wins
 _CONFIRMING_EPISODES, _CONFIRMING_STEPS = 20, 5_000
 _MOST_FLAWLESS_STEPS = 50_000
 _BEYOND_DOUBT = 3.0  # standard errors: a run tries many times, so two would now and then pass by luck
 
 
-@dataclass(frozen=True)
+@dataclass
 class Champion:
-    """A policy and its record on the trial episodes 0, 1, 2 and so on."""
+    """A policy and its record on the trial episodes 0, 1, 2 and so on.
+
+    Attributes
+    ----------
+    is_given
+        Whether it holds its place without having won a trial here, as the rules of a file do.
+    cut_off
+        The episodes of a challenger's record that the budget ended, after they had outlasted the champion's.
+    """
 
     policy: Policy
     returns: list[float] = field(default_factory=list)
     lengths: list[int] = field(default_factory=list)
+    is_given: bool = False
+    cut_off: list[int] = field(default_factory=list)
 
     @property
     def mean(self) -> float:
         return sum(self.returns) / len(self.returns) if self.returns else -math.inf
 
     def steps(self, copies: int) -> int:
-        """Return what it takes to play the record again, if copies play in heats and wait for the slowest."""
+        """Return what it takes to play the record again, if copies play together and wait for the slowest."""
         return copies * sum(max(self.lengths[n : n + copies]) for n in range(0, len(self.lengths), copies))
 
-    def enter(self, number: int, outcome: Outcome) -> None:
-        """Add an episode to the record, if it is the next one and was finished."""
-        if outcome.finished and number == len(self.returns):
+    def enter(self, number: int, outcome: Outcome, rival_lengths: Sequence[int] = ()) -> None:
+        """Add the next episode to the record, if it was finished or outlasted the rival's."""
+        has_outlasted = number < len(rival_lengths) and outcome.length > rival_lengths[number]
+        if number == len(self.returns) and (outcome.finished or has_outlasted):
             self.returns.append(outcome.total_reward)
             self.lengths.append(outcome.length)
+            self.cut_off += [] if outcome.finished else [number]
+
+    def whole_episodes(self) -> "Champion":
+        """Return the record up to the first episode that was cut off."""
+        count = min(self.cut_off, default=len(self.returns))
+        return replace(self, returns=self.returns[:count], lengths=self.lengths[:count], cut_off=[])
 
 
 def hold_trial(
-    policy: Policy,
+    challenger: Champion,
     champion: Champion | None,
     player: Callable[[Policy], Play],
     usual: int,
     most: int,
     copies: int = 1,
 ) -> Champion | None:
-    """Play `policy` and the champion on the same episodes, and return the winner; None without evidence.
+    """Extend both records on the same episodes, and return the winner; None if it is not yet known.
 
-    The trial covers the champion's record, and goes on until it has taken the `usual` steps, so that
-    a lucky start is found out. It never takes over `most`.
+    This is the one rule by which the best rules are replaced. A challenger wins if it is clearly ahead.
+    Against a champion that has itself only won a trial, it is enough to play most of that champion's
+    record and not be behind.
+
+    The trial goes on until it has taken the `usual` steps, so that a lucky start is found out. It never
+    takes over `most`.
     """
-    trial, lead = _Trial(policy, champion, player, most, copies), Tally()
-    for lead in race(trial.challenge, trial.defend, trial.heats(usual)):
-        is_behind = 4 * trial.spent >= usual and lead.count >= 3 and lead.bound(_CLEARLY) < 0
-        if is_behind or not all(outcome.finished for outcome in trial.last.values()):
+    rival = champion or Champion(challenger.policy)
+    record, lead, spent = len(rival.returns), Tally(), 0
+    sides = [(challenger, player(challenger.policy), rival.lengths)]
+    if champion is not None:
+        sides.append((champion, player(champion.policy), []))
+    for first in range(0, _MOST_EPISODES, copies):
+        if spent >= usual and first >= max(_FEWEST_EPISODES, record):
             break
-    if lead.count:
-        return trial.challenger if lead.bound(_LENIENCY) >= 0 else champion
-    return trial.challenger if trial.challenger.returns else None
+        numbers = range(first, first + copies)
+        for side, play, rival_lengths in sides:
+            cap = (most - spent) // copies
+            if len(side.returns) in numbers and cap > 0:
+                outcomes = [play(number, cap) for number in numbers]
+                spent += copies * max(outcome.length for outcome in outcomes)
+                for number, outcome in zip(numbers, outcomes, strict=True):
+                    side.enter(number, outcome, rival_lengths)
+        played = min(len(side.returns) for side, _, _ in sides)
+        for number in range(first, min(played, numbers.stop) if champion else 0):
+            lead.add(_merit(challenger, number) - _merit(rival, number))
+        if played < numbers.stop or (4 * spent >= usual and _is_clear(lead) and lead.mean < 0):
+            break
+    if champion is None:
+        return challenger if challenger.returns else None
+    if _is_clear(lead):
+        return challenger if lead.mean > 0 else champion
+    if lead.count < (_FEWEST_EPISODES if champion.is_given else max(1, _MOST_OF_A_RECORD * record)):
+        return None
+    return challenger if lead.mean >= 0 and not champion.is_given else champion
 
 
-class _Trial:
-    """The two runners of a trial, which share a budget of `most` steps. A heat is an episode in each copy."""
-
-    def __init__(
-        self,
-        policy: Policy,
-        champion: Champion | None,
-        player: Callable[[Policy], Play],
-        most: int,
-        copies: int,
-    ) -> None:
-        self.challenger, self._champion, self._most, self._copies = Champion(policy), champion, most, copies
-        self._play, self._defend = player(policy), player(champion.policy if champion else policy)
-        self.spent, self.last = 0, dict[int, Outcome]()  # the challenger's latest episodes, by number
-
-    @property
-    def _cap(self) -> int:
-        return (self._most - self.spent) // self._copies
-
-    def heats(self, usual: int) -> Iterator[range]:
-        for number in range(0, _MOST_EPISODES, self._copies):
-            fewest = max(_FEWEST_EPISODES, len(self._champion.returns) if self._champion else 0)
-            if self._cap <= 0 or (self.spent >= usual and number >= fewest):
-                return
-            yield range(number, number + self._copies)
-
-    def challenge(self, heat: Sequence[int]) -> list[float]:
-        self.last = self._run(self.challenger, self._play, heat)
-        return [_merit(total, length) for total, length, _ in self.last.values()]
-
-    def defend(self, heat: Sequence[int]) -> list[float]:
-        """An episode that the budget cut off counts only if it had outlasted the champion's."""
-        if (champion := self._champion) is None:
-            return [VOID] * len(heat)
-        returns, lengths = champion.returns, champion.lengths
-        if len(returns) in heat and self.last[len(returns)].finished and self._cap > 0:
-            self._run(champion, self._defend, heat)
-        return [
-            _merit(returns[n], lengths[n]) if n < len(returns) and (finished or length > lengths[n]) else VOID
-            for n, (_, length, finished) in self.last.items()
-        ]
-
-    def _run(self, runner: Champion, play: Play, heat: Sequence[int]) -> dict[int, Outcome]:
-        outcomes = {number: play(number, self._cap) for number in heat}
-        for number, outcome in outcomes.items():
-            runner.enter(number, outcome)
-        self.spent += self._copies * max(outcome.length for outcome in outcomes.values())
-        return outcomes
+def _is_clear(lead: Tally) -> bool:
+    return lead.count >= 3 and abs(lead.mean) > _CLEARLY * lead.error
 
 
-def _merit(total: float, length: int) -> float:
-    return total * (1 - _HASTE * length)
+def is_outplayed(champion: Champion, returns: Sequence[float]) -> bool:
+    """Say whether these episodes of training, for all their exploration, clearly beat the champion's."""
+    if min(len(returns), len(champion.returns)) < ENOUGH_UNPAIRED:
+        return False
+    error = math.sqrt(sum(np.var(sample, ddof=1) / len(sample) for sample in (returns, champion.returns)))
+    return bool(np.mean(returns) - champion.mean > _CLEARLY * error)
+
+
+def _merit(side: Champion, number: int) -> float:
+    return side.returns[number] * (1 - _HASTE * side.lengths[number])
 
 
 def can_confirm(target: float, champion: Champion, most: int) -> bool:

@@ -56,12 +56,19 @@ def saved_both_ways(**arguments):
     return agent, lcs.load("a.lcs"), lcs.read_rules("a.txt")
 
 
-@pytest.mark.parametrize(
-    "value", [{2: 10}, (3,), {1, 2}, [(1, "a # b")], b"x", "python", "<withheld>", {"A": [1.0, None]}, np.inf]
-)
+@pytest.mark.parametrize("value", [{2: 10}, (3,), {1, 2}, [(1, True)], {3: [1.0, None]}, np.inf])
 def test_arguments_come_back_as_they_were(value):
     for agent in saved_both_ways(goal=value)[1:]:
         assert repr(agent.env.unwrapped.given) == repr({"goal": value})
+
+
+@pytest.mark.parametrize("desc", [["SF", "FG"], ("SF", "FG"), [b"SF", b"FG"], ["S # F", "FFFFG"]])
+def test_text_is_kept_for_the_environments_that_take_no_secret(desc):
+    agent = lcs.ClassifierSystem(gymnasium.make("FrozenLake-v1", desc=desc, map_name="<withheld>"))
+    agent.save("a.lcs")
+    lcs.write_rules(agent, "a.txt")
+    for other in (lcs.load("a.lcs"), lcs.read_rules("a.txt")):
+        assert (other.recipe.arguments["desc"], other.recipe.arguments["map_name"]) == (desc, "<withheld>")
 
 
 @pytest.mark.parametrize("value", [np.arange(2), np.float32(0.1), range(2), [Path("x")]])
@@ -84,6 +91,12 @@ def test_the_same_command_resumes_with_any_literal(run):
         {"DB_PASSWORD": "hunter2"},
         {"broker": {"client_secret": "hunter2"}},
         {"url": "postgres://me:hunter2@database"},
+        {"url": "https://host.invalid/v1?key=hunter2"},
+        {"db": "host=h password=hunter2"},
+        {"headers": [("Authorization", "Bearer hunter2")]},
+        {"word": b"hunter2"},
+        {"allowed": {"hunter2": True}},
+        {"doorPin": 20202},
     ],
 )
 def test_no_credential_is_written(run, arguments):
@@ -91,6 +104,7 @@ def test_no_credential_is_written(run, arguments):
     with zipfile.ZipFile("a.lcs") as file:
         written = file.read("header.json").decode() + Path("a.txt").read_text() + lcs.export_python(agent)
     assert "hunter2" not in written
+    assert "20202" not in written
     (name,) = arguments
     for other in reread:
         assert {"max_tokens", "has_key"} < set(other.recipe.arguments)

@@ -1,11 +1,8 @@
 """An agent in training: what any later learner can take up, and what a checkpoint adds to that."""
 
-import functools
-import hashlib
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, fields
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,19 +20,15 @@ from lcs.population.store import unpack
 from lcs.training.state import Kind, Schedule, Training
 from lcs.training.trials import Champion
 
-
-@functools.cache
-def release_mark() -> str:
-    """Return a hash of the source. Only the code that wrote a learner's arrays is sure of their meaning."""
-    root, digest = Path(__file__).resolve().parents[3], hashlib.sha256()
-    for source in sorted(path.as_posix() for name in ("ga", "lcs") for path in (root / name).rglob("*.py")):
-        digest.update(Path(source).read_text("utf-8").encode())
-    return digest.hexdigest()[:16]
+# Names the meaning of the learners' arrays. Raise it when that changes, and older checkpoints will go on from
+# their rules and stored steps.
+ARRAY_LAYOUT = 3
+_SIDES = ("champion", "challenger")
 
 
 def write_learning(training: Training, name: Callable[[Policy, str], str]) -> dict[str, Any]:
     """Return the record for the header. `name` stores a policy, and returns what it is called."""
-    learner, champion = training.learner, training.champion
+    learner = training.learner
     return {
         "kind": training.kind.name,
         "seed": training.seed,
@@ -47,13 +40,28 @@ def write_learning(training: Training, name: Callable[[Policy, str], str]) -> di
         "schedule": asdict(training.schedule),
         "findings": learner.findings(),
         "rules": name(learner.policy() if training.latest is None else training.latest, "latest"),
-        "champion": champion
-        and {
-            "rules": name(champion.policy, "champion"),
-            "returns": champion.returns,
-            "lengths": champion.lengths,
-        },
+        **{side: _write_record(getattr(training, side), side, name) for side in _SIDES},
     }
+
+
+def _write_record(
+    side: Champion | None, wanted: str, name: Callable[[Policy, str], str]
+) -> dict[str, Any] | None:
+    if side is None:
+        return None
+    episodes = {"returns": side.returns, "lengths": side.lengths, "cut_off": side.cut_off}
+    return {"rules": name(side.policy, wanted), "is_given": side.is_given, **episodes}
+
+
+def _read_record(record: dict[str, Any], policy: Callable[[str], Policy]) -> Champion:
+    pairs = list(zip(record["returns"], record["lengths"], strict=True))
+    return Champion(
+        policy(record["rules"]),
+        returns=[float(total) for total, _ in pairs],
+        lengths=[int(length) for _, length in pairs],
+        is_given=bool(record.get("is_given", not pairs)),
+        cut_off=[int(number) for number in record.get("cut_off", ())],
+    )
 
 
 def write_checkpoint(training: Training, arrays: Arrays) -> dict[str, Any]:
@@ -68,7 +76,7 @@ def write_checkpoint(training: Training, arrays: Arrays) -> dict[str, Any]:
             used = np.flatnonzero(array.any(axis=tuple(range(1, array.ndim))))
             arrays[f"learner.{name}"] = array[: used[-1] + 1 if len(used) else 0]
     exact = {"body": learner.body.to_json(), "parameters": asdict(training.parameters), "shared": shared}
-    return {"steps": record, "mark": release_mark(), "learner": exact}
+    return {"steps": record, "mark": ARRAY_LAYOUT, "learner": exact}
 
 
 def _is_start_of(rows: Any, array: Any) -> bool:
@@ -89,17 +97,15 @@ def read_training(archive: Archive, kind: Kind, policy: Callable[[str], Policy])
         training.learner.take_findings(record["findings"])
     training.latest, training.first_rules = rules, record["first_rules"]
     training.schedule = _read_schedule(record["schedule"])
-    if best := record["champion"]:
-        pairs = list(zip(best["returns"], best["lengths"], strict=True))
-        returns, lengths = [float(total) for total, _ in pairs], [int(length) for _, length in pairs]
-        training.champion = Champion(policy(best["rules"]), returns, lengths)
+    for side in filter(record.get, _SIDES):
+        setattr(training, side, _read_record(record[side], policy))
     return training
 
 
 def _restored(archive: Archive, kind: Kind, rules: Policy) -> Training | None:
     checkpoint = archive.header["checkpoint"]
     try:
-        if checkpoint["mark"] != release_mark():
+        if checkpoint["mark"] != ARRAY_LAYOUT:
             raise ValueError("another release wrote it")
         exact = checkpoint["learner"]
         body = Body.from_json(exact["body"])

@@ -1,5 +1,6 @@
 """A checkpoint's experience, in terms that any learner can take: readings, settings, rewards, endings."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -51,9 +52,9 @@ def put_back(learner: Learner, archive: Archive, record: dict[str, Any]) -> None
         block = slice(first, first + _BLOCK)
         readings = messages[rows[block], : len(starts)] + np.array(starts, np.float64)
         readings[:, detectors.measured] = measured[rows[block]]
-        masks = _masks(forbidden[rows[block]], auctions, learner.effectors.sizes)
+        flags = _flags(forbidden[rows[block]], auctions, learner)
         given = readings, settings[rows[block]], rewards[before[block]], statuses[block]
-        learner.record(*given, action_masks=masks, learn=False)
+        learner.record(*given, forbidden=flags, learn=False)
 
 
 def _calls(order: Ints, endings: Flags) -> tuple[Ints, Ints, Ints]:
@@ -69,10 +70,11 @@ def _calls(order: Ints, endings: Flags) -> tuple[Ints, Ints, Ints]:
     return rows, before, statuses
 
 
-def _masks(forbidden: Flags, auctions: Auctions, sizes: tuple[int, ...]) -> Any:
-    """Turn rows of flags back into action masks. See `lcs.auction.choices.find_winners` for the flags."""
+def _flags(forbidden: Flags, auctions: Auctions, learner: Learner) -> Flags | None:
+    """Turn rows of flags for these auctions into the learner's. `find_winners` describes them."""
     if not forbidden.any():
         return None
+    sizes = learner.effectors.sizes
     first, allowed, counts = auctions.first, forbidden == 0, np.diff(auctions.first).tolist()
     if len(counts) > 1 and allowed[:, first[-1] :].all():
         owners = np.repeat(np.arange(len(counts)), counts)
@@ -85,13 +87,12 @@ def _masks(forbidden: Flags, auctions: Auctions, sizes: tuple[int, ...]) -> Any:
             )
             for part, size in enumerate(sizes)
         ]
-        flat = np.concatenate(by_part, axis=1)
-        if flat.shape[1] != np.prod(sizes, dtype=float):  # else it could be read in two ways
-            return flat
+        return learner.masks.by_part(np.concatenate(by_part, axis=1))
     check_integer("its masks' combinations", int(np.prod(counts, dtype=float)), 1, MAX_COMBINATIONS)
     chosen = np.indices(counts).reshape(len(counts), -1).T + first[:-1]
     open_to = allowed[:, chosen].all(axis=2)
     if allowed.shape[1] > first[-1]:
         open_to &= allowed[:, first[-1] :]
     actions = np.ravel_multi_index(tuple(settings_of(auctions, chosen)[:, : len(sizes)].T), sizes)
-    return open_to[:, np.argsort(actions)].reshape(len(allowed), *sizes, -1).any(axis=-1)
+    by_action = open_to[:, np.argsort(actions)].reshape(len(allowed), math.prod(sizes), -1)
+    return learner.masks.by_combination(by_action.any(axis=-1))

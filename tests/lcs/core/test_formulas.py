@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lcs
+from ga.support.rng import seeded
 from lcs import experience
 from lcs.auction.choices import arrange
 from lcs.auction.decision import Pooling
@@ -18,6 +19,8 @@ from lcs.detectors.formulas import FAR, Kind, Term
 from lcs.detectors.labels import Labels
 from lcs.detectors.naming import bred_feature
 from lcs.detectors.spaces import DetectorSettings, build_detectors
+from lcs.discovery.formulas import Breeder
+from lcs.discovery.survey import _materials
 from lcs.effectors.spaces import EffectorSettings, build_effectors
 from lcs.message_list import STEPS, Body, Register, new_board, post
 from lcs.policy import STATISTICS, Policy
@@ -248,3 +251,14 @@ def test_a_formula_is_named_in_the_environments_words(formula, name):
 )
 def test_a_sight_is_named_by_its_layers(term, name):
     assert body_with([[term]], spaces.Box(0, 2, (5, 5, 2), np.uint8)).fields[-1].name == name
+
+
+@pytest.mark.parametrize("options", [{}, {"categorical": ["obs[0]"]}])
+def test_no_mean_or_sum_of_a_category_is_bred(options):
+    space = spaces.Box(0, 2, (1,)) if options else spaces.MultiDiscrete([3])
+    agent = lcs.ClassifierSystem(observation_space=space, action_space=spaces.Discrete(3), **options)
+    probe, rng = np.arange(9.0)[:, None] % 3, np.random.default_rng(0)
+    breeder = Breeder(_materials(agent.learner.body, probe, rng, remembers=True), seeded(0))
+    kinds = {term.kind for _ in range(300) for term in breeder.fresh()}
+    assert Kind.EARLIER in kinds
+    assert not kinds & {Kind.MEAN, Kind.TOTAL, Kind.READING}

@@ -27,6 +27,13 @@ FORMS = {
     "a list of parts": (PAIR, [[1, 1, 0], [1, 1]], WITHOUT_TWO),
     "a list of like parts": (spaces.MultiDiscrete([3, 3]), [[1, 1, 0], [1, 1, 0]], WITHOUT_TWO),
     "a tuple of two pairs": (spaces.MultiDiscrete([2, 2]), ([1, 0], [1, 1]), {(0, 0), (0, 1)}),
+    "a row for each part": (
+        spaces.MultiBinary(3),
+        np.array([[1, 0], [1, 1], [0, 1]]),
+        {(0, 0, 1), (0, 1, 1)},
+    ),
+    "additive": (spaces.Discrete(3), np.array([0, 0, -np.inf]), {(0,), (1,)}),
+    "additive by part": (PAIR, ([0, 0, -np.inf], [1, 1]), WITHOUT_TWO),
     "combinations in a row": (PAIR, np.int8([1, 1, 1, 0, 0, 0]), {(0, 0), (0, 1), (1, 0)}),
     "combinations in a table": (PAIR, np.int8([[0, 1], [1, 0], [0, 0]]), {(0, 1), (1, 0)}),
     "Gymnasium's for bits": (spaces.MultiBinary(3), np.int8([0, 2, 1]), {(0, 0, 1), (0, 1, 1)}),
@@ -143,6 +150,11 @@ def test_the_best_allowed_combination_wins_however_the_auctions_are_joined(sizes
     [
         (spaces.MultiDiscrete([2, 2]), [1, 0, 1, 1], "could be.*give a tuple"),
         (spaces.MultiDiscrete([2, 2]), [[1, 0], [1, 1]], "could be.*give a tuple"),
+        (spaces.MultiDiscrete([2, 2]), np.array([[0, 1], [0, 1]], bool), "could be.*give a tuple"),
+        (spaces.Discrete(2), [-1e9, 0.0], "only 1 and 0"),
+        (spaces.Discrete(2), [np.nan, 1], "only 1 and 0"),
+        (spaces.Discrete(3), [0, 2, 1], "only 1 and 0"),
+        (spaces.MultiBinary(2), np.int8([3, 1]), "0, 1 or 2"),
         (spaces.MultiBinary(3), [True, False, True], "6 settings"),
         (spaces.Discrete(3), [1, 1], "3 actions"),
         (spaces.Discrete(3), [0, 0, 0], "allows no action"),
@@ -161,3 +173,30 @@ def test_a_bad_mask_is_refused_before_any_action(space, mask, message):
     with pytest.raises(ValueError, match=message):
         agent.predict(0, action_mask=mask)
     assert not env.sent
+
+
+class Nearest(gymnasium.Env):
+    """Pays for the action whose hidden place is nearest the observation. A few, at random, are allowed."""
+
+    observation_space = spaces.Box(0, 1, (1,))
+
+    def __init__(self, allowed):
+        self.action_space, self.allowed = spaces.Discrete(60), allowed
+        self.places = np.random.default_rng(0).permutation(60) / 60
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.shown = self.np_random.random(1, np.float32)
+        return self.shown, {"action_mask": self.np_random.permutation(60) < self.allowed}
+
+    def step(self, action):
+        reward = -abs(self.places[action] - self.shown[0])
+        shown, info = self.reset()
+        return shown, reward, False, False, info
+
+
+def test_a_sparse_mask_helps_and_no_bid_runs_away():
+    few, every = (gymnasium.wrappers.TimeLimit(Nearest(allowed), 20) for allowed in (3, 60))
+    masked, free = (lcs.ClassifierSystem(env, seed=0, ladders=False).learn(12_000) for env in (few, every))
+    assert abs(masked.learner.policy().bids).max() < 100  # the worst reward for ever
+    assert lcs.evaluate(masked, few, 50, seed=1).mean > lcs.evaluate(free, few, 50, seed=1).mean

@@ -1,4 +1,4 @@
-"""What release 0.1.0 saved opens whole."""
+"""What releases 0.1.0 and 0.2.0 saved opens whole."""
 
 import json
 import runpy
@@ -14,6 +14,7 @@ from lcs.experience import stored_times
 FOLDER = Path(__file__).parents[2] / "fixtures" / "version1" / "spaces"
 AGENTS, TASKS, play = map(runpy.run_path(str(FOLDER / "make.py")).get, ("AGENTS", "TASKS", "play"))
 RECORDS = json.loads((FOLDER / "records.json").read_text())
+VERSION2 = FOLDER.parents[1] / "version2"
 pytestmark = pytest.mark.filterwarnings("ignore:this release has no such parameter")
 
 
@@ -71,3 +72,14 @@ def test_a_parameter_that_is_gone_is_named():
 def test_an_agent_on_an_endless_task_is_scored_over_the_horizon():
     assert np.array_equal(lcs.evaluate(load("endless"), episodes=2).lengths, [1_000] * 2)
     assert (load("box").history.horizon, load("box").history.longest) == (0, 3)
+
+
+@pytest.mark.filterwarnings("ignore:this checkpoint goes on from its rules")
+@pytest.mark.parametrize("path", sorted(VERSION2.glob("*.lcs")), ids=lambda path: path.stem)
+def test_an_agent_of_format_2_acts_as_it_did_and_goes_on_learning(path):
+    agent, record = lcs.load(path), json.loads((VERSION2 / "records.json").read_text())[path.stem]
+    assert (len(agent.rules), len(agent.history)) == (record["rules"], record["episodes"])
+    assert runpy.run_path(str(VERSION2 / "make.py"))["play"](agent) == record["actions"]
+    if path.stem != "compact":
+        steps = agent.steps
+        assert agent.learn(300).steps == steps + 300

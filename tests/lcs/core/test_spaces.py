@@ -128,6 +128,8 @@ def test_a_bad_observation_is_named(cartpole, observation, message):
 
 
 def test_values_outside_a_box_are_read_but_outside_a_discrete_refused(cartpole):
-    assert cartpole.predict([0, 0, 9, np.inf])[0] == 1
+    angle, velocity = (feature.thresholds[-1] + 1e-3 for feature in cartpole.policy.fields[2:4])
+    far, near = cartpole.explain([0, 0, 9, np.inf]), cartpole.explain([0, 0, angle, velocity])
+    assert (far.message, far.bids, far.action) == (near.message, near.bids, near.action)
     with pytest.raises(ValueError, match=r"'cell' is 16.*0 to 15"):
         lcs.ClassifierSystem("FrozenLake-v1").predict(np.array([3, 16]))

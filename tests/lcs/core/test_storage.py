@@ -6,6 +6,7 @@ import pickle
 import sys
 import warnings
 import zipfile
+import zlib
 from dataclasses import replace
 
 import gymnasium
@@ -235,3 +236,10 @@ def test_no_altered_header_gets_past_the_checks(saved, data):
         parent, key = node, choices.choice(list(node) if isinstance(node, dict) else range(len(node)))
     parent[key] = data.draw(st.sampled_from([None, -1, 0, 3, 1.5, 10**30, float("nan"), "x", [], {}, True]))
     assert works_or_is_refused(altered(saved, "header.json", json.dumps(header[0])))
+
+
+def test_a_checkpoint_is_marked_by_its_layout_and_not_by_the_source(saved):
+    """If this fails because the learner's arrays have changed, raise `ARRAY_LAYOUT` and update it."""
+    names = " ".join(sorted(loading.from_bytes(saved).learner.arrays()))
+    mark = json.loads(members(saved)["header.json"])["checkpoint"]["mark"]
+    assert (mark, zlib.crc32(names.encode())) == (3, 67336271)

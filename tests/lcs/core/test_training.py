@@ -178,16 +178,23 @@ def playing(returns, length=10):
 )
 def test_trials_compare_episode_by_episode(returns, length, winner):
     champion = Champion("old", [1, 9, 1, 9, 1], [10] * 5)
-    assert hold_trial("new", champion, lambda _: playing(returns, length), 0, 1_000).policy == winner
+    assert (
+        hold_trial(Champion("new"), champion, lambda _: playing(returns, length), 0, 1_000).policy == winner
+    )
 
 
 def test_a_champion_with_a_lucky_start_is_found_out():
     players = {"old": playing([9] * 5 + [0] * 95), "new": playing([5])}
-    assert hold_trial("new", Champion("old", [9] * 5, [10] * 5), players.get, 1_000, 2_000).policy == "new"
+    assert (
+        hold_trial(Champion("new"), Champion("old", [9] * 5, [10] * 5), players.get, 1_000, 2_000).policy
+        == "new"
+    )
 
 
 def test_a_trial_that_finishes_no_episode_gives_no_verdict():
-    assert hold_trial("new", Champion("old", [-20], [20]), lambda _: playing([-5], 20), 0, 5) is None
+    assert (
+        hold_trial(Champion("new"), Champion("old", [-20], [20]), lambda _: playing([-5], 20), 0, 5) is None
+    )
 
 
 def test_a_lucky_mean_does_not_confirm_a_target():

@@ -1,5 +1,6 @@
 """Learning from vector environments, in every autoreset mode."""
 
+import multiprocessing
 import os
 import signal
 from functools import partial
@@ -9,6 +10,7 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium import spaces
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 from gymnasium.wrappers import vector as wrappers
 
@@ -205,8 +207,8 @@ def test_a_trial_plays_whole_heats_and_pays_for_the_slowest():
     def play(number, cap):
         return Outcome(1.0, min(cap, length := 10 + 30 * (number % 4 == 3)), cap >= length)
 
-    assert len(hold_trial("new", None, lambda _: play, 0, 1_000, 4).returns) == 8
-    assert len(hold_trial("new", None, lambda _: play, 0, 300, 4).returns) == 7
+    assert len(hold_trial(Champion("new"), None, lambda _: play, 0, 1_000, 4).returns) == 8
+    assert len(hold_trial(Champion("new"), None, lambda _: play, 0, 300, 4).returns) == 7
     assert Champion("old", [1] * 5, [10, 10, 10, 40, 10]).steps(4) == 200
 
 
@@ -220,3 +222,14 @@ def test_train_keeps_its_copies_when_it_resumes(run):
     run("train lcs/Woods1-v0 --steps 900 --resume --out a.lcs")
     agent = lcs.load("a.lcs")
     assert (agent.steps, agent.schedule.copies, agent.recipe.name) == (900, 2, "lcs/Woods1-v0")
+
+
+def test_copies_that_the_main_script_registered_resume_without_a_fork(tmp_path, monkeypatch):
+    spec = EnvSpec("Mine-v0", "gymnasium.envs.classic_control:CartPoleEnv", max_episode_steps=50)
+    monkeypatch.setitem(gymnasium.registry, spec.id, spec)
+    copies = gymnasium.make_vec(spec.id, 2, vectorization_mode="async")
+    lcs.ClassifierSystem(copies, seed=0).learn(600, checkpoint=tmp_path / "a.lcs", callback=lambda *_: False)
+    copies.close()
+    spawning = multiprocessing.get_context("spawn")
+    monkeypatch.setattr(multiprocessing, "get_context", lambda _: spawning)
+    assert lcs.load(tmp_path / "a.lcs").resume().steps >= 599
