@@ -76,13 +76,16 @@ class Agent:
             self._wrappers = self._wrappers.updated(self._env)
         return self._wrappers
 
-    def set_env(self, env: Source, *, same_wrappers: bool = False) -> None:
-        """Move the agent to another environment with the same spaces and, if asked, the same wrappers."""
+    def set_env(self, env: Source, *, is_own: bool = False) -> None:
+        """Move the agent to another environment with the same spaces.
+
+        With `is_own`, it stands for the one that the agent learnt in, and must have the same wrappers.
+        """
         opened, recipe = open_any(env)
         self._check_fit(opened)
         if self._env is None or env is not self.env:
             self.wrappers.restore(opened)
-        if same_wrappers:
+        if is_own:
             self._wrappers.check(opened)
         self._wrappers = Wrappers.of(opened)
         self._env, self.recipe, self.env_is_borrowed = opened, recipe, not isinstance(env, str | Recipe)
@@ -248,5 +251,5 @@ def _copy(maker: Any, saved: bytes, recipe: Recipe | None, env: Source | None) -
     agent: Agent = maker.from_saved(read_saved(saved, lambda _: maker.kind))
     agent.recipe = recipe  # with any credential, which the saved form leaves out
     if env is not None:
-        agent.set_env(env)
+        agent.set_env(env, is_own=True)
     return agent

@@ -155,13 +155,13 @@ class LearningAgent(Agent):
         self._episode: tuple[float, int] | None = None  # the total reward and length, in the user's loop
         self._on_trial: Actor | None = None  # the best rules, while they play such an episode
 
-    def set_env(self, env: Source, *, same_wrappers: bool = False) -> None:
+    def set_env(self, env: Source, *, is_own: bool = False) -> None:
         before, recipe = self._env, self.recipe
-        super().set_env(env, same_wrappers=same_wrappers)
-        if recipe is None and self.recipe is None:
-            has_moved = before not in (None, self._env)
+        super().set_env(env, is_own=is_own)
+        if recipe is not None and self.recipe is not None:
+            has_moved = not recipe.is_like(self.recipe)
         else:
-            has_moved = recipe is None or not recipe.is_like(self.recipe)
+            has_moved = not is_own and before is not self._env
         if has_moved:
             self.training.forget_records()
 

@@ -58,7 +58,7 @@ def from_bytes(source: bytes | PathLike, env: Source | None = None) -> Agent:
     saved = read_saved(source, lambda name: agent_class(name).kind)
     agent = (agent_class(saved.training.kind.name) if saved.training else Agent).from_saved(saved)
     if env is not None:
-        agent.set_env(env, same_wrappers=True)
+        agent.set_env(env, is_own=True)
     return agent
 
 
