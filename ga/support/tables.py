@@ -40,7 +40,7 @@ _CONTROL = re.compile(r"\x1b\[[\d;]*m|[\x00-\x1f\x7f-\x9f]")
 _SIGNATURES = {  # the first bytes of files that are taken for tables of text
     "a workbook or a zip archive": (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"),
     "a Parquet or Arrow file": (b"PAR1\x15", b"ARROW1"),
-    "an SQLite database": b"SQLite format 3",
+    "an SQLite database": (b"SQLite format 3",),
     "compressed, and not by gzip": (b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd"),
 }
 _NUMERAL = re.compile(
@@ -416,7 +416,8 @@ def _is_header(row: Row, below: list[Row]) -> bool:
     """A header has words above numbers. If there are no numbers, it has words that do not come again."""
     if row.cells == [str(number) for number in range(len(row.cells))] and len(row.cells) > 2:
         return True
-    words = numbers = recurring = 0
+    words = numbers = 0
+    recurring = [other.cells for other in below].count(row.cells) // 2  # once may be a repeated header
     for column, cell in enumerate(row.cells):
         cells = [other.cell(column) for other in below if other.cells != row.cells]
         known = [text for text in cells if text not in MISSING]

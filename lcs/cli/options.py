@@ -108,7 +108,7 @@ def open_model(file: Path) -> Model | None:
 
     if not holds_model(file):
         return None
-    from lcs.tables.storage import read_model
+    from lcs.tables.model import read_model
 
     return read_model(file)[0]
 

@@ -2,15 +2,17 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable
 from typing import Any
 
-_FORMULA_SIGNS = ("=", "+", "-", "@")
+_FORMULA = re.compile(r"[\t\r]|\s*[-+=@]")
+_SIGNED_NUMBER = re.compile(r"[-+](inf|[$€£¥]?[\d.,'’\s]*(e[-+]?\d+)?[%$€£¥]?)", re.IGNORECASE)
 
 
 def text_cell(value: Any) -> Any:
-    """Put an apostrophe before text that a spreadsheet would run as a formula. Numbers pass unchanged."""
-    if isinstance(value, str) and (value.lstrip().startswith(_FORMULA_SIGNS) or value[:1] in ("\t", "\r")):
+    """Put an apostrophe before text that a spreadsheet would run as a formula. Numbers pass, even as text."""
+    if isinstance(value, str) and _FORMULA.match(value) and not _SIGNED_NUMBER.fullmatch(value):
         return f"'{value}"
     return value
 

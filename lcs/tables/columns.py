@@ -1,43 +1,162 @@
-"""The detectors of a table: how the cells of each column become levels, and how a test of them reads."""
+"""The detectors of a table: what a cell means, how a column's cells become levels, and how a test reads."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ga.support.tables import MISSING, is_numeral, parse_numerals
 from lcs.arrays import Floats, Genes, Ints, Levels
 from lcs.detectors.calibration import calibrate
 from lcs.detectors.features import MAX_THRESHOLDS, Feature
-from lcs.population.store import accepts, all_but, pack
+from lcs.population.store import accepts, pack
 
-MISSING, OTHER = "(missing)", "(other)"  # levels of a column of categories; it always has the second
+BLANK = "(missing)"  # the level of missing categories, in a column that had some
+OTHER = "(other)"  # the level of rare and unseen categories, which every column of categories has
 _RARE = 3  # a category with fewer rows counts as `OTHER`, so that no model names a single row
 _MOST_CATEGORIES = 250
 _QUANTILES = 2_048
 _SAMPLE = 200_000  # rows suffice to place thresholds
 _GAP = -1e308  # the threshold that sets missing numbers apart
+_EXACT = 2**53  # floats tell whole numbers apart up to here
+_NEARLY_ALL = 0.9
+_MANY_NUMERALS = 20
+
+
+# The Python export holds a copy of the next three functions, so they use no name but `MISSING`.
+def word_of(cell: object) -> str | None:
+    """Spell a cell, or return None if it is missing."""
+    word = "" if cell is None else str(cell).strip()
+    if isinstance(cell, float):
+        word = word.removesuffix(".0")
+    return None if word in MISSING else word
+
+
+def number_of(cell: object) -> float | None:
+    """Read a number, a flag or a plain numeral, keeping whole numbers exact. Return None for other cells."""
+    word = str(cell).strip().lower()
+    if word in ("true", "false"):
+        return int(word == "true")
+    if word.strip("0123456789+-.e") not in ("", "inf"):
+        return None
+    try:
+        if word.lstrip("+-").isdigit() and len(word) < 38:
+            return int(word)
+        return float(word if isinstance(cell, str) else cell)  # type: ignore[arg-type]
+    except (TypeError, ValueError):
+        return None
+
+
+def category_of(
+    cell: object, names: tuple[str, ...] | set[str], by_number: dict[object, str], blank: str, verbatim: bool
+) -> str:
+    """Return the name by which a column knows a cell, or else the cell's own spelling."""
+    word = word_of(cell)
+    if word is None:
+        return blank
+    if word in names or (verbatim and isinstance(cell, str)):
+        return word
+    return by_number.get(number_of(cell), word)
+
+
+def _meaning(word: str) -> float | str:
+    """Return what the spellings of a category share. A numeral that no float can hold is only a word."""
+    number = number_of(word)
+    if number is None or math.isinf(number) or (isinstance(number, int) and abs(number) >= _EXACT):
+        return word
+    return number
+
+
+def _shortest(words: Collection[str]) -> dict[float | str, str]:
+    """Give each meaning its shortest spelling among these words."""
+    return {_meaning(word): word for word in sorted(sorted(words), key=len, reverse=True)}
 
 
 class Categories(NamedTuple):
-    """A column of words."""
+    """A column of cells, as places among its different values."""
 
-    codes: Ints  # places among the names; -1 for a missing cell
-    names: Sequence[str]
+    codes: Ints  # -1 for a missing cell
+    values: Sequence[Any]
+
+    @classmethod
+    def of(cls, cells: Sequence[str]) -> Categories:
+        places: dict[str, int] = {}
+        return cls(np.array([places.setdefault(cell, len(places)) for cell in cells], np.int64), list(places))
+
+    def merged(self) -> Categories:
+        """Make one value of all the spellings that mean the same, such as 1, "1.0", "001" and "TRUE"."""
+        words = [word_of(value) for value in self.values]
+        spellings = _shortest([word for word in words if word])
+        names = sorted(spellings.values())
+        places = {name: place for place, name in enumerate(names)}
+        codes = [places[spellings[_meaning(word)]] if word else -1 for word in words]
+        return Categories(np.array([*codes, -1])[self.codes], names)
+
+    def counts(self, weights: Floats | None = None) -> NDArray[Any]:
+        return np.bincount(self.codes + 1, weights, len(self.values) + 1)[1:]
+
+    def are_numbers(self) -> bool:
+        """Say whether any word among these cells is a stray one, as it is not among "2", "4" and "more"."""
+        stride = len(self.values) // 1_000 + 1
+        words = [word_of(value) for value in self.values[::stride]]
+        counts = self.counts()[::stride] * [word is not None for word in words]
+        numerals = np.array([is_numeral(word or "") for word in words], np.bool_)
+        share = counts[numerals].sum() / max(counts.sum(), 1)
+        if share >= _NEARLY_ALL or (share > 0.5 and numerals.sum() > _MANY_NUMERALS):
+            return True
+        return all(number_of(word) is not None for word in words if word)
+
+    def numbers(self, column: str) -> NDArray[Any]:
+        """Read the cells as numbers. The message about a word names its column and its row, from 0."""
+
+        def place(code: int) -> str:
+            return f"column {column!r}" + f", row {np.argmax(self.codes == code)}" * (len(self.codes) > 1)
+
+        words = [word_of(value) or "" for value in self.values]
+        return np.append(read_numbers(words, place, "."), np.nan)[self.codes]
 
 
-Cells: TypeAlias = Categories | NDArray[Any]  # an array holds numbers, with NaN for a missing one
+# An array holds numbers, with NaN for a missing one. They are objects if some are too long for floats.
+Cells: TypeAlias = Categories | NDArray[Any]
 
 
 def take(cells: Cells, rows: Any) -> Cells:
     return cells._replace(codes=cells.codes[rows]) if isinstance(cells, Categories) else cells[rows]
 
 
+def are_long(numbers: NDArray[Any]) -> bool:
+    """Say whether these floats may have lost digits of whole numbers."""
+    return bool((np.abs(numbers) >= _EXACT).any())
+
+
+def read_numbers(
+    words: Sequence[str], place: Callable[[int], str], decimal: str | None, comma_usual: bool = False
+) -> NDArray[Any]:
+    """Read numerals as `parse_numerals` does, and flags, infinity and long integers as `number_of` does."""
+    with suppress(ValueError):
+        numbers = parse_numerals(words, place, decimal, comma_usual=comma_usual)
+        if not are_long(numbers):
+            return numbers
+    special = {
+        word: number
+        for word in set(words)
+        if (number := number_of(word)) is not None and (isinstance(number, int) or word[-1].isalpha())
+    }
+    others = ["" if word in special else word for word in words]
+    numbers = parse_numerals(others, place, decimal, comma_usual=comma_usual)
+    exact = np.array(list(map(special.get, words, numbers.tolist())), object)
+    return exact if are_long(exact.astype(float)) else exact.astype(float)
+
+
 class Test(NamedTuple):
-    """What a gene asks of a cell: a number in a range, or a word that is in a list, or not in it."""
+    """What a gene asks of a cell: a number in a range, or a category that is in a list, or not in it."""
 
     missing: bool  # whether a missing cell passes
     above: float | None = None
@@ -50,33 +169,78 @@ class Test(NamedTuple):
 class Column(Feature):
     """A feature that reads a column. With `thresholds` it takes numbers, and without them, categories.
 
+    The defaults of the last three attributes are those of release 0.2.0, whose files lack them.
+
     Attributes
     ----------
     gaps
         Whether some numbers were missing. They then have level 0 to themselves.
     blank
         The level of a missing cell. In a column that had none, this is the median's, or `OTHER`.
+    origin
+        What is subtracted from numbers that differ only in their last digits, as nanosecond times do.
+    other_share
+        The share of the fitted rows whose category counted as `OTHER`.
+    verbatim
+        Whether text must be spelt as it was when fitted, so that "1" and "1.0" are two categories.
     """
 
     gaps: bool = False
     blank: int = 0
+    origin: int = 0
+    other_share: float = 1.0
+    verbatim: bool = True
+
+    @cached_property
+    def lookup(self) -> tuple[tuple[str, ...], dict[Any, str], str, bool]:
+        """What `category_of` needs to know of the column."""
+        by_number = {key: name for key, name in _shortest(self.value_names).items() if key != name}
+        # SQLite keeps 15 digits of a float in a column of text, which is where pandas puts categories.
+        rounded = {float(f"{key:.15g}"): name for key, name in by_number.items() if isinstance(key, float)}
+        return self.value_names, rounded | by_number, self.label(self.blank), self.verbatim
 
     def levels(self, cells: Cells) -> Levels:
         if isinstance(cells, Categories):
             known = {name: level for level, name in enumerate(self.value_names)}
-            by_code = [*(known.get(name, known[OTHER]) for name in cells.names), self.blank]
-            return np.array(by_code, np.uint16)[cells.codes]
-        levels = np.searchsorted(self.cuts, cells).astype(np.uint16).clip(int(self.gaps), None)
-        levels[np.isnan(cells)] = self.blank
+            by_code = [known.get(name, known[OTHER]) for name in self._names(cells)]
+            return np.array([*by_code, self.blank], np.uint16)[cells.codes]
+        numbers = _shifted(cells, self.origin)
+        levels = np.searchsorted(self.cuts, numbers).astype(np.uint16).clip(int(self.gaps), None)
+        levels[np.isnan(numbers)] = self.blank
         return levels
+
+    def _names(self, cells: Categories) -> list[str]:
+        _, by_number, blank, verbatim = self.lookup
+        names = set(self.value_names)
+        return [category_of(value, names, by_number, blank, verbatim) for value in cells.values]
+
+    def read(self, cells: Categories) -> Cells:
+        """Take new cells as numbers or as categories, as the fitted ones were.
+
+        Categories that are mostly unseen are refused, unless they are few, or rare ones were common.
+        """
+        if self.thresholds is not None:
+            return cells.numbers(self.name)
+        names = set(self.value_names)
+        counts = cells.counts() * [word_of(value) is not None for value in cells.values]
+        unseen = counts * [name not in names for name in self._names(cells)]
+        if unseen.sum() > (0.5 + self.other_share) * counts.sum() + 2:
+            known = ", ".join([repr(name) for name in self.value_names if name not in (BLANK, OTHER)][:5])
+            raise ValueError(
+                f"column {self.name!r}: {unseen.sum():,} of its {counts.sum():,} values are unknown to the "
+                f"model, such as {cells.values[unseen.argmax()]!r:.40}; it learnt from values such as "
+                f"{known}. Spell them in that way, or write {OTHER!r} for those that are really new"
+            )
+        return cells
 
     def test(self, low: int, high: int) -> Test:
         passes = accepts(pack(low, high), np.arange(self.size))
         missing = bool(passes[self.blank])
         if self.thresholds is None:
             negated = bool(passes[self.value_names.index(OTHER)])
-            words = {self.value_names[level] for level in np.flatnonzero(passes != negated)} - {MISSING}
-            return Test(missing, words=tuple(sorted(words)), negated=negated)
+            words = [self.value_names[level] for level in np.flatnonzero(passes != negated)]
+            words.sort(key=lambda word: (word == BLANK, word))
+            return Test(missing, words=tuple(words), negated=negated)
         if self.gaps and not high:
             return Test(missing, negated=True)
         above = self.cuts[low - 1] if low > self.gaps else None
@@ -85,14 +249,15 @@ class Column(Feature):
     def describe(self, low: int, high: int) -> str:
         if (low, high) == (0, self.size - 1):
             return ""
+        if self.origin:
+            return replace(self, name=f"{self.name} - {self.origin}", origin=0).describe(low, high)
         test = self.test(low, high)
         if test.words is not None:
-            words = [*test.words, *[MISSING] * (test.missing != test.negated)]
-            if len(words) == 1:
-                return f"{self.name} {'!=' if test.negated else '='} {words[0]}"
-            return f"{self.name} {'not in' if test.negated else 'in'} {{{', '.join(words)}}}"
+            if len(test.words) == 1:
+                return f"{self.name} {'!=' if test.negated else '='} {test.words[0]}"
+            return f"{self.name} {'not in' if test.negated else 'in'} {{{', '.join(test.words)}}}"
         if test.above is None and test.at_most is None:
-            return f"{self.name} {'=' if test.missing else '!='} {MISSING}"
+            return f"{self.name} {'=' if test.missing else '!='} {BLANK}"
         words_of_range = super().describe(low if test.above is not None else 0, high)
         return f"({words_of_range} or missing)" if self.gaps and test.missing else words_of_range
 
@@ -104,19 +269,22 @@ class Column(Feature):
         return ranked, np.argsort(order).astype(np.uint16)
 
 
-def fit_column(name: str, cells: Cells, weights: Floats, levels: int) -> Column:
-    """Make the detector for these cells, which count by their weights, all above 0."""
+def _shifted(numbers: NDArray[Any], origin: int) -> Floats:
+    return np.asarray(numbers.astype(object) - origin if origin else numbers, np.float64)
+
+
+def fit_column(name: str, cells: Cells, counts: Floats, weights: Floats, levels: int) -> Column:
+    """Make the detector for these cells, each of which stands for so many rows, and has a weight above 0."""
     if isinstance(cells, Categories):
-        counts = np.bincount(cells.codes + 1, minlength=len(cells.names) + 1)[1:]
-        common = sorted((-count, word) for word, count in zip(cells.names, counts.tolist(), strict=True))
-        kept = {word for count, word in common[:_MOST_CATEGORIES] if -count >= _RARE} - {MISSING, OTHER}
-        gaps = bool((cells.codes < 0).any())
-        names = (*[MISSING] * gaps, *sorted(kept), OTHER)
-        return Column(name=name, size=len(names), value_names=names, blank=0 if gaps else len(names) - 1)
-    gaps, single, stride = bool(np.isnan(cells).any()), cells.dtype == np.float32, len(cells) // _SAMPLE + 1
-    finite = np.isfinite(cells[::stride])
-    values, places = np.unique(cells[::stride][finite].astype(np.float64), return_inverse=True)
-    typical, cuts = np.zeros(1), tuple[float, ...]()
+        return _fit_categories(name, cells, counts)
+    stride = len(cells) // _SAMPLE + 1
+    origin = _origin(cells[::stride])
+    numbers = _shifted(cells, origin)
+    gaps = bool(np.isnan(numbers).any())
+    finite = np.isfinite(numbers[::stride])
+    values, places = np.unique(numbers[::stride][finite], return_inverse=True)
+    typical = np.zeros(1)
+    cuts: tuple[float, ...] = ()
     if len(values):
         mass = np.bincount(places, weights[::stride][finite]).cumsum()
         typical = values[np.searchsorted(mass, mass[-1] * (np.arange(_QUANTILES) + 0.5) / _QUANTILES)]
@@ -129,35 +297,63 @@ def fit_column(name: str, cells: Cells, weights: Floats, levels: int) -> Column:
         thresholds=(_GAP,) * gaps + cuts,
         ordered=True,
         values=(*values[: int(gaps)].tolist(), *values.tolist()) if is_count else (),  # to read "x = 2"
-        single=single,
+        single=cells.dtype == np.float32,
         gaps=gaps,
     )
-    return column if gaps else replace(column, blank=int(column.levels(typical)[len(typical) // 2]))
+    return replace(column, origin=origin, blank=0 if gaps else int(column.levels(typical)[len(typical) // 2]))
+
+
+def _origin(numbers: NDArray[Any]) -> int:
+    """Return the median of large numbers, if `calibrate` would take its neighbour for a rounding error."""
+    sizes = np.abs(numbers.astype(float))
+    large = np.unique(numbers[(sizes > 1e9) & (sizes < 1e20)])
+    if len(large) < 2:
+        return 0
+    below, median = large[len(large) // 2 - 1 :][:2].tolist()
+    return int(float(median)) if median - below < 4e-12 * abs(median) else 0
+
+
+def _fit_categories(name: str, cells: Categories, counts: Floats) -> Column:
+    rows = cells.counts(counts)
+    common = [place for place in np.argsort(-rows, kind="stable")[:_MOST_CATEGORIES] if rows[place] >= _RARE]
+    gaps = bool((cells.codes < 0).any())
+    names = (*[BLANK] * gaps, *sorted({cells.values[place] for place in common} - {BLANK, OTHER}), OTHER)
+    # pandas reads the word "None" in a file as a missing cell.
+    blank = next(word for word in (BLANK, "None", OTHER) if word in names)
+    return Column(
+        name=name,
+        size=len(names),
+        value_names=names,
+        blank=names.index(blank),
+        other_share=float(1 - rows[common].sum() / max(rows.sum(), 1)),
+        verbatim=False,
+    )
 
 
 def trim(column: Column, genes: Genes) -> tuple[Column, Genes]:
-    """Keep only the thresholds and categories that these genes tell apart, and rewrite the genes to suit."""
+    """Keep only the thresholds that these genes tell apart, and rewrite the genes to suit.
+
+    A column that is tested keeps its categories, so that it can tell which are unseen.
+    """
     different, places = np.unique(genes, return_inverse=True)
     passes = accepts(different[:, None], np.arange(column.size))
-    if column.thresholds is None:
-        told = (passes != passes[:, [column.value_names.index(OTHER)]]).any(axis=0)
-        kept = np.flatnonzero(told | np.isin(column.value_names, [MISSING, OTHER]))
-        names = tuple(column.value_names[level] for level in kept)
-        column = replace(
-            column, size=len(kept), value_names=names, blank=names.index(column.label(column.blank))
-        )
-    elif column.values and not passes.all():
+    if not passes.all() and (column.values or column.thresholds is None):
         return column, genes
-    else:
-        told = (passes[:, 1:] != passes[:, :-1]).any(axis=0)
-        told[: column.gaps] = True
-        kept, cuts = np.flatnonzero([True, *told]), tuple(np.array(column.thresholds)[told].tolist())
-        column = replace(
-            column, size=len(kept), thresholds=cuts, values=(), blank=int(told[: column.blank].sum())
-        )
-    passes = passes[:, kept]
-    low, high = passes.argmax(axis=1), len(kept) - 1 - passes[:, ::-1].argmax(axis=1)
-    rewritten = np.where(
-        passes.sum(axis=1) > high - low, pack(low, high), all_but(passes.argmin(axis=1), len(kept))
+    if column.thresholds is None:
+        column = Column(name=column.name, size=1, value_names=(OTHER,))
+        return column, np.zeros_like(genes)
+    told = (passes[:, 1:] != passes[:, :-1]).any(axis=0)
+    told[: column.gaps] = True
+    kept = np.flatnonzero([True, *told])
+    column = replace(
+        column,
+        size=len(kept),
+        thresholds=tuple(np.array(column.thresholds)[told].tolist()),
+        values=(),
+        blank=int(told[: column.blank].sum()),
+        origin=0 if passes.all() else column.origin,
     )
-    return column, rewritten.astype(np.uint32)[places]
+    passes = passes[:, kept]
+    low = passes.argmax(axis=1)
+    high = len(kept) - 1 - passes[:, ::-1].argmax(axis=1)
+    return column, pack(low, high).astype(np.uint32)[places]

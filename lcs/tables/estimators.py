@@ -1,14 +1,16 @@
-"""Rule models as scikit-learn estimators."""
+"""Rule models as scikit-learn estimators, and how they read data frames and arrays."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import datetime
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
 try:
+    import narwhals.stable.v2 as nw
     import pandas as pd
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 except ImportError as error:
@@ -20,13 +22,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ga.support.files import PathLike
 from lcs.arrays import Floats
-from lcs.tables.columns import Cells
+from lcs.tables.columns import Categories, Cells, Column, are_long
 from lcs.tables.export import python_text, sql_text
-from lcs.tables.frames import as_table, read_cells
-from lcs.tables.learning import Task, learn
-from lcs.tables.model import Model, probabilities
-from lcs.tables.storage import read_model, write_model
-from lcs.tables.views import Account, Scorecard
+from lcs.tables.learning import Task, as_counts, learn
+from lcs.tables.model import Model, probabilities, read_model, write_model
+from lcs.tables.views import RowExplanation, Scorecard
+
+_TIMES = (datetime.date, datetime.time, datetime.timedelta, pd.Period)
 
 
 class _RuleModel(BaseEstimator):  # type: ignore[misc]
@@ -40,23 +42,25 @@ class _RuleModel(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from an array or a DataFrame, with words and missing values as they come."""
-        table = as_table(X, self)
+        """Learn from an array or a data frame, with words and missing values as they come."""
+        table = _as_table(X, self)
         validate_data(self, table, y, skip_check_array=True)
         target = "y" if getattr(y, "name", None) is None else str(y.name)
         y = column_or_1d(y, warn=True)
         check_consistent_length(table, y)
         if (gaps := pd.isna(y)).any():
             raise ValueError(f"the target {target!r} is missing (NaN) in row {gaps.argmax()}")
-        classes, targets, weights = self._targets(y, _weights(sample_weight, len(y)))
+        given = _weights(sample_weight, len(y))
+        # A power of two keeps sums finite, and changes no proportion.
+        classes, targets, weights = self._targets(y, np.ldexp(given, -np.frexp(given.max())[1]))
         if not weights.any():
             raise ValueError("every row's weight is zero")
-        labels = getattr(table, "columns", range(table.shape[1]))
-        names = [label if isinstance(label, str) else f"x{label}" for label in labels]
-        cells = [read_cells(table, place, name) for place, name in enumerate(names)]
+        names = _names(table)
+        cells = [_first_reading(_series(table, place), name) for place, name in enumerate(names)]
+        task = Task(names, cells, target, classes, targets, given, weights)
         seed = self.random_state
         seed = int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31 - 1))
-        self.model_ = learn(Task(names, cells, target, classes, targets, weights), self.max_rules, seed)
+        self.model_ = learn(task._replace(counts=as_counts(task, given)), self.max_rules, seed)
         return self
 
     def _targets(self, y: Any, weights: Floats) -> tuple[list[Any], Floats, Floats]:
@@ -68,14 +72,14 @@ class _RuleModel(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return Scorecard(self.model_)
 
-    def explain(self, row: Any) -> Account:
-        """Account for the prediction for one row: a Series, a dictionary, an array or a table of one row."""
+    def explain(self, row: Any) -> RowExplanation:
+        """Explain the prediction for one row: a Series, a dictionary, an array or a table of one row."""
         if isinstance(row, Mapping | pd.Series):
-            row = pd.DataFrame([dict(row)])
+            row = pd.DataFrame([dict(row)], dtype=object)
         cells, rows = self._cells([list(row)] if np.ndim(row) == 1 else row)
         if rows != 1:
             raise ValueError(f"explain takes one row, not {rows:,}")
-        return Account(self.model_, cells)
+        return RowExplanation(self.model_, cells)
 
     def save(self, path: PathLike) -> None:
         """Write the rules to a file that `lcs.load` opens. It holds no rows."""
@@ -99,12 +103,16 @@ class _RuleModel(BaseEstimator):  # type: ignore[misc]
 
     def _cells(self, X: Any) -> tuple[dict[int, Cells], int]:
         check_is_fitted(self)
-        table, columns = as_table(X, self), self.model_.columns
-        names = list(getattr(self, "feature_names_in_", ()))
-        if names and isinstance(table, pd.DataFrame) and set(names) <= set(table.columns):
-            table = table[names]
+        table = _as_table(X, self)
+        columns = self.model_.columns
+        if isinstance(table, pd.DataFrame):
+            places = {name: place for place, name in enumerate(_names(table))}
+            if len(places) == table.shape[1] and all(column.name in places for column in columns):
+                table = table.iloc[:, [places[column.name] for column in columns]]
         validate_data(self, table, reset=False, skip_check_array=True)
-        return {p: read_cells(table, p, columns[p].name, columns[p]) for p in self.model_.needed}, len(table)
+        return {place: _reading(_series(table, place), columns[place]) for place in self.model_.needed}, len(
+            table
+        )
 
     def _totals(self, X: Any) -> Floats:
         cells = self._cells(X)
@@ -127,7 +135,9 @@ class RuleClassifier(ClassifierMixin, _RuleModel):  # type: ignore[misc]
     def __init__(
         self, max_rules: int | None = None, *, class_weight: Any = None, random_state: Any = None
     ) -> None:
-        self.max_rules, self.class_weight, self.random_state = max_rules, class_weight, random_state
+        self.max_rules = max_rules
+        self.class_weight = class_weight
+        self.random_state = random_state
 
     def _targets(self, y: Any, weights: Floats) -> tuple[list[Any], Floats, Floats]:
         check_classification_targets(y)
@@ -152,7 +162,8 @@ class RuleRegressor(RegressorMixin, _RuleModel):  # type: ignore[misc]
     """Predict a quantity with rules whose points add up. The parameters are as for `RuleClassifier`."""
 
     def __init__(self, max_rules: int | None = None, *, random_state: Any = None) -> None:
-        self.max_rules, self.random_state = max_rules, random_state
+        self.max_rules = max_rules
+        self.random_state = random_state
 
     def _targets(self, y: Any, weights: Floats) -> tuple[list[Any], Floats, Floats]:
         return [], check_array(y, ensure_2d=False, dtype=np.float64, input_name="y"), weights
@@ -165,7 +176,8 @@ class RuleRegressor(RegressorMixin, _RuleModel):  # type: ignore[misc]
 def load_estimator(path: PathLike) -> _RuleModel:
     model, settings = read_model(path)
     estimator = (RuleClassifier if model.classes else RuleRegressor)().set_params(**settings["parameters"])
-    estimator.model_, estimator.n_features_in_ = model, len(model.columns)
+    estimator.model_ = model
+    estimator.n_features_in_ = len(model.columns)
     if settings["named"]:
         estimator.feature_names_in_ = np.array([column.name for column in model.columns], object)
     if model.classes:
@@ -182,3 +194,80 @@ def _weights(given: Any, rows: int) -> Floats:
     if weights.shape != (rows,) or (weights < 0).any():
         raise ValueError(f"sample_weight must have one number, not negative, for each of the {rows:,} rows")
     return weights
+
+
+def _as_table(X: Any, estimator: Any) -> Any:
+    """Return a pandas DataFrame or a two-dimensional array, with at least one row and one column."""
+    if not isinstance(X, pd.DataFrame) and nw.dependencies.is_into_dataframe(X):
+        X = pd.DataFrame({series.name: _to_pandas(series) for series in nw.from_native(X).iter_columns()})
+    if isinstance(X, pd.DataFrame) and X.size:
+        return X
+    if isinstance(X, Sequence):
+        kind = np.asarray(X).dtype.kind
+        if kind == "U" or (kind == "f" and are_long(np.asarray(X))):
+            X = np.array(X, object)  # or numbers would turn into text, and long integers into floats
+    return check_array(X, dtype=None, ensure_all_finite=False, estimator=estimator)
+
+
+def _to_pandas(series: Any) -> Any:
+    """Convert a column of polars, Arrow or the like, whose `to_pandas` needs pyarrow and loses digits."""
+    if series.dtype.is_float() or (series.dtype.is_integer() and not series.null_count()):
+        return series.to_numpy()
+    cells = pd.Series(series.to_list(), dtype=object)
+    return cells.astype("category") if series.dtype in (nw.Categorical, nw.Enum) else cells
+
+
+def _names(table: Any) -> list[str]:
+    labels = getattr(table, "columns", range(table.shape[1]))
+    return [label if isinstance(label, str) else f"x{label}" for label in labels]
+
+
+def _series(table: Any, place: int) -> Any:
+    cells = table.iloc[:, place] if isinstance(table, pd.DataFrame) else table[:, place]
+    if cells.dtype == object and pd.api.types.infer_dtype(cells) == "floating":
+        return pd.Series(cells).to_numpy(float, na_value=np.nan)
+    return cells
+
+
+def _first_reading(cells: Any, name: str) -> Cells:
+    """Read a column as numbers or as categories, whichever suits its type and its cells."""
+    if cells.dtype.kind in "iufb":
+        return _numbers(cells)
+    found = _categories(cells, name)
+    if str(cells.dtype).startswith(("category", "dictionary")):
+        return found.merged()
+    if any(isinstance(value, _TIMES) for value in found.values):
+        raise ValueError(f"column {name!r} holds dates or times; turn it into real numbers or words first")
+    if not found.are_numbers():
+        return found.merged()
+    try:
+        return found.numbers(name)
+    except ValueError as error:
+        raise ValueError(f"{error}; mend it, or give the column the dtype 'category'") from None
+
+
+def _reading(cells: Any, column: Column) -> Cells:
+    """Read a column in the way that it was fitted."""
+    if column.thresholds is not None and cells.dtype.kind in "iufb":
+        return _numbers(cells)
+    return column.read(_categories(cells, column.name))
+
+
+def _numbers(cells: Any) -> Cells:
+    dtype = np.float32 if cells.dtype.kind == "f" and getattr(cells.dtype, "itemsize", 8) == 4 else np.float64
+    numbers = np.asarray(
+        cells.to_numpy(dtype, na_value=np.nan) if isinstance(cells, pd.Series) else cells, dtype
+    )
+    if cells.dtype.kind in "iu" and are_long(numbers):
+        return np.where(np.isnan(numbers), np.nan, cells.astype(object))
+    return numbers
+
+
+def _categories(cells: Any, name: str) -> Categories:
+    if cells.dtype.kind in "mMc":
+        raise ValueError(f"column {name!r} holds {cells.dtype}; turn it into real numbers or words first")
+    try:
+        codes, values = pd.factorize(cells)
+    except TypeError as error:
+        raise TypeError(f"in column {name!r}, each argument must be a string or a number: {error}") from None
+    return Categories(codes, [float(v) if isinstance(v, np.floating) else v for v in values.tolist()])

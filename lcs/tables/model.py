@@ -1,16 +1,20 @@
-"""A learnt model: a policy whose actions are the classes, and whose bids are points."""
+"""A learnt model, and its file, which `docs/formats.md` describes."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from ga.support.archive import read_archive, write_archive
+from ga.support.checks import check_integer
 from ga.support.compiled import kernel
+from ga.support.files import PathLike, replacing
 from lcs.arrays import Floats, Genes, Ints, Levels, Words
 from lcs.auction.decision import Pooling
 from lcs.detectors.detection import Detectors
+from lcs.detectors.features import exactly
 from lcs.detectors.layout import Layout
 from lcs.effectors.parts import UNNAMED, Effector, Effectors
 from lcs.message_list import Body
@@ -25,10 +29,12 @@ from lcs.population.store import (
     pack,
     unpack,
 )
-from lcs.tables.cells import as_word
-from lcs.tables.columns import Cells, Column, Test
+from lcs.tables import FORMAT
+from lcs.tables.columns import OTHER, Cells, Column, Test
 
 DECIMALS = 9  # of a class's total, so that the order of adding decides no tie
+VERSION = 2
+_ARRAYS = {"offers": np.int64, "points": np.float64, "rows": np.float64, "right": np.float64}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -63,7 +69,11 @@ class Model:
     @property
     def labels(self) -> tuple[str, ...]:
         """What each total is for."""
-        return tuple(map(as_word, self.classes)) or (self.target,)
+        return tuple(exactly(c) if isinstance(c, float) else str(c) for c in self.classes) or (self.target,)
+
+    def check_classes(self) -> None:
+        if not all(isinstance(label, str | int | float) for label in self.classes):
+            raise ValueError("only a model whose classes are text or numbers can be saved or exported")
 
     @cached_property
     def tests(self) -> Any:
@@ -82,8 +92,9 @@ class Model:
 
     @cached_property
     def policy(self) -> Policy:
-        """The rules as the views take them."""
-        name, values = self.target if self.classes else UNNAMED, tuple(range(len(self.labels)))
+        """The rules as the views take them: the actions are the classes, and the bids are the points."""
+        name = self.target if self.classes else UNNAMED
+        values = tuple(range(len(self.labels)))
         effectors = Effectors((Effector(name=name, values=values, names=self.labels),), Layout(), ("int64",))
         statistics = {
             "strength": self.points,
@@ -103,10 +114,8 @@ class Model:
     @cached_property
     def _population(self) -> Population:
         population = new_population(self.columns, len(self.points))
-        population.conditions[: len(self.points)], population.offers[: len(self.points)] = (
-            self.conditions,
-            self.offers,
-        )
+        population.conditions[: len(self.points)] = self.conditions
+        population.offers[: len(self.points)] = self.offers
         enter(population, np.arange(len(self.points)))
         return population
 
@@ -126,7 +135,8 @@ class Model:
 
     def totals(self, messages: Levels) -> Floats:
         """Return the (rows, labels) sums of the points of the matching rules."""
-        totals, population = np.zeros((len(messages), len(self.labels))), self._population
+        totals = np.zeros((len(messages), len(self.labels)))
+        population = self._population
         scratch = np.zeros_like(population.alive), np.zeros_like(population.offers)
         _add_up(population, np.array(self.points), messages, totals, *scratch)
         return totals.round(DECIMALS) if self.classes else totals
@@ -138,11 +148,6 @@ def probabilities(totals: Floats) -> Floats:
     return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
 
 
-def general(columns: Sequence[Column]) -> Genes:
-    """Return the condition that every row meets."""
-    return np.array([column.size - 1 for column in columns], np.uint32)
-
-
 @kernel
 def _add_up(
     population: Population, points: Floats, messages: Levels, totals: Floats, matched: Words, slots: Ints
@@ -151,3 +156,48 @@ def _add_up(
         match(population, messages[row], matched)
         for slot in slots[: list_slots(matched, 0, 1, slots)]:
             totals[row, population.offers[slot]] += points[slot]
+
+
+def write_model(model: Model, path: PathLike, settings: dict[str, Any], *, overwrite: bool = True) -> None:
+    """`settings` are the estimator's: its "parameters", and whether its columns were "named"."""
+    model.check_classes()
+    header = {
+        "target": model.target,
+        "classes": model.classes,
+        "header": model.header,
+        "columns": [asdict(column) for column in model.columns],
+        "settings": settings,
+    }
+    with replacing(path, overwrite=overwrite) as file:
+        write_archive(file, FORMAT, VERSION, header, {n: getattr(model, n) for n in ("conditions", *_ARRAYS)})
+
+
+def read_model(path: PathLike) -> tuple[Model, dict[str, Any]]:
+    with read_archive(path, FORMAT, VERSION) as archive:
+        header = archive.header
+        columns = tuple(map(_column, header["columns"]))
+        conditions = archive.array("conditions", np.uint32, (None, len(columns)))
+        model = Model(
+            columns=columns,
+            target=header["target"],
+            classes=tuple(header["classes"]),
+            header=tuple(header["header"]),
+            conditions=conditions,
+            **{name: archive.array(name, dtype, (len(conditions),)) for name, dtype in _ARRAYS.items()},
+        )
+        if not 0 <= model.offers.min() <= model.offers.max() < len(model.labels) or not len(model.policy):
+            raise ValueError("a rule names a class that does not exist")  # the policy checks the rest
+        return model, {
+            "parameters": dict(header["settings"]["parameters"]),
+            "named": header["settings"]["named"],
+        }
+
+
+def _column(data: dict[str, Any]) -> Column:
+    plain: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in data.items()}
+    column = Column(**plain)
+    check_integer("the level of a missing cell", column.blank, 0, column.size - 1)
+    check_integer("the levels for gaps", int(column.gaps), 0, column.size - 1)
+    if column.thresholds is None and OTHER not in column.value_names:
+        raise ValueError(f"column {column.name!r} has no level for other categories")
+    return column

@@ -1,4 +1,4 @@
-"""A model's rules, and the account of one prediction, as they print."""
+"""A model's rules, and the explanation of one prediction, as they print."""
 
 import html
 from collections.abc import Mapping
@@ -10,12 +10,12 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from lcs.arrays import Floats
 from lcs.detectors.features import exactly
 from lcs.population.store import accepts
-from lcs.tables.columns import MISSING, Categories, Cells
+from lcs.tables.columns import BLANK, Categories, Cells, word_of
 from lcs.tables.model import Model, probabilities
 from lcs.views.table import Rules, RuleTable, Summary, most_first
 from lcs.views.text import View, count, listing, plain, printable
 
-_SHOWN = 20  # rules of an account
+_SHOWN = 20  # rules of an explanation
 _SHOWN_CLASSES = 5
 _BY_CLASS = ("baseline", "totals", "probabilities")
 
@@ -28,7 +28,8 @@ class Scorecard(Rules):
 
     def __init__(self, model: Model) -> None:
         super().__init__(model.policy)
-        self.model, self.ids = model, np.arange(model.size)
+        self.model = model
+        self.ids = np.arange(model.size)
 
     def __str__(self) -> str:
         return "\n".join([*self.preamble(), "", super().__str__()])
@@ -54,24 +55,28 @@ class Scorecard(Rules):
         tests = []
         for column, test in self.model.tests_of(rule):
             if test.words is not None:
-                asked: dict[str, Any] = {"not_in" if test.negated else "in": test.words}
+                words = tuple(word for word in test.words if word != BLANK)
+                asked: dict[str, Any] = {"not_in" if test.negated else "in": words}
             else:
                 asked = {"in": []} if test.negated else {"above": test.above, "at_most": test.at_most}
+            if column.origin:
+                asked["origin"] = column.origin
             tests.append({"feature": column.name, **asked, "or_missing": test.missing})
         return {"tests": tests, "for": (self.model.classes or self.model.labels)[self.model.offers[rule]]}
 
     def preamble(self) -> list[str]:
         """Say how to use the rules, and give the baseline."""
-        model, start = self.model, slice(self.model.size, None)
+        model = self.model
         baseline = [
-            (model.labels[o], exactly(p))
-            for o, p in zip(model.offers[start], model.points[start], strict=True)
+            (model.labels[model.offers[rule]], exactly(model.points[rule]))
+            for rule in range(model.size, len(model.points))
         ]
         if model.classes:
             use = "Add up the points of those that hold; the highest total wins."
             begin = ", ".join(f"{points} for {model.target} = {label}" for label, points in baseline)
         else:
-            use, begin = "Add the points of those that hold to the baseline.", " = ".join(baseline[0])
+            use = "Add the points of those that hold to the baseline."
+            begin = " = ".join(baseline[0])
         return [f"{count(model.size, 'rule')}. {use}", printable(f"Baseline: {begin}.")]
 
 
@@ -99,7 +104,7 @@ class _Overview(Summary):
         return classes | {"column tested": self.features}
 
 
-class Account(View):
+class RowExplanation(View):
     """Why a model predicts what it does for one row. Print it to read it.
 
     Attributes
@@ -120,10 +125,12 @@ class Account(View):
     top: int | None = _SHOWN
 
     def __init__(self, model: Model, cells: Mapping[int, Cells]) -> None:
-        messages, self._model = model.messages(cells, 1), model
+        self._model = model
+        messages = model.messages(cells, 1)
         ids = np.flatnonzero(accepts(model.conditions[: model.size], messages).all(axis=1))
         self.rules = Scorecard(model).take(ids[np.argsort(-np.abs(model.points[ids]), kind="stable")])
-        totals, keys = model.totals(messages)[0], model.classes or model.labels
+        totals = model.totals(messages)[0]
+        keys = model.classes or model.labels
         self.prediction = model.classes[totals.argmax()] if model.classes else float(totals[0])
         self.baseline = dict(
             zip(keys, self._sums(np.arange(model.size, len(model.points))).tolist(), strict=True)
@@ -147,7 +154,9 @@ class Account(View):
         return {"prediction": self.prediction, **sums, "cells": self.cells, "rules": rules}
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        model, ids, totals = self._model, self.rules.ids, np.array(list(self.totals.values()))
+        model = self._model
+        ids = self.rules.ids
+        totals = np.array(list(self.totals.values()))
         answer = model.labels[totals.argmax()] if model.classes else f"{self.prediction:.12g}"
         chance = f", with probability {self.probabilities[self.prediction]:.1%}" if model.classes else ""
         yield plain(f"{model.target} = {answer}{chance}", "bold")
@@ -171,6 +180,5 @@ class Account(View):
 
 
 def _text(cells: Cells) -> str:
-    if isinstance(cells, Categories):
-        return cells.names[cells.codes[0]] if cells.codes[0] >= 0 else MISSING
-    return MISSING if np.isnan(cells[0]) else str(cells[0]).removesuffix(".0")
+    cell = [*cells.values, None][cells.codes[0]] if isinstance(cells, Categories) else cells[0]
+    return word_of(cell) or BLANK

@@ -11,7 +11,6 @@ import typer
 from ga.cli.options import Json, Seed
 from ga.support.terminal import results
 from lcs.cli.options import AgentFile, AllowImport, EnvArguments, OtherEnv, open_agent, open_model
-from lcs.cli.tables import explain_row
 
 if TYPE_CHECKING:
     from lcs.agents.agent import Agent
@@ -63,6 +62,8 @@ def command(
     if (model := open_model(file)) is not None:
         if state or mask or step:
             raise ValueError("--state, --mask and --step need an agent, and this is the model of a table")
+        from lcs.cli.tables import explain_row
+
         return explain_row(model, words, row, None if everything else top or 10, as_json)
     if row is not None:
         raise ValueError("--row needs the model of a table")

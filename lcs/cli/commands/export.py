@@ -10,7 +10,6 @@ import typer
 from ga.cli.options import Force, check_output
 from ga.support.terminal import progress
 from lcs.cli.options import AgentFile, AllowImport, EnvArguments, OtherEnv, open_agent, open_model
-from lcs.cli.tables import export_model
 
 
 class Format(enum.StrEnum):
@@ -48,6 +47,8 @@ def command(
             raise ValueError(f"{out} would pass for a saved agent: end its name in .txt, .py or .c")
     format_ = format_ or _BY_SUFFIX.get(out.suffix.lower() if out else "", Format.RULES)
     if (model := open_model(file)) is not None:
+        from lcs.cli.tables import export_model
+
         text, size = export_model(model, format_, name), model.size
     elif format_ == Format.SQL:
         raise ValueError("SQL is for the model of a table; export an agent as python, c or rules")

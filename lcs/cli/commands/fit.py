@@ -14,8 +14,7 @@ from ga.support.terminal import progress, results
 from lcs.cli.options import Decimal, Encoding, Header
 
 if TYPE_CHECKING:
-    from lcs.tables.files import Reading
-    from lcs.tables.scoring import Scores
+    from lcs.cli.tables import Reading, Scores
 
 _MOST_NAMES = 12  # in a list, in a terminal
 _LEADING = 5  # rules of a large model
@@ -49,10 +48,9 @@ def command(
 ) -> None:
     """Learn rules that predict one column of a table from the others."""
     from ga.support.tables import read_table
-    from lcs.tables.files import locate, locate_all, read_task
+    from lcs.cli.tables import locate, locate_all, read_task, score
     from lcs.tables.learning import learn
-    from lcs.tables.scoring import score
-    from lcs.tables.storage import write_model
+    from lcs.tables.model import write_model
     from lcs.tables.views import Scorecard
 
     if out is not None and out.exists() and table.exists() and out.samefile(table):
@@ -64,27 +62,27 @@ def command(
         rows, locate(rows, target), locate_all(rows, ignore), locate_all(rows, categories), quantity
     )
     del rows
-    _describe(reading)
     with progress().status("Breeding rules"):
         model = replace(learn(reading.task, max_rules, seed), header=reading.header)
+        if out is not None:  # before anything is printed, which fails if a pipe's reader has gone
+            settings = {"parameters": {"max_rules": max_rules, "random_state": seed}, "named": True}
+            write_model(model, out, settings, overwrite=force)
         scores = score(reading.task, lambda task: learn(task, max_rules, seed), seed)
+    _describe(reading)
     rules = Scorecard(model)
     print("", *rules.preamble(), "", sep="\n")
     rules.table(_LEADING if len(rules) > _WHOLE else None).show()
     _report(scores, "the commonest class" if model.classes else "the mean")
-    if out is None:
-        progress().print("To keep the model, add --out FILE.", style="dim")
-        return
-    settings = {"parameters": {"max_rules": max_rules, "random_state": seed}, "named": True}
-    write_model(model, out, settings, overwrite=force)
-    progress().print(f"Saved {out}.", soft_wrap=True)
+    note = "To keep the model, add --out FILE." if out is None else f"Saved {out}."
+    progress().print(note, soft_wrap=True)
 
 
 def _describe(reading: Reading) -> None:
     from lcs.tables.columns import Categories
     from lcs.views.text import count, plain
 
-    task, console = reading.task, results()
+    task = reading.task
+    console = results()
     kind = f"one of {len(task.classes):,} classes" if task.classes else "a quantity"
     console.print(plain(f"{count(len(task.targets), 'row')}. The target is {task.target}, {kind}."))
     if reading.unlabelled:
@@ -106,7 +104,7 @@ def _report(scores: Scores, guess: str) -> None:
     from lcs.views.text import listing
 
     if not scores.rows:
-        print("\nThere are too few rows to hold any out for a score.")
+        print("\nThere are too few rows to hold any out for a score.", flush=True)
         return
     table = listing(f"On {scores.rows:,} rows held out", "rules", f"baseline ({guess})")
     for name, pair in scores.measures.items():

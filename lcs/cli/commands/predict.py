@@ -22,18 +22,16 @@ def command(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Write CSV with a model's prediction for each row of a table, and each class's probability."""
-    from ga.support.tables import read_table
+    from lcs.cli.tables import header_of, locate_all, read_cells, read_rows
     from lcs.formats.csv_text import text_cell
-    from lcs.tables.files import locate_all, read_cells
-    from lcs.tables.model import probabilities
-    from lcs.tables.storage import read_model
+    from lcs.tables.model import probabilities, read_model
 
     model = read_model(file)[0]
-    expected = [model.columns[place].name for place in model.needed]
-    rows = read_table(table, header=header, expected=expected, decimal=decimal, encoding=encoding)
-    totals, kept = model.totals(model.messages(read_cells(rows, model), len(rows))), locate_all(rows, keep)
+    rows = read_rows(table, model, header, decimal=decimal, encoding=encoding)
+    totals = model.totals(model.messages(read_cells(rows, model), len(rows)))
+    kept = locate_all(rows, keep)
     names = [model.target, *(f"probability of {label}" for label in model.labels if model.classes)]
-    names += [rows.names[place] if rows.names else f"column {place + 1}" for place in kept]
+    names += [header_of(rows)[place] for place in kept]
     if model.classes:
         labels = list(map(text_cell, model.classes))
         columns = [
@@ -47,3 +45,4 @@ def command(
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(map(text_cell, names))
     writer.writerows(zip(*columns, *(map(text_cell, rows.text(place)) for place in kept), strict=True))
+    sys.stdout.flush()  # here, where a broken pipe ends the command quietly

@@ -4,15 +4,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lcs.population.store import accepts, all_but, pack
-from lcs.tables.cells import categories
-from lcs.tables.columns import fit_column, trim
+from lcs.tables.columns import Categories, fit_column, trim
 
 NUMBERS = np.array([0.5, 1.5, 4.5, 6.5, np.nan, 9.5] * 3)
-WORDS = categories(["a", "b", "c", "?", "d"] * 3 + ["rare"])
+WORDS = Categories.of(["a", "b", "c", "?", "d"] * 3 + ["rare"]).merged()
 
 
 def fitted(cells):
-    return fit_column("x", cells, np.ones(len(getattr(cells, "codes", cells))), 32)
+    ones = np.ones(len(getattr(cells, "codes", cells)))
+    return fit_column("x", cells, ones, ones, 32)
 
 
 @pytest.mark.parametrize(

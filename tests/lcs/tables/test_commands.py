@@ -1,6 +1,8 @@
 import asyncio
 import io
 import json
+import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,7 @@ from typer.testing import CliRunner
 
 import lcs
 from lcs.cli import app
+from lcs.cli.commands import fit
 from lcs.views.browser.app import RuleBrowser
 
 
@@ -87,6 +90,78 @@ def test_mistakes_name_the_column_and_line(table, report):
         run("fit", "loans.csv", "--target", "loan", "--out", "m.lcs")
     with pytest.raises(ValueError, match="would replace the table"):
         run("fit", "loans.csv", "--target", "loan", "--out", "loans.csv", "--force")
+
+
+def predicted(*words):
+    out = run("predict", "m.lcs", *words)
+    return pd.read_csv(io.StringIO(out), dtype=str, keep_default_na=False)
+
+
+def test_the_command_and_the_estimator_read_a_file_alike(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = [(zone, flag, plan) for zone in ("007", "2", "3") for flag in ("TRUE", "FALSE") for plan in "aNb"]
+    lines = [f"{z},{f},{p.replace('N', 'None')},{z != '2' and f == 'TRUE' and p != 'N'}" for z, f, p in rows]
+    Path("fit.csv").write_text("\n".join(["zone,member,plan,buys", *lines * 10]))
+    assert "Numbers: member." in run("fit", "fit.csv", "--target=buys", "--categories=zone", "--out=m.lcs")
+    Path("new.csv").write_text("zone,member,plan\n7.0,true,a\n3,1,b\n2.0,True,a\n007,0.0,a\n7,1,None\n")
+    assert predicted("new.csv").buys.tolist() == ["True", "True", "False", "False", "False"]
+    for file in ("fit.csv", "new.csv"):
+        chances = lcs.load("m.lcs").predict_proba(pd.read_csv(file))[:, 1]
+        assert predicted(file)["probability of True"].astype(float).tolist() == chances.round(6).tolist()
+    Path("new.csv").write_text("zone,member,plan\n" + "7,1,A\n" * 9)
+    with pytest.raises(ValueError, match=r"column 'plan': 9 of its 9 values are unknown.*'A'"):
+        predicted("new.csv")
+    assert run("explain", "m.lcs", "zone=7.0", "member=TRUE", "plan=a").startswith("buys = True")
+
+
+def test_each_record_gets_one_prediction_and_numbers_stay_numbers(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("fit.csv").write_text("k,y\n" + "".join(f"{v * 1.5},{'ab'[v > 0]}\n" for v in range(-50, 50)))
+    run("fit", "fit.csv", "--target", "y", "--out", "m.lcs")
+    Path("new.csv").write_text("id,k,note\n#1,-12.5,-1+1\n,,\n#3,,\n\n4,+20,=A1\n")
+    out = predicted("new.csv", "--keep", "id,k,note")
+    assert out[["id", "k", "note"]].to_numpy().tolist() == [
+        ["#1", "-12.5", "'-1+1"],
+        ["", "", ""],
+        ["#3", "", ""],
+        ["4", "+20", "'=A1"],
+    ]
+    Path("new.csv").write_text("k\n-9\n\n9\n")
+    assert predicted("new.csv").y[::2].tolist() == ["a", "b"]
+
+
+def test_a_first_row_of_words_is_not_lost_as_a_header(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("fit.csv").write_text("red,round,apple\nyellow,long,banana\n" * 30)
+    run("fit", "fit.csv", "--target", "last", "--out", "m.lcs")
+    Path("new.csv").write_text("red,round\nyellow,long\n")
+    assert predicted("new.csv")["column 3"].tolist() == ["apple", "banana"]
+
+
+def test_nanosecond_times_in_a_file_are_told_apart(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    ticks = np.arange(200) % 20
+    pd.DataFrame({"t": 1_700_000_000_000_000_000 + ticks, "y": ticks > 6}).to_csv("t.csv", index=False)
+    run("fit", "t.csv", "--target", "y", "--out", "m.lcs")
+    assert predicted("t.csv").y.tolist() == [str(tick > 6) for tick in ticks]
+
+
+def test_the_model_is_saved_though_the_pipe_is_closed(table, monkeypatch):
+    class Closed(io.StringIO):
+        def write(self, text):
+            raise OSError("the reader has gone")
+
+    monkeypatch.setattr(sys, "stdout", Closed())
+    with pytest.raises(OSError, match="has gone"):
+        fit.command(Path("loans.csv"), "loan", out=Path("m.lcs"))
+    assert len(lcs.load("m.lcs").rules_)
+
+
+def test_a_line_of_words_is_not_told_to_become_a_category(table):
+    with Path("loans.csv").open("a") as file:
+        file.write("key,pay,result,job,kids,owed\n")
+    with pytest.raises(ValueError, match=r"line 202.*a title or a header, take it out$"):
+        run("fit", "loans.csv", "--target", "loan")
 
 
 def test_the_summary_of_a_model_speaks_of_its_target(table, report):

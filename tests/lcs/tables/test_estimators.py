@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import lcs
-from lcs.tables import ledger
+from lcs.tables import boosting
 
 
 @pytest.mark.slow
@@ -51,7 +51,7 @@ def test_a_few_different_rows_repeated_are_learnt():
 
 
 def test_a_table_of_several_pages(applicants, monkeypatch):
-    monkeypatch.setattr(ledger, "_PAGE", 700)
+    monkeypatch.setattr(boosting, "_PAGE", 700)
     X, _, risk = applicants(2000)
     for size in (None, 4):
         assert lcs.RuleRegressor(size, random_state=0).fit(X, risk).score(X, risk) > 0.95
@@ -70,7 +70,7 @@ def test_a_short_model_is_the_pattern_and_counts_its_rows():
 
 @pytest.mark.parametrize("size", [None, 6])
 @pytest.mark.parametrize("classes", [0, 2, 4])
-def test_an_account_adds_up_to_the_prediction(applicants, classes, size):
+def test_an_explanation_adds_up_to_the_prediction(applicants, classes, size):
     X, y, risk = applicants(400)
     y = {0: risk + X.income, 2: y, 4: X.children}[classes]
     model = (lcs.RuleClassifier if classes else lcs.RuleRegressor)(size, random_state=0).fit(X, y)
@@ -95,6 +95,34 @@ def test_weights_shift_the_probabilities():
         lcs.RuleClassifier(random_state=0).fit(X, y, sample_weight=np.where(y, 3e-9, 1e-9)),
     ]
     assert [fit.predict_proba([[0]])[0, 1] for fit in fits] == pytest.approx([0.1, 0.5, 0.25], abs=0.01)
+
+
+@pytest.mark.parametrize("plans", [3, 40])
+def test_a_table_of_counts_gives_what_its_rows_give(plans):
+    X = pd.DataFrame({"plan": np.repeat([f"p{n}" for n in range(plans)], 2)})
+    y = np.tile([0, 1], plans)
+    counts = np.resize([900, 100, 100, 900, 500, 500], len(y))
+    repeated = lcs.RuleClassifier(random_state=0).fit(X.loc[X.index.repeat(counts)], y.repeat(counts))
+    weighted = lcs.RuleClassifier(random_state=0).fit(X, y, sample_weight=counts)
+    assert str(weighted.rules_) == str(repeated.rules_)
+    for weights in (counts, counts + 0.5, counts * 1e15, counts * 1e305):
+        model = lcs.RuleClassifier(random_state=0).fit(X, y, sample_weight=weights)
+        assert model.predict_proba(X)[:6:2, 1] == pytest.approx([0.1, 0.9, 0.5], abs=0.02)
+
+
+def test_whole_weights_repeat_rows(applicants):
+    X, y, _ = applicants(100)
+    counts = np.random.default_rng(0).integers(0, 4, 100)
+    repeated = lcs.RuleClassifier(random_state=0).fit(X.loc[X.index.repeat(counts)], y.repeat(counts))
+    weighted = lcs.RuleClassifier(random_state=0).fit(X, y, sample_weight=counts)
+    assert np.array_equal(weighted.predict_proba(X), repeated.predict_proba(X))
+
+
+def test_the_weights_of_a_survey_do_not_teach_noise():
+    rng = np.random.default_rng(0)
+    model = lcs.RuleClassifier(random_state=0)
+    model.fit(rng.normal(size=(600, 8)), rng.random(600) < 0.3, sample_weight=rng.integers(900, 2000, 600))
+    assert np.abs(model.predict_proba(rng.normal(size=(500, 8)))[:, 1] - 0.3).mean() < 0.06
 
 
 def test_the_order_of_rows_and_the_types_of_columns_make_no_difference(applicants):
