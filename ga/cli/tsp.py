@@ -5,12 +5,12 @@ import functools
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ga.cli.ending import conclude
-from ga.cli.operators import Selection, Survival, flag, read_operators
+from ga.cli.operators import Selection, Survival, flag, read_operator, read_operators
 from ga.cli.options import (
     Checkpoint,
     Force,
@@ -89,25 +89,39 @@ def tsp(
         raise ValueError("give either a file of cities or --random N")
     if random is not None and checkpoint and seed is None:
         raise ValueError("--random with --checkpoint needs --seed, to make the same cities again")
-    _check_paths(file, checkpoint, out, plot, force=force)
+    paths = [path.resolve() for path in (file, checkpoint, out, plot) if path]
+    if len(set(paths)) < len(paths):
+        raise ValueError("the input, --checkpoint, --out and --plot must all be different files")
+    check_output(out, force)
+    check_plot(plot, force)
 
-    import ga
-    from ga.tsp.route import positions_of
+    from ga.tsp import Problem, Route, load, solve
 
     operators = read_operators(selection=selection, mutation=mutation, survival=survival)
-    eax = crossover is None or crossover.lower() == "eax"
-    operators |= {"crossover": crossover} if eax else read_operators(crossover=crossover)
-    table: dict[str, Any] = {"geographic": geographic, "decimal": decimal, "encoding": encoding}
-    table |= {"form": form, "columns": columns.split(",") if columns else (), "name_column": name_column}
-    problem = ga.tsp.load(file, **table) if file else ga.tsp.Problem.random(random or 0, seed)
+    if crossover:
+        operators["crossover"] = (
+            "eax" if crossover.lower() == "eax" else read_operator("crossover", crossover)
+        )
+    if file:
+        problem = load(
+            file,
+            form=form,
+            columns=columns.split(",") if columns else (),
+            name_column=name_column,
+            geographic=geographic,
+            decimal=decimal,
+            encoding=encoding,
+        )
+    else:
+        problem = Problem.random(random or 0, seed)
     if plot:
-        positions_of(problem)
+        problem.check_drawable()
     search = functools.partial(
-        ga.tsp.solve,
+        solve,
         problem,
         closed=False if open_path else None,
-        start=None if start is None else _city_named("--start", start, problem),
-        end=None if end is None else _city_named("--end", end, problem),
+        start=_city_named(start, problem),
+        end=_city_named(end, problem),
         **operators,
         population_size=population_size,
         max_seconds=max_seconds,
@@ -120,53 +134,45 @@ def tsp(
         seed=seed,
         progress_bar=sys.stderr.isatty(),
     )
-    outputs: list[Callable[[Route], None]] = [_print_json if as_json else _print]
+    outputs = [functools.partial(_print, as_json)]
     outputs += [
-        functools.partial(_save, how, path, force) for how, path in (("save", out), ("plot", plot)) if path
+        functools.partial(_save, how, path, force)
+        for how, path in ((Route.save, out), (Route.plot, plot))
+        if path
     ]
     conclude(search, outputs, checkpoint)
 
 
-def _check_paths(
-    file: Path | None, checkpoint: Path | None, out: Path | None, plot: Path | None, *, force: bool
-) -> None:
-    paths = [path.resolve() for path in (file, checkpoint, out, plot) if path]
-    if len(set(paths)) < len(paths):
-        raise ValueError("the input, --checkpoint, --out and --plot must all be different files")
-    check_output(out, force)
-    check_plot(plot, force)
-
-
-def _city_named(option: str, name: str, problem: "Problem") -> int:
+def _city_named(name: str | None, problem: "Problem") -> int | None:
     """Find a city by its name, in any letter case if that leaves no doubt."""
-    names = [str(label) for label in problem.names]
-    cities = [city for city, label in enumerate(names) if label == name]
-    cities = cities or [city for city, label in enumerate(names) if label.casefold() == name.casefold()]
-    if len(cities) > 1:
-        raise ValueError(f"{option} {name!r} could be any of {len(cities)} cities")
-    if not cities:
+    if name is None:
+        return None
+    names = list(map(str, problem.names))
+    matches = [city for city, label in enumerate(names) if label == name]
+    matches = matches or [city for city, label in enumerate(names) if label.casefold() == name.casefold()]
+    if len(matches) > 1:
+        raise ValueError(f"{name!r} could be any of {len(matches)} cities")
+    if not matches:
         nearest = difflib.get_close_matches(name, names, n=1)
         hint = f"did you mean {nearest[0]!r}?" if nearest else f"the first is {names[0]!r}"
         raise ValueError(f"no city is named {name!r}; {hint}")
-    return cities[0]
+    return matches[0]
 
 
-def _save(method: str, path: Path, force: bool, route: "Route") -> None:
+def _save(write: Callable[..., None], path: Path, force: bool, route: "Route") -> None:
     check_output(path, force)  # it may have appeared during the run
-    getattr(route, method)(path)
+    write(route, path)
 
 
-def _print_json(route: "Route") -> None:
-    print(route.to_json())
-
-
-def _print(route: "Route") -> None:
-    console, problem = terminal.results(), route.problem
-    names = " -> ".join(map(str, route.names)).encode(console.encoding, "backslashreplace")
-    label = "tour" if route.closed else "path"
-    console.print(f"{label}    {names.decode(console.encoding)}", soft_wrap=not console.is_terminal)
-    if console.is_terminal and problem.positions is not None:
+def _print(as_json: bool, route: "Route") -> None:
+    if as_json:
+        print(route.to_json())
+        return
+    console = terminal.results()
+    say = functools.partial(console.print, soft_wrap=not console.is_terminal)
+    say("tour   " if route.closed else "path   ", " -> ".join(map(str, route.names)))
+    if console.is_terminal and route.problem.positions is not None:
         route.plot()
-    console.print(f"length  {route.length:.12g}{' km' if problem.geographic else ''}")
-    console.print(f"method  {route.method}", soft_wrap=not console.is_terminal)
-    console.print(f"ended   after {route.nit:,} generations: {route.message}")
+    say(f"length  {route.length:.12g}{' km' if route.problem.geographic else ''}")
+    say(f"method  {route.method}")
+    say(f"ended   after {route.nit:,} generations: {route.message}")

@@ -1,8 +1,8 @@
 """The travelling salesman problem: `load` or build a `Problem`, then `solve` it."""
 
 from ga.tsp.problem import Problem
-from ga.tsp.reading import load, load_tour
-from ga.tsp.route import Route
-from ga.tsp.solver import solve
+from ga.tsp.solver import Route, solve
+from ga.tsp.tables import load
+from ga.tsp.tsplib import load_tour
 
 __all__ = ["Problem", "Route", "load", "load_tour", "solve"]

@@ -1,155 +1,164 @@
 """Tables of the distance from each city to each other: square or triangular, with or without names."""
 
-from collections.abc import Iterator
-from itertools import chain
+import re
+from collections.abc import Callable, Iterator
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from ga.arrays import Floats
 from ga.support.tables import MISSING, Row, is_numeral, printable
 from ga.tsp.problem import Problem, check_size
-from ga.tsp.rows import Rows
 
-_MOST_TITLES = 50
+TOP_ROWS = 50  # a table starts within these
+
+# What a matrix may hold in place of a distance.
 _NO_ROAD = {"inf", "Inf", "INF", "infinity", "Infinity", "∞"}
 _BLANK = MISSING | {"-", "--", "–", "—", "x", "X"}
+ZERO = re.compile("^[0.,eE+]+$")
+_DIAGONAL = re.compile("(?i)[0.,e+]+|9{3,}|inf|-1|[-–—x∞]")
 
 
-class Matrix(NamedTuple):
-    """A way to read rows as a matrix: a square of cells, each row's source, and the names of the cities."""
+class MatrixReading(NamedTuple):
+    """A way to read rows as a matrix."""
 
-    cells: list[list[str]]
+    cells: list[list[str]]  # a square
     rows: list[Row]
+    titles: list[Row]
     names: list[str]
     named_twice: bool  # along the top and down the side
 
 
-def find_matrix(rows: Rows, *, certain: bool) -> Matrix | None:
-    """Find a square or a triangle below any titles. Unless `certain`, its diagonal or names must show it."""
-    table = [
-        row for row in rows.all if not (row.looks_like_remark() and len(row.numeric()) * 2 <= len(row.cells))
-    ]
-    return _below_titles(table, certain) or _below_titles(_without_blank_columns(table), certain)
+def find_matrix(rows: list[Row], *, certain: bool = False) -> MatrixReading | None:
+    """Find a square or a triangle below any titles. Unless `certain`, its names or diagonal must show it."""
+    table = [row for row in rows if not row.looks_like_remark() or _is_data(row.cells)]
+    readings = list(_readings(table))
+    while table and not readings and not any(row.cells[0] for row in table):  # an empty first column
+        table = [Row(line, cells[1:]) for line, cells in table]
+        readings = list(_readings(table))
+    shown = [matrix for matrix in readings if matrix.named_twice or _has_diagonal(matrix.cells)]
+    if len({len(matrix.cells) for matrix in shown if not matrix.named_twice}) > 1:
+        raise ValueError(
+            "its first row or column could be names or distances; write in the diagonal of zeros"
+        )
+    return next(iter(shown + readings if certain else shown), None)
 
 
-def _without_blank_columns(table: list[Row]) -> list[Row]:
-    used = sorted({column for row in table[:_MOST_TITLES] for column, cell in enumerate(row.cells) if cell})
-    if not used or len(used) > used[-1]:
+def _readings(table: list[Row]) -> Iterator[MatrixReading]:
+    """Try each row near the top as the first row of distances, with and without names down the side."""
+    if all(len(row.cells) < len(table) - TOP_ROWS for row in table):
+        return
+    above: list[str] = []
+    for start, first in enumerate(table[:TOP_ROWS]):
+        body = table[start:]
+        is_numbering = not first.cells[0] and is_running(first.cells[1:])  # such as ",1,2,3"
+        for sided in () if is_numbering else (False, True):
+            cells = _square([row.cells[sided:] for row in body])
+            size = len(cells)
+            if size < 2 or not all(map(is_figure, (*cells[0][:2], cells[1][0], cells[-1][0]))):
+                continue
+            has_corner = len(above) > size and (not above[0] or (sided and not is_numeral(above[0])))
+            top = above[has_corner:]  # the names along the top, if the row above holds them
+            side = [row.cells[0] for row in body] if sided else []
+            if len(set(top)) == size and sorted(top) == sorted(side):
+                order = [top.index(name) for name in side]
+                cells = cells if top == side else [[row[column] for column in order] for row in cells]
+                yield MatrixReading(cells, body, table[: start - 1], side, True)
+            elif not sided or _are_names(side, size):
+                headed = _are_names(top, size)
+                if headed or not _is_data(above):
+                    names = side or (top if headed else [])
+                    yield MatrixReading(cells, body, table[: start - headed], names, False)
+        if _is_data(above):  # a row of numbers may name the cities, but is never a title
+            return
+        above = first.cells
+
+
+def _is_data(cells: list[str]) -> bool:
+    """Say whether there are several cells, and most of those that are filled are figures."""
+    return len(cells) > 1 and 2 * sum(is_figure(cell) for cell in cells if cell) > sum(map(bool, cells))
+
+
+def _are_names(cells: list[str], count: int) -> bool:
+    return len(cells) == count and (is_running(cells) or not _is_data(cells))
+
+
+def _square(body: list[list[str]]) -> list[list[str]]:
+    """Put each cell in its place in a square, or return no rows. A triangle may lack its diagonal."""
+    count = len(body)
+    steps = {len(below) - len(above) for above, below in pairwise(body)} if count > 2 else set()
+    if steps == {-1} and len(body[-1]) < 2:  # turned half way round, an upper triangle is a lower one
+        return _turned(_square(_turned(body)))
+    if steps == {1} and len(body[0]) < 2:
+        has_diagonal = all(_DIAGONAL.fullmatch(cells[-1]) for cells in body if cells)
+        if has_diagonal and not body[0]:  # the first row is a title
+            return []
+        if body[0] and not has_diagonal:  # the first city has no row
+            body = [[], *body]
+    elif all(len(cells) == count + 1 and not cells[n] for n, cells in enumerate(body)):
+        body = [*body, []]  # the last row of a spreadsheet's upper triangle is blank
+    if len(body) - max(map(len, body)) not in (0, 1):
         return []
-    blank = set(range(used[-1])).difference(used)
-    return [Row(r.line, [cell for n, cell in enumerate(r.cells) if n not in blank or cell]) for r in table]
+    return [cells + [""] * (len(body) - len(cells)) for cells in body]
 
 
-def _below_titles(table: list[Row], certain: bool) -> Matrix | None:
-    readings = []
-    for start, row in enumerate(table[:_MOST_TITLES]):
-        for matrix in _readings(table[start:]):
-            if matrix.named_twice or _has_diagonal(matrix.cells):
-                _check_count(table[:start], len(matrix.cells))
-                return matrix
-            readings.append(matrix)
-        if len(row.cells) > 1 and 2 * len(row.numeric()) > sum(map(bool, row.cells)):
-            break
-    return readings[0] if certain and readings else None
+def is_symmetric(cells: list[list[str]]) -> bool:
+    """Say whether each cell is the same as its mirror image, unless one of the two is blank."""
+    return all(
+        len({row[other], cells[other][one]} - _BLANK) < 2
+        for one, row in enumerate(cells)
+        for other in range(one)
+    )
 
 
-def parse_matrix(rows: Rows, matrix: Matrix) -> Problem:
-    """Read the distances. One that is left out is the same as the way back."""
+def _turned(rows: list[list[str]]) -> list[list[str]]:
+    return [cells[::-1] for cells in reversed(rows)]
+
+
+def _has_diagonal(cells: list[list[str]]) -> bool:
+    """A diagonal is blank or zero, or one filler such as 9999 that is no shorter than any distance."""
+    filler, *others = {ZERO.sub("0", row[n]) for n, row in enumerate(cells)}
+    is_long = len(filler) >= max(3, *map(len, cells[0]))
+    return not others and (filler in _BLANK or is_long or bool(_DIAGONAL.fullmatch(filler)))
+
+
+def read_matrix(matrix: MatrixReading | None, parse: Callable[[list[str], list[Row]], Floats]) -> Problem:
+    """Read the distances. `parse` turns cells of the given rows into numbers."""
+    if not matrix:
+        raise ValueError("its rows are neither a square nor a triangle of distances")
     size = len(matrix.cells)
     check_size(size, matrix=True)
-    cells = list(chain.from_iterable(matrix.cells))
+    for line, (count, *others) in matrix.titles[-1:]:
+        if count.isdecimal() and not others and int(count) != size:
+            raise ValueError(f"line {line} counts {count:.20} cities, but the matrix has {size:,}")
+    cells = list(chain(*matrix.cells))
     cells[:: size + 1] = ["0"] * size
-    no_road = np.fromiter(map(_NO_ROAD.__contains__, cells), np.bool_).reshape(size, size)
+    no_road = np.fromiter(map(_NO_ROAD.__contains__, cells), bool)
     cells = ["" if cell in _BLANK or cell in _NO_ROAD else cell for cell in cells]
-    values = np.where(no_road, np.inf, rows.values(cells, matrix.rows, size))
-    names = [printable(name) or n for n, name in enumerate(matrix.names or [""] * size, start=1)]
-    absent = np.isnan(values)
-    triangle = any(absent[half].all() for half in (np.triu_indices(size, 1), np.tril_indices(size, -1)))
-    if triangle:
-        values = np.where(absent, values.T, values)
+    values = np.where(no_road, np.inf, parse(cells, matrix.rows)).reshape(size, size)
+    names = city_names(matrix.names or [""] * size)
+    for half in (np.tri(size, k=-1, dtype=bool), ~np.tri(size, dtype=bool)):
+        if np.isnan(values[half]).all():  # a triangle stands for equal distances both ways
+            values[half] = values.T[half]
     for one, other in np.argwhere(np.isnan(values))[:1]:
+        place = f"line {matrix.rows[one].line}: " if len(matrix.rows) == size else ""
         raise ValueError(
-            f"line {matrix.rows[one].line}: the distance from {names[one]} to {names[other]} is missing; "
+            f"{place}the distance from {names[one]} to {names[other]} is missing; "
             "write inf if there is no road"
         )
     return Problem.from_matrix(values, names)
 
 
-def _readings(table: list[Row]) -> Iterator[Matrix]:
-    """Try the rows with and without names along the top and down the side."""
-    if max(len(row.cells) for row in table) < len(table) - 2:
-        return
-    corner, *rest = table[0].cells
-    numbered = not corner and _is_running(rest)
-    edges = [(False, False), (True, True), (True, False), (False, True)][numbered:]
-    yield from filter(None, (_reading(table, headed, sided) for headed, sided in edges))
+def city_names(cells: list[str]) -> list[str | int]:
+    """A city with no name gets its number from 1."""
+    return [printable(cell) or number for number, cell in enumerate(cells, start=1)]
 
 
-def _reading(table: list[Row], headed: bool, sided: bool) -> Matrix | None:
-    body = table[headed:]
-    cells = _squared([row.cells[sided:] for row in body])
-    size = len(cells)
-    if size < 2 or not _is_figure(cells[1][0]) or not any(map(is_numeral, cells[0] + cells[1])):
-        return None
-    side = [row.cells[0] for row in body] if sided else []
-    top = table[0].cells if headed else []
-    if len(top) == size + 1 and not is_numeral(top[0]) and (sided or not top[0]):
-        top = top[1:]  # the corner
-    twice = len(set(top)) == size and sorted(top) == sorted(side)
-    if twice:
-        order = [top.index(name) for name in side]
-        cells = cells if top == side else [[row[column] for column in order] for row in cells]
-    elif len(top if headed else side or cells) != size or not all(map(_are_names, filter(None, (top, side)))):
-        return None
-    if len(body) < size:  # a triangle with no diagonal has no line for its first or its last city
-        body = [*body, body[-1]] if cells[0][1] else [body[0], *body]
-    return Matrix(cells, body, side if len(side) == size else top, twice)
-
-
-def _is_figure(cell: str) -> bool:
+def is_figure(cell: str) -> bool:
     return cell in _BLANK or cell in _NO_ROAD or is_numeral(cell)
 
 
-def _is_running(cells: list[str]) -> bool:
+def is_running(cells: list[str]) -> bool:
+    """Say whether the cells count up from 0 or from 1."""
     return any(cells == [str(first + n) for n in range(len(cells))] for first in (0, 1))
-
-
-def _are_names(cells: list[str]) -> bool:
-    return _is_running(cells) or 2 * sum(map(_is_figure, cells)) < len(cells)
-
-
-def _squared(body: list[list[str]]) -> list[list[str]]:
-    """Put each cell in its place in a square, or return no rows. A triangle may lack its diagonal."""
-    count, lengths = len(body), [len(cells) for cells in body]
-    if count > 2 and lengths in (list(range(count, 0, -1)), list(range(count - 1, -1, -1))):
-        bare = not lengths[-1] or not all(_is_nothing(cells[0]) for cells in body)
-        body = [[""] * (number + bare) + cells for number, cells in enumerate(body)]
-        body += [[]] * (bare and lengths[-1])
-    elif count > 2 and lengths == list(range(1, count + 1)) and not all(_is_nothing(c[-1]) for c in body):
-        body = [[], *body]
-    elif set(lengths) == {count + 1} and not any(cells[number] for number, cells in enumerate(body)):
-        body = [*body, []]  # the last row of a spreadsheet's upper triangle is blank
-    if not len(body) - 1 <= max(map(len, body), default=0) <= len(body):
-        return []
-    return [cells + [""] * (len(body) - len(cells)) for cells in body]
-
-
-def _is_nothing(cell: str) -> bool:
-    return cell in _BLANK or not cell.strip("0.,eE+")
-
-
-def _has_diagonal(cells: list[list[str]]) -> bool:
-    """A diagonal is zero or blank, or one filler such as 9999 that is no shorter than any distance."""
-    diagonal = {row[number] for number, row in enumerate(cells)}
-    if diagonal <= _BLANK or all(_is_nothing(cell) and cell not in _BLANK for cell in diagonal):
-        return True
-    filler = diagonal.pop()
-    return not diagonal and (
-        filler in _NO_ROAD or filler == "-1" or len(filler) >= max(3, *map(len, cells[0]))
-    )
-
-
-def _check_count(titles: list[Row], cities: int) -> None:
-    for line, cells in titles[-1:]:
-        if len(cells) == 1 and cells[0].isdecimal() and int(cells[0]) != cities:
-            raise ValueError(f"line {line} counts {cells[0]:.20} cities, but the matrix has {cities:,}")

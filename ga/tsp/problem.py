@@ -3,24 +3,143 @@
 from __future__ import annotations
 
 import hashlib
+import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from numbers import Real
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ga.arrays import Floats, Indices
+from ga.support.compiled import inlined_kernel, kernel
 from ga.support.tables import LARGEST_NUMBER
-from ga.tsp.distances import ON_GLOBE, Distances, Metric, measure, prepare
-from ga.tsp.graphs import distance_matrix
 
 if TYPE_CHECKING:
     import networkx as nx
 
+
+EARTH_RADIUS = 6371.0088  # the mean radius, in kilometres
+_TSPLIB_RADIUS = 6378.388
+_TSPLIB_PI = 3.141592
+_PLACEHOLDER_RATIO = 1 << 24  # a distance that is this many times any other stands for no road
 MOST_CITIES = 100_000
 MOST_MATRIX_CITIES = 5_000
+
+
+class Metric(IntEnum):
+    """How a distance is measured. From `EUC` on, these are TSPLIB's whole-number rules."""
+
+    MATRIX = 0
+    EUCLIDEAN = 1
+    GREAT_CIRCLE = 2
+    EUC = 3
+    CEIL = 4
+    ATT = 5
+    MAN = 6
+    MAX = 7
+    GEO = 8
+
+
+ON_GLOBE = (Metric.GREAT_CIRCLE, Metric.GEO)
+
+
+class Distances(NamedTuple):
+    """A `Metric` and what it measures: a square matrix, or one row of coordinates a city."""
+
+    metric: int
+    values: Floats
+
+
+def prepare(metric: Metric, values: Floats) -> Distances:
+    """Put a matrix or coordinates in the form that `distance` reads, with angles in radians."""
+    if metric is Metric.GREAT_CIRCLE:
+        values = np.radians(values)
+    elif metric is Metric.GEO:  # written as degrees.minutes
+        degrees = np.trunc(values)
+        values = _TSPLIB_PI * (degrees + 5.0 * (values - degrees) / 3.0) / 180.0
+    return Distances(int(metric), np.require(values, np.float64, ["C", "W"]))
+
+
+@inlined_kernel
+def distance(distances: Distances, one: int, other: int) -> float:
+    """Measure the way from one city to another."""
+    metric, values = distances
+    if metric == Metric.MATRIX:
+        return float(values[one, other])
+    if metric == Metric.GREAT_CIRCLE or metric == Metric.GEO:
+        return _on_globe(distances, one, other)
+    squares = 0.0
+    total = 0.0
+    largest = 0.0
+    for axis in range(values.shape[1]):
+        gap = abs(values[one, axis] - values[other, axis])
+        squares = squares + gap * gap
+        total = total + gap
+        largest = max(largest, gap)
+    if metric == Metric.EUCLIDEAN:
+        return math.sqrt(squares)
+    if metric == Metric.CEIL or metric == Metric.ATT:
+        return float(np.ceil(math.sqrt(squares / 10.0 if metric == Metric.ATT else squares)))
+    exact = math.sqrt(squares) if metric == Metric.EUC else total if metric == Metric.MAN else largest
+    return float(np.floor(exact + 0.5))
+
+
+@kernel
+def _on_globe(distances: Distances, one: int, other: int) -> float:
+    metric, angles = distances
+    north, east = angles[one, 0] - angles[other, 0], angles[one, 1] - angles[other, 1]
+    if metric == Metric.GEO:
+        q1, q2, q3 = math.cos(east), math.cos(north), math.cos(angles[one, 0] + angles[other, 0])
+        cosine = max(-1.0, min(1.0, 0.5 * ((1.0 + q1) * q2 - (1.0 - q1) * q3)))
+        return float(np.floor(_TSPLIB_RADIUS * math.acos(cosine) + 1.0))
+    parallels = math.cos(angles[one, 0]) * math.cos(angles[other, 0])
+    haversine = math.sin(north / 2) ** 2 + parallels * math.sin(east / 2) ** 2
+    return 2.0 * EARTH_RADIUS * math.asin(math.sqrt(min(haversine, 1.0)))
+
+
+@kernel
+def measure(distances: Distances, tours: Indices, closed: bool, lengths: Floats) -> None:
+    """Write the length of each row of `tours`, with the way home if `closed`."""
+    cities = tours.shape[1]
+    for row in range(len(tours)):
+        length = 0.0
+        for stop in range(cities if closed and cities > 1 else cities - 1):
+            following = stop + 1 if stop + 1 < cities else 0
+            length += distance(distances, tours[row, stop], tours[row, following])
+        lengths[row] = length
+
+
+def embedding(distances: Distances) -> Floats:
+    """Return a point for each city, no further from another than the cities are. Not for a matrix."""
+    if distances.metric == Metric.ATT:
+        return distances.values / math.sqrt(10.0)
+    if distances.metric not in ON_GLOBE:
+        return distances.values
+    north, east = distances.values.T
+    axes = np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)
+    return np.column_stack([EARTH_RADIUS * axis for axis in axes])
+
+
+def upper_bound(distances: Distances) -> float:
+    """Return a length that no real distance exceeds.
+
+    A matrix often has one huge number, such as 1e18, where there is no road. That does not count: on its
+    scale, every real distance would round to nothing.
+    """
+    metric, values = distances
+    if metric == Metric.MATRIX:
+        sizes = np.abs(values)
+        largest = sizes.max(where=sizes < np.inf, initial=0.0)
+        others = sizes.max(where=values < largest, initial=0.0)
+        return float(others if 0 < others * _PLACEHOLDER_RATIO < largest else largest)
+    if metric in ON_GLOBE:
+        return math.pi * _TSPLIB_RADIUS + 1.0
+    return float(np.ptp(values, axis=0).sum()) + (metric != Metric.EUCLIDEAN)
 
 
 def check_size(cities: int, matrix: bool = False) -> None:
@@ -47,11 +166,11 @@ class Problem:
     """
 
     metric: Metric
-    values: NDArray[np.float64]
+    values: Floats
     name: str = ""
     names: Sequence[Hashable] = ()
     fixed_edges: Sequence[tuple[int, int]] = ()
-    display: NDArray[np.float64] | None = None
+    display: Floats | None = None
     distances: Distances = field(init=False)
 
     def __post_init__(self) -> None:
@@ -86,8 +205,14 @@ class Problem:
 
         Two nodes with no edge are as far apart as the shortest path between them.
         """
-        check_size(len(graph), matrix=True)
-        return cls.from_matrix(distance_matrix(graph, weight), names=graph)
+        edges = list(graph.edges(data=cast(Any, weight)))
+        for one, other, value in edges:
+            if not isinstance(value, Real) or not 0 <= float(value) < np.inf:
+                raise ValueError(
+                    f"edge {one!r}–{other!r} needs a finite {weight!r} of 0 or more, not {value!r}"
+                )
+        direct = road_matrix(edges, list(graph))
+        return from_roads(direct if graph.is_directed() else np.minimum(direct, direct.T), list(graph))
 
     @classmethod
     def random(cls, cities: int, seed: int | None = None) -> Problem:
@@ -120,7 +245,7 @@ class Problem:
         return f"{len(self)} cities #{digest.hexdigest()[:12]}"
 
     @property
-    def positions(self) -> NDArray[np.float64] | None:
+    def positions(self) -> Floats | None:
         """The x and y at which to draw each city, or None for a bare matrix."""
         if self.display is not None or self.metric is Metric.MATRIX:
             return self.display
@@ -128,11 +253,17 @@ class Problem:
             return self.values[:, ::-1]
         return np.column_stack([self.values[:, :2], np.zeros(len(self))])[:, :2]
 
+    def check_drawable(self) -> Floats:
+        """Return `positions`, or raise `ValueError` if there are none."""
+        if self.positions is None:
+            raise ValueError("there is no map to draw: this problem has distances but no coordinates")
+        return self.positions
+
     def length(self, tour: ArrayLike, *, closed: bool = True) -> float:
         """Measure a tour, which lists each city once. An open one does not return to its first city."""
         return float(self.lengths(np.asarray(tour)[np.newaxis], closed=closed)[0])
 
-    def lengths(self, tours: ArrayLike, *, closed: bool = True) -> NDArray[np.float64]:
+    def lengths(self, tours: ArrayLike, *, closed: bool = True) -> Floats:
         """Measure each row of `tours`. This is a vectorised objective for a `ga.Permutation`."""
         rows = np.asarray(tours)
         if rows.shape[1:] != (len(self),) or (np.sort(rows) != np.arange(len(self))).any():
@@ -143,13 +274,14 @@ class Problem:
 
     def _check_fixed_edges(self) -> None:
         """Refuse fixed edges that no tour could keep: a branch, or a loop that leaves cities out."""
+        # In an asymmetric problem, the edges into a city and those out of it are counted apart.
         ends = [(side and not self.symmetric, e[side]) for e in self.fixed_edges for side in (0, 1)]
         for (_, city), count in Counter(ends).items():
             if city not in range(len(self)):
                 raise ValueError(f"a fixed edge names city {city}, outside 0 to {len(self) - 1}")
             if count > 1 + self.symmetric:
                 raise ValueError(f"city {self.names[city]} has more fixed edges than a tour can keep")
-        far_end: dict[int, int] = {}
+        far_end: dict[int, int] = {}  # the other end of each path of fixed edges so far
         for one, other in self.fixed_edges:
             first, last = far_end.pop(one, one), far_end.pop(other, other)
             if first == other or one == other:
@@ -157,7 +289,7 @@ class Problem:
             far_end[first], far_end[last] = last, first
 
 
-def _checked_values(metric: Metric, given: NDArray[Any]) -> NDArray[np.float64]:
+def _checked_values(metric: Metric, given: NDArray[Any]) -> Floats:
     """Return a copy of a matrix or of coordinates that kernels can trust."""
     matrix = metric is Metric.MATRIX
     if given.ndim != 2 or given.shape[1] == 0 or (matrix and given.shape[0] != given.shape[1]):
@@ -177,3 +309,31 @@ def _checked_values(metric: Metric, given: NDArray[Any]) -> NDArray[np.float64]:
         row = np.argmax(outside)
         raise ValueError(f"row {row} is {values[row].tolist()}, not a latitude and a longitude in degrees")
     return values
+
+
+def road_matrix(roads: Iterable[tuple[Any, Any, float]], names: Sequence[Hashable]) -> Floats:
+    """Return the length of the shortest road from each city to each other, or `inf` where there is none."""
+    check_size(len(names), matrix=True)
+    numbers = {name: number for number, name in enumerate(names)}
+    direct = np.full((len(names), len(names)), np.inf)
+    for one, other, length in roads:
+        cell = numbers[one], numbers[other]
+        direct[cell] = min(direct[cell], length)
+    return direct
+
+
+def from_roads(direct: Floats, names: Sequence[Hashable]) -> Problem:
+    """Make a problem of a `road_matrix`, with the length of the shortest path in place of each `inf`."""
+    matrix = direct.copy()
+    np.fill_diagonal(matrix, 0.0)
+    lacking = np.flatnonzero(np.isinf(matrix).any(axis=1))
+    if len(lacking):
+        from scipy.sparse import csgraph
+
+        paths = csgraph.dijkstra(csgraph.csgraph_from_dense(direct, null_value=np.inf), indices=lacking)
+        matrix[lacking] = np.where(np.isinf(matrix[lacking]), paths, matrix[lacking])
+    for one, other in np.argwhere(np.isinf(matrix))[:1]:
+        raise ValueError(f"the graph has no path from {names[one]!r} to {names[other]!r}")
+    if np.array_equal(direct, direct.T):  # a path summed from its two ends can differ in the last digit
+        matrix = np.minimum(matrix, matrix.T)
+    return Problem.from_matrix(matrix, names)

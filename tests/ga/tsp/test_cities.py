@@ -7,7 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ga import tsp
-from ga.tsp import cities
 
 CLEAN = "name,x,y\ndepot,0,0\nmill,1250.5,310.25\nfarm,-40.75,2200\n"
 POINTS = [[0, 0], [1250.5, 310.25], [-40.75, 2200]]
@@ -138,7 +137,7 @@ def test_another_encoding_is_the_users_choice(write):
         ("A,1,oops\nB,5,6", "line 1: this is neither a city nor a known header"),
         ("A,1.5\nB,5,6\nC,7,8", "line 1: a coordinate is missing"),
         ("1.5\n5,6\n7,8", "line 1: a coordinate is missing"),
-        ("7,1,2\n4,5,6", "line 1: any two of its 3 numbers"),
+        ("7,1,2\n4,5,6", "line 1: any two numbers of a row"),
         ("just some words", "no row near the top has two coordinates"),
     ],
 )
@@ -147,9 +146,9 @@ def test_a_malformed_or_doubtful_table_is_refused_by_line(write, text, message):
         tsp.load(write(text))
 
 
-def test_too_many_cities_are_refused_at_the_first_extra_row(write, monkeypatch):
-    monkeypatch.setattr(cities, "MOST_CITIES", 2)
-    with pytest.raises(ValueError, match="line 4: the table passes the limit of 2 cities"):
+def test_too_many_cities_are_refused(write, monkeypatch):
+    monkeypatch.setattr("ga.tsp.problem.MOST_CITIES", 2)
+    with pytest.raises(ValueError, match=r"cities\.txt: .* takes 1 to 2 cities, not 3"):
         tsp.load(write(CLEAN))
 
 

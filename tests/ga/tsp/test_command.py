@@ -65,7 +65,7 @@ def test_the_route_is_drawn_in_the_terminal(capsys):
 )
 def test_mistakes_are_reported_before_the_run(tmp_path, monkeypatch, arguments, message):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.delattr("ga.tsp.assembly.Evolution")
+    monkeypatch.delattr("ga.tsp.solver.TourPopulation")
     (tmp_path / "towns.csv").write_text(TOWNS)
     matrix = "DIMENSION: 2\nEDGE_WEIGHT_TYPE: EXPLICIT\nEDGE_WEIGHT_FORMAT: UPPER_ROW\nEDGE_WEIGHT_SECTION\n5"
     (tmp_path / "matrix.tsp").write_text(matrix)

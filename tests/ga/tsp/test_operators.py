@@ -10,27 +10,20 @@ from hypothesis import strategies as st
 
 from ga.support.rng import seeded
 from ga.tsp import Problem
-from ga.tsp.ab_cycles import find_cycles
-from ga.tsp.child import revert, swap_edges
-from ga.tsp.construction import construct
-from ga.tsp.distances import Metric
-from ga.tsp.eax import blank_workspace
-from ga.tsp.ends import Ends
-from ga.tsp.entropy import blank_census, entropy_change, recount
-from ga.tsp.local_search import blank_agenda, improve
-from ga.tsp.neighbours import NeighbourSearch
-from ga.tsp.network import allows, cost, restate, tour_cost
-from ga.tsp.subtours import join
-from ga.tsp.tours import blank_tour, copy_links, follow, link
+from ga.tsp.eax import apply_e_set, find_ab_cycles, merge_subtours, revert
+from ga.tsp.local_search import construct, copy_links, empty_tour, follow, improve, link, no_active_nodes
+from ga.tsp.network import Ends, cost, is_feasible, neighbour_search, to_network, tour_cost
+from ga.tsp.population import empty_frequencies, empty_workspace, entropy_change, recount
+from ga.tsp.problem import Metric
 
 SEEDS = st.integers(0, 2**32)
 
 
 def prepared(problem, closed=True):
-    network = restate(problem, Ends(closed, None))
-    search = NeighbourSearch(network)
-    search.fill(0, len(network.fixed))
-    return network, search.neighbours
+    network = to_network(problem, Ends(closed, None))
+    neighbours, fill = neighbour_search(network)
+    fill(0, len(network.fixed))
+    return network, neighbours
 
 
 def random_links(count, nodes, seed):
@@ -45,7 +38,7 @@ def edges(links):
 
 
 def cycles_of(a, b, space, seed):
-    found = find_cycles(a, b, space.cycles, len(a), seeded(seed))
+    found = find_ab_cycles(a, b, space.cycles, len(a), seeded(seed))
     return np.split(space.cycles.nodes, space.cycles.bounds[1 : found + 1])[:-1]
 
 
@@ -65,11 +58,11 @@ def test_local_search_shortens_a_tour_and_keeps_it_lawful(cities, symmetric, see
     matrix = np.random.default_rng(seed).integers(0, 50, (cities, cities))
     values = matrix + matrix.T if symmetric else matrix
     network, neighbours = prepared(Problem(metric=Metric.MATRIX, values=values, fixed_edges=[(0, 2), (2, 1)]))
-    tour = blank_tour(len(network.fixed))
+    tour = empty_tour(len(network.fixed))
     construct(network, neighbours, tour, seeded(seed))
     before = tour_cost(network, tour.order)
-    improve(network, neighbours, tour, blank_agenda(len(tour.order), np.zeros(1, bool)))
-    assert allows(network, tour.order)
+    improve(network, neighbours, tour, no_active_nodes(len(tour.order), np.zeros(1, bool)))
+    assert is_feasible(network, tour.order)
     assert tour.position[tour.order].tolist() == list(range(len(tour.order)))
     assert tour_cost(network, tour.order) <= before
 
@@ -77,7 +70,7 @@ def test_local_search_shortens_a_tour_and_keeps_it_lawful(cities, symmetric, see
 @given(st.integers(4, 40), SEEDS)
 def test_ab_cycles_alternate_and_share_out_the_parents_differences(nodes, seed):
     a, b = random_links(2, nodes, seed)
-    cycles = cycles_of(a, b, blank_workspace(nodes), seed)
+    cycles = cycles_of(a, b, empty_workspace(nodes), seed)
     for side, expected in enumerate([edges(a) - edges(b), edges(b) - edges(a)]):
         walked = [
             frozenset(edge) for cycle in cycles for edge in np.roll(cycle, -side).reshape(-1, 2).tolist()
@@ -92,21 +85,21 @@ def test_a_child_is_one_tour_whose_cost_and_entropy_are_as_reckoned(nodes, seed)
 
     network, neighbours = prepared(Problem.random(nodes, seed))
     former, *population = random_links(5, nodes, seed)
-    (a, b), space, census = population[:2], blank_workspace(nodes), blank_census(4, nodes)
+    (a, b), space, frequencies = population[:2], empty_workspace(nodes), empty_frequencies(4, nodes)
     for links in (former, *population[1:]):
-        recount(census, np.full_like(links, -1), links)
-    recount(census, former, a)
+        recount(frequencies, np.full_like(links, -1), links)
+    recount(frequencies, former, a)
     follow(a, space.child.parent)
     copy_links(a, space.child.links)
     for cycle in cycles_of(a, b, space, seed):
-        swap_edges(space.child, cycle)
+        apply_e_set(space.child, cycle)
         swapped = sum(cost(network, *edge) for edge in edges(space.child.links))
-        added = join(network, neighbours, space.child, space.subtours)
-        tour = blank_tour(nodes)
+        added = merge_subtours(network, neighbours, space.child, space.subtours)
+        tour = empty_tour(nodes)
         follow(space.child.links, tour)
-        assert allows(network, tour.order)
+        assert is_feasible(network, tour.order)
         assert tour_cost(network, tour.order) == swapped + added
         expected = entropy([space.child.links, *population[1:]]) - entropy(population)
-        assert entropy_change(census, a, space.child) == pytest.approx(expected)
+        assert entropy_change(frequencies, a, space.child) == pytest.approx(expected)
         revert(space.child, a)
         assert np.array_equal(space.child.links, a)

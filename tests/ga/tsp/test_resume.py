@@ -1,6 +1,8 @@
 import itertools
+import shutil
 import signal
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,7 +10,8 @@ import pytest
 import ga
 from ga import tsp
 from ga.support.archive import read_archive, write_archive
-from ga.tsp import checkpoint, evolution
+from ga.tsp.population import Threads
+from ga.tsp.solver import CHECKPOINT_KIND, CHECKPOINT_VERSION
 
 PROBLEM = tsp.Problem.random(400, seed=0)
 
@@ -40,7 +43,7 @@ def test_a_run_whose_callback_raised_resumes(tmp_path):
 
 @pytest.mark.parametrize(("step", "call"), [("_start_tours", 0), ("_start_tours", 5), ("breed", 3)])
 def test_ctrl_c_inside_a_step_keeps_a_tour_and_resumes(tmp_path, monkeypatch, step, call):
-    share, calls = evolution.Threads.share, itertools.count()
+    share, calls = Threads.share, itertools.count()
 
     def interrupting(threads, jobs, *rest):
         def job(start, stop):
@@ -56,11 +59,20 @@ def test_ctrl_c_inside_a_step_keeps_a_tour_and_resumes(tmp_path, monkeypatch, st
         return share(threads, [job] if chosen else jobs, *rest)
 
     with monkeypatch.context() as patch:
-        patch.setattr(evolution.Threads, "share", interrupting)
+        patch.setattr(Threads, "share", interrupting)
         route = solve(checkpoint=tmp_path / "run.ga")
     assert (route.reason, route.success) == (ga.Reason.INTERRUPTED, False)
     assert route.length == PROBLEM.length(route.tour)
     assert_same(solve(checkpoint=tmp_path / "run.ga", resume=True), solve())
+
+
+def test_a_checkpoint_of_an_earlier_release_resumes(tmp_path):
+    """Releases 0.1.0 and 0.2.0 both write this file after two generations, and go on to this length."""
+    path = shutil.copy(Path(__file__).parents[2] / "fixtures" / "version1" / "tsp.ga", tmp_path)
+    options = {"population_size": 10, "closed": False, "start": 7, "checkpoint": path, "resume": True}
+    seen = []
+    route = solve(tsp.Problem.random(120, seed=0), callback=seen.append, **options)
+    assert (seen[0].nit, route.nit, route.length) == (3, 6, pytest.approx(8084.600374663401))
 
 
 @pytest.fixture
@@ -95,13 +107,13 @@ def test_a_cut_checkpoint_is_refused(saved):
     "alter", [lambda tours: tours * 2, lambda tours: tours // 2, lambda tours: tours[1:]]
 )
 def test_altered_tours_never_reach_a_kernel(saved, alter):
-    with read_archive(saved, checkpoint.KIND, checkpoint.VERSION) as archive:
+    with read_archive(saved, CHECKPOINT_KIND, CHECKPOINT_VERSION) as archive:
         header, tours = archive.header, alter(archive.array("tours", np.int32, (None, None)))
         rest = {
             "history": archive.array("history", float, (2, None)),
             "rng": archive.array("rng", "u8", (1,)),
         }
     with saved.open("wb") as file:
-        write_archive(file, checkpoint.KIND, checkpoint.VERSION, header, {"tours": tours, **rest})
+        write_archive(file, CHECKPOINT_KIND, CHECKPOINT_VERSION, header, {"tours": tours, **rest})
     with pytest.raises(ValueError, match=r"not a tour of this problem|29 tours"):
         solve(checkpoint=saved, resume=True)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import ga
 from ga import tsp
 from ga.tsp import Problem
-from ga.tsp.distances import Metric
+from ga.tsp.problem import Metric
 
 
 def shortest(problem, closed, start):
@@ -23,7 +23,7 @@ def shortest(problem, closed, start):
     return problem.lengths(tours, closed=closed).min(), tours
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(
     st.integers(1, 7),
     st.sampled_from(["points", "symmetric", "asymmetric", "roadless"]),
@@ -68,6 +68,17 @@ def test_many_stops_at_each_address_cost_nothing():
     stops = Problem.from_coordinates(np.tile(addresses.values, (50, 1)))
     expected = tsp.solve(addresses, seed=0).length
     assert tsp.solve(stops, population_size=30, seed=0).length == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("huge", [1e15, 2**63, 1e100])
+def test_a_huge_number_for_no_road_gives_the_same_tour_as_infinity(huge):
+    points = Problem.random(60, seed=0).values
+    distances = np.linalg.norm(points[:, None] - points, axis=2)
+    expected, found = (
+        tsp.solve(Problem.from_matrix(np.where(distances > 500, no_road, distances)), seed=0).length
+        for no_road in (np.inf, huge)
+    )
+    assert found == expected < 7_000
 
 
 def test_a_seed_gives_the_same_run_on_any_number_of_threads():

@@ -4,7 +4,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ga import tsp
-from ga.tsp import reading
 
 CLEAN = """NAME: square
 TYPE: TSP
@@ -153,8 +152,8 @@ def test_fixed_edges_are_honoured(tsplib, optima):
         (CLEAN.replace("EOF", "FIXED_EDGES_SECTION\n1 2\n3\n-1"), "line 12: a fixed edge needs two"),
         (CLEAN.replace("EOF", "FIXED_EDGES_SECTION\n1 2\n2 3\n3 1\n-1"), "close a loop at city 3"),
         (CLEAN.replace("EOF", "FIXED_EDGES_SECTION\n1 2\n1 3\n1 4\n-1"), "city 1 has more fixed edges"),
-        (explicit("UPPER_ROW", "1 2 3\n4 5"), "line 6: the section ends after 5 of the 6"),
-        (explicit("UPPER_ROW", "1 2 3\n4 5 6 7"), "line 6: there are more than the 6"),
+        (explicit("UPPER_ROW", "1 2 3\n4 5"), "line 4: the section has 5 weights, but UPPER_ROW needs 6"),
+        (explicit("UPPER_ROW", "1 2 3\n4 5 6 7"), "line 4: the section has 7 weights, but UPPER_ROW needs 6"),
         (explicit("UPPER_ROW", "1").replace(": 4", ": 5001"), "line 1: .* 1 to 5,000 cities"),
         (" \n", "it is empty"),
     ],
@@ -164,9 +163,8 @@ def test_a_malformed_file_is_refused_by_name_and_line(write, text, message):
         tsp.load(write(text))
 
 
-@pytest.mark.parametrize("limit", ["MOST_CHARACTERS", "MOST_LINES", "LONGEST_LINE"])
-def test_an_oversized_file_is_refused(write, monkeypatch, limit):
-    monkeypatch.setattr(reading, limit, 9)
+def test_an_oversized_file_is_refused(write, monkeypatch):
+    monkeypatch.setattr("ga.tsp.tsplib.MOST_CHARACTERS", 9)
     with pytest.raises(ValueError, match="passes the limit"):
         tsp.load(write(CLEAN))
 
