@@ -1,15 +1,22 @@
-"""What the environments share: labels, text rendering and the reward for reaching a goal."""
+"""What the environments share: labels, text rendering, checks, and a solver for the best policies."""
 
+import operator
 from abc import ABC, abstractmethod
-from typing import Any, TypeVar
+from collections.abc import Callable
+from numbers import Integral
+from typing import Any, SupportsIndex, TypeVar
 
 import gymnasium
+import numpy as np
+from gymnasium.error import ResetNeeded
+from numpy.typing import NDArray
 
-GOAL_REWARD = 1000.0
 NO_EPISODE = "no episode is running: call reset() first"
 
 Observation = TypeVar("Observation")
 Info = dict[str, Any]
+Floats = NDArray[np.float64]
+Policy = Callable[[Any], Any]
 
 
 class TextEnv(gymnasium.Env[Observation, Any], ABC):
@@ -39,6 +46,7 @@ class TextEnv(gymnasium.Env[Observation, Any], ABC):
     effector_names: tuple[str, ...] = ()
     action_names: tuple[str, ...] | dict[str, tuple[str, ...]] = ()
     value_names: dict[str, tuple[str, ...]]
+    _running = False  # whether an episode is under way
 
     def __init__(self, render_mode: str | None) -> None:
         self.render_mode = render_mode
@@ -57,3 +65,84 @@ class TextEnv(gymnasium.Env[Observation, Any], ABC):
         elif self.render_mode is not None:  # not refused sooner, since trainers ask for "rgb_array" unbidden
             raise ValueError(f"render_mode must be 'ansi', 'human' or None, got {self.render_mode!r}")
         return None
+
+
+class DecisionTask(TextEnv[NDArray[Any]]):
+    """A task that can work out its own best known policy."""
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[NDArray[Any], Info]:
+        """Start an episode."""
+        super().reset(seed=seed)
+        self._start()
+        self._running = True
+        if self.render_mode == "human":
+            self.render()
+        return self._observe(), {}
+
+    def step(self, action: Any) -> tuple[NDArray[Any], float, bool, bool, Info]:
+        """Take one decision."""
+        if not self._running:
+            raise ResetNeeded(NO_EPISODE)
+        reward = self._advance(action)
+        if self.render_mode == "human":
+            self.render()
+        return self._observe(), float(reward), not self._running, False, {}
+
+    @abstractmethod
+    def best_policy(self) -> Policy:
+        """Return the best known policy, as a function from an observation to an action."""
+
+    @abstractmethod
+    def _start(self) -> None:
+        """Draw the first state."""
+
+    @abstractmethod
+    def _advance(self, action: Any) -> float:
+        """Check the action, move on and return the reward. Clear `_running` to end the episode."""
+
+    @abstractmethod
+    def _observe(self) -> NDArray[Any]:
+        """Return the observation, in a new array."""
+
+
+def best_actions(look_ahead: Callable[[Floats], Floats], shape: tuple[int, ...]) -> NDArray[np.intp]:
+    """Find each state's action in the policy that earns most per step, by relative value iteration.
+
+    Parameters
+    ----------
+    look_ahead
+        Given each state's value, it returns the expected reward plus next value, ``(actions, *shape)``.
+    shape
+        The shape of the table of states.
+    """
+    values = np.zeros(shape)
+    while True:
+        action_values = look_ahead(values)
+        gains = action_values.max(axis=0) - values
+        if np.ptp(gains) < 1e-7:
+            actions: NDArray[np.intp] = action_values.argmax(axis=0)
+            return actions
+        values += (gains - gains.mean()) / 2  # whole steps would never settle in a periodic task
+
+
+def whole_number(name: str, value: object, low: int, high: int) -> int:
+    """Return `value` as an int, or raise `ValueError` unless it is whole and in ``[low, high]``."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise ValueError(f"{name} must be a whole number from {low:,} to {high:,}, got {value!r}")
+    return int(value)
+
+
+def action_index(action: SupportsIndex, count: int) -> int:
+    """Return `action` as an int, or raise `ValueError` unless it is one of `count` actions."""
+    try:
+        index = operator.index(action)
+    except TypeError:
+        index = -1
+    if 0 <= index < count:
+        return index
+    raise ValueError(f"action must be a whole number from 0 to {count - 1}, got {action!r}")
+
+
+def draw_gauge(level: int, full: int) -> str:
+    """Draw a bar that is filled up to a level."""
+    return f"[{'=' * level:<{full}}] {level}"

@@ -5,9 +5,15 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from envs.checks import action_index, whole_number
-from envs.control import DecisionTask, Floats, Rule, best_actions
-from envs.drawing import draw_gauge
+from envs.base import (
+    DecisionTask,
+    Floats,
+    Policy,
+    action_index,
+    best_actions,
+    draw_gauge,
+    whole_number,
+)
 
 HOURS = 24
 SALE_SHARE = 0.8
@@ -51,7 +57,7 @@ class Battery(DecisionTask):
         self.action_space = spaces.Discrete(len(CHANGES))
         self._start()
 
-    def best_policy(self) -> Rule:
+    def best_policy(self) -> Policy:
         """Return the policy that earns most per hour."""
         actions = best_actions(self._look_ahead, (*PRICES.shape, self.capacity + 1))
 
@@ -68,18 +74,21 @@ class Battery(DecisionTask):
 
     def _look_ahead(self, values: Floats) -> Floats:
         later = MOVES @ np.roll(values, -1, axis=0)
-        wait, buy, sell = worth = np.stack([later] * len(CHANGES))
+        wait, buy, sell = action_values = np.stack([later] * len(CHANGES))
         buy[..., :-1] = wait[..., 1:] - PRICES[..., None]
         sell[..., 1:] = wait[..., :-1] + SALE_SHARE * PRICES[..., None]
-        return worth
+        return action_values
 
     def _start(self) -> None:
-        self.hour, self.charge, self._level = 0, 0, len(_MARKUPS) // 2
+        self.hour = self.charge = 0
+        self._level = len(_MARKUPS) // 2  # of the markup
 
     def _advance(self, action: Any) -> float:
         charge = min(max(self.charge + CHANGES[action_index(action, len(CHANGES))], 0), self.capacity)
-        sold, price = self.charge - charge, float(PRICES[self.hour, self._level])
-        self.hour, self.charge = (self.hour + 1) % HOURS, charge
+        sold = self.charge - charge
+        price = float(PRICES[self.hour, self._level])
+        self.hour = (self.hour + 1) % HOURS
+        self.charge = charge
         self._level = int(MOVES[self._level].cumsum().searchsorted(self.np_random.random(), "right"))
         return sold * price * (SALE_SHARE if sold > 0 else 1)
 

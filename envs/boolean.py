@@ -1,5 +1,6 @@
 """Boolean functions as episodes of one step."""
 
+import bisect
 from abc import abstractmethod
 from typing import SupportsIndex
 
@@ -8,9 +9,13 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
-from envs.base import NO_EPISODE, Info, TextEnv
-from envs.checks import action_index, whole_number
-from envs.drawing import draw_question
+from envs.base import (
+    NO_EPISODE,
+    Info,
+    TextEnv,
+    action_index,
+    whole_number,
+)
 
 MAX_BITS = 100_000
 MULTIPLEXER_SIZES = tuple(k + 2**k for k in range(1, MAX_BITS.bit_length()))
@@ -26,6 +31,7 @@ class BooleanFunction(TextEnv[Bits]):
     """
 
     action_names = ("0", "1")
+    address_bits = 0  # the leading bits, which are drawn apart from the rest
 
     def __init__(self, feature_names: list[str], render_mode: str | None) -> None:
         super().__init__(render_mode)
@@ -35,7 +41,6 @@ class BooleanFunction(TextEnv[Bits]):
         self.action_space = spaces.Discrete(2)
         self._question = np.zeros(self.bits, np.int8)
         self._answer: int | None = None
-        self._running = False
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Bits, Info]:
         """Draw new bits."""
@@ -63,11 +68,10 @@ class BooleanFunction(TextEnv[Bits]):
     def draw(self) -> str:
         """Return the bits and the answer given."""
         question = self._question.tobytes()
-        return draw_question(self._groups(question), self._answer, self._function(question))
-
-    def _groups(self, question: bytes) -> list[bytes]:
-        """Split the bits into the groups that are drawn apart."""
-        return [question]
+        verdict = "right" if self._answer == self._function(question) else "wrong"
+        answer = "?" if self._answer is None else f"{self._answer} ({verdict})"
+        bits = "".join(map(str, question))
+        return f"{bits[: self.address_bits]} {bits[self.address_bits :]} -> {answer}".lstrip()
 
     @abstractmethod
     def _function(self, question: bytes) -> int:
@@ -87,13 +91,16 @@ class Multiplexer(BooleanFunction):
     """
 
     def __init__(self, bits: int = 6, render_mode: str | None = None) -> None:
-        self.address_bits = _address_bits(whole_number("bits", bits, 1, MAX_BITS))
+        smaller = bisect.bisect_left(MULTIPLEXER_SIZES, whole_number("bits", bits, 1, MAX_BITS))
+        if bits not in MULTIPLEXER_SIZES:
+            nearest = " or ".join(map(str, MULTIPLEXER_SIZES[max(smaller - 1, 0) : smaller + 1]))
+            raise ValueError(
+                f"bits must be k + 2**k for a multiplexer with k address bits, got {bits}; try {nearest}"
+            )
+        self.address_bits = smaller + 1
         address = [f"a{i}" for i in range(self.address_bits)]
         data = [f"d{i}" for i in range(2**self.address_bits)]
         super().__init__(address + data, render_mode)
-
-    def _groups(self, question: bytes) -> list[bytes]:
-        return [question[: self.address_bits], question[self.address_bits :]]
 
     def _function(self, question: bytes) -> int:
         address = 0
@@ -118,14 +125,3 @@ class Parity(BooleanFunction):
 
     def _function(self, question: bytes) -> int:
         return question.count(1) % 2
-
-
-def _address_bits(bits: int) -> int:
-    if bits in MULTIPLEXER_SIZES:
-        return MULTIPLEXER_SIZES.index(bits) + 1
-    below = [size for size in MULTIPLEXER_SIZES if size < bits]
-    above = [size for size in MULTIPLEXER_SIZES if size > bits]
-    nearest = " or ".join(map(str, below[-1:] + above[:1]))
-    raise ValueError(
-        f"bits must be k + 2**k for a multiplexer with k address bits, got {bits}; try {nearest}"
-    )

@@ -5,8 +5,13 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from envs.checks import action_index, whole_number
-from envs.control import DecisionTask, Floats, Rule
+from envs.base import (
+    DecisionTask,
+    Floats,
+    Policy,
+    action_index,
+    whole_number,
+)
 
 HOLDING_COST = 1
 SHORTAGE_COST = 7
@@ -44,7 +49,8 @@ class Inventory(DecisionTask):
         low, high = np.transpose([(-self._limit, self._limit)] + [(0, self.largest_order)] * len(waits))
         self.observation_space = spaces.Box(low, high, dtype=np.float64)
         self.action_space = spaces.Discrete(self.largest_order + 1)
-        self.stock, self.due = 0, [0] * len(waits)
+        self.stock = 0
+        self.due = [0] * len(waits)
 
     def base_stock(self) -> int:
         """Return the level to which the stock and the orders on their way are best topped up.
@@ -57,7 +63,7 @@ class Inventory(DecisionTask):
         share = SHORTAGE_COST / (SHORTAGE_COST + HOLDING_COST)
         return int(poisson.ppf(share, self.demand * (self.lead_time + 1)))
 
-    def best_policy(self) -> Rule:
+    def best_policy(self) -> Policy:
         """Return the policy that orders up to the base stock."""
         level = self.base_stock()
         return lambda seen: int(min(max(level - sum(seen), 0), self.largest_order))

@@ -6,9 +6,15 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from envs.checks import action_index, whole_number
-from envs.control import DecisionTask, Floats, Rule, best_actions
-from envs.drawing import draw_gauge
+from envs.base import (
+    DecisionTask,
+    Floats,
+    Policy,
+    action_index,
+    best_actions,
+    draw_gauge,
+    whole_number,
+)
 
 MAX_WEAR = 15
 SERVICE_COST = 20
@@ -46,7 +52,7 @@ class Maintenance(DecisionTask):
         self.action_space = spaces.Discrete(2)
         self.wear = self.trade = 0
 
-    def best_policy(self) -> Rule:
+    def best_policy(self) -> Policy:
         """Return the policy that earns most per day: a limit on wear for each kind of trade."""
         actions = best_actions(self._look_ahead, (MAX_WEAR + 1, 2))
         return lambda seen: int(actions[seen[0], seen[1]])
@@ -64,13 +70,15 @@ class Maintenance(DecisionTask):
         return np.stack(np.broadcast_arrays(run, tomorrow[0] - SERVICE_COST))
 
     def _start(self) -> None:
-        self.wear, self.trade = 0, int(self.np_random.integers(2))
+        self.wear = 0
+        self.trade = int(self.np_random.integers(2))
 
     def _advance(self, action: Any) -> float:
         serviced = action_index(action, 2)
         breaking, wearing, changing = self.np_random.random(3)
         if serviced or breaking < BREAKDOWN_CHANCE[self.wear]:
-            self.wear, reward = 0, -float(SERVICE_COST if serviced else self.breakdown_cost)
+            self.wear = 0
+            reward = -float(SERVICE_COST if serviced else self.breakdown_cost)
         else:
             self.wear = min(self.wear + int(wearing < WEAR_CHANCE[self.trade]), MAX_WEAR)
             reward = INCOME[self.trade]

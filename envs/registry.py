@@ -1,21 +1,25 @@
-"""The environments' ids: what each one builds, and a catalogue of them."""
+"""The environments' ids: what each one builds, and a catalogue of them.
 
+A sweep's runs are filed under a hash of the entry point. Moving one makes sweeps train their runs again.
+"""
+
+import inspect
 import os
 import sys
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium
+from gymnasium.envs.registration import load_env_creator
 from gymnasium.wrappers import TimeLimit
 
-from envs.checks import whole_number
-from envs.classics import CLASSICS
-from envs.corridor import Corridor
-from envs.layout import read_layout
-from envs.maze import Maze
-from envs.tmaze import TMaze
+from envs.base import whole_number
+from envs.maps import read_layout
+from envs.maze import Corridor, Maze, TMaze
 
 CLASSIC_TIME_LIMIT = 100
+
+Env = gymnasium.Env[Any, Any]
 
 
 @dataclass(frozen=True)
@@ -38,21 +42,67 @@ class Entry:
 
     id: str
     description: str
-    arguments: tuple[str, ...] = ()
-    credit: str = ""
-    needs_memory: bool | None = False
+    arguments: tuple[str, ...]
+    credit: str
+    needs_memory: bool | None
+
+
+_CATALOGUE: list[Entry] = []
 
 
 def catalogue() -> list[Entry]:
     """Return a record of each environment in the package."""
-    return [entry for entry, _ in _registrations()]
+    return list(_CATALOGUE)
 
 
 def register_all() -> None:
     """Register every environment with Gymnasium."""
-    for entry, how in _registrations():
-        # The environments check their own actions and call order, more cheaply than these wrappers.
-        gymnasium.register(entry.id, disable_env_checker=True, order_enforce=False, **how)
+    one_step: Any = {"max_episode_steps": 1, "reward_threshold": 1.0}
+    _register("Inventory", "inventory:Inventory", "Order stock for a random demand", max_episode_steps=120)
+    _register(
+        "Maintenance",
+        "maintenance:Maintenance",
+        "Service a press before it breaks down",
+        max_episode_steps=250,
+    )
+    _register("Rooms", "rooms:Rooms", "Heat or cool each of several rooms", max_episode_steps=60)
+    _register("Battery", "battery:Battery", "Buy and sell electricity by the hour", max_episode_steps=7 * 24)
+    _register(
+        "TMaze", "registry:make_t_maze", "Turn the way that a sign pointed", "Bakker", needs_memory=True
+    )
+    _register(
+        "Multiplexer", "boolean:Multiplexer", "Name the data bit that the address bits select", **one_step
+    )
+    _register("Parity", "boolean:Parity", "Say whether an odd number of bits are set", **one_step)
+    _register("Corridor", "registry:make_corridor", "Walk to the far end of a corridor")
+    for name, maze in CLASSICS.items():
+        _register(
+            name,
+            "registry:make_classic",
+            maze.description,
+            maze.credit,
+            maze.needs_memory,
+            kwargs={"name": name},
+            max_episode_steps=CLASSIC_TIME_LIMIT,
+        )
+    _register("Maze", "registry:make_maze", "Your own text map", needs_memory=None)
+
+
+def _register(
+    name: str,
+    creator: str,
+    description: str,
+    credit: str = "",
+    needs_memory: bool | None = False,
+    **options: Any,
+) -> None:
+    env_id = f"lcs/{name}-v0"
+    entry_point = f"envs.{creator}"
+    # The environments check their own actions and call order, more cheaply than these wrappers.
+    gymnasium.register(env_id, entry_point, disable_env_checker=True, order_enforce=False, **options)
+    parameters = inspect.signature(load_env_creator(entry_point)).parameters
+    arguments = tuple(each for each in parameters if each not in ("name", "render_mode"))
+    _CATALOGUE.append(Entry(env_id, description, arguments, credit, needs_memory))
 
 
 def make_classic(name: str, render_mode: str | None = None) -> Maze:
@@ -60,9 +110,7 @@ def make_classic(name: str, render_mode: str | None = None) -> Maze:
     return Maze(CLASSICS[name].picture.split(), render_mode=render_mode)
 
 
-def make_corridor(
-    length: int = 20, time_limit: int | None = None, render_mode: str | None = None
-) -> gymnasium.Env[Any, Any]:
+def make_corridor(length: int = 20, time_limit: int | None = None, render_mode: str | None = None) -> Env:
     """Build a corridor. The default time limit is ``length**2``, about what a random walk takes."""
     corridor = Corridor(length, render_mode)
     return _limited(corridor, time_limit, default=corridor.length**2)
@@ -73,77 +121,191 @@ def make_maze(
     wrap: bool = True,
     time_limit: int | None = None,
     render_mode: str | None = None,
-) -> gymnasium.Env[Any, Any]:
+) -> Env:
     """Build a maze from a text file. The default time limit is ten steps for each empty cell."""
-    if layout is None:
-        raise ValueError("lcs/Maze-v0 needs layout=, the path of a text map")
     maze = Maze(read_layout(layout, wrap).rows, wrap, render_mode)
     return _limited(maze, time_limit, default=10 * len(maze.cells))
 
 
-def make_t_maze(
-    length: int = 10, time_limit: int | None = None, render_mode: str | None = None
-) -> gymnasium.Env[Any, Any]:
+def make_t_maze(length: int = 10, time_limit: int | None = None, render_mode: str | None = None) -> Env:
     """Build a T-maze. The default time limit is four steps for each step of its length."""
     maze = TMaze(length, render_mode)
     return _limited(maze, time_limit, default=4 * maze.length)
 
 
-def _limited(env: gymnasium.Env[Any, Any], time_limit: int | None, default: int) -> gymnasium.Env[Any, Any]:
+def _limited(env: Env, time_limit: int | None, default: int) -> Env:
     """Add a time limit that depends on the task's size, which a registration cannot express."""
     if time_limit is None:
         time_limit = max(CLASSIC_TIME_LIMIT, default)
     return TimeLimit(env, whole_number("time_limit", time_limit, 1, sys.maxsize))
 
 
-def _registrations() -> list[tuple[Entry, dict[str, Any]]]:
-    """Pair each entry with its arguments to `gymnasium.register`."""
-    one_step = {"max_episode_steps": 1, "reward_threshold": 1.0}
-    classic = {"entry_point": f"{__name__}:make_classic", "max_episode_steps": CLASSIC_TIME_LIMIT}
-    return [
-        (
-            Entry("lcs/Inventory-v0", "Order stock for a random demand", ("lead_time", "demand")),
-            {"entry_point": "envs.inventory:Inventory", "max_episode_steps": 120},
-        ),
-        (
-            Entry("lcs/Maintenance-v0", "Service a press before it breaks down", ("breakdown_cost",)),
-            {"entry_point": "envs.maintenance:Maintenance", "max_episode_steps": 250},
-        ),
-        (
-            Entry("lcs/Rooms-v0", "Heat or cool each of several rooms", ("rooms",)),
-            {"entry_point": "envs.rooms:Rooms", "max_episode_steps": 60},
-        ),
-        (
-            Entry("lcs/Battery-v0", "Buy and sell electricity by the hour", ("capacity",)),
-            {"entry_point": "envs.battery:Battery", "max_episode_steps": 7 * 24},
-        ),
-        (
-            Entry(
-                "lcs/TMaze-v0", "Turn the way that a sign pointed", ("length", "time_limit"), "Bakker", True
-            ),
-            {"entry_point": f"{__name__}:make_t_maze"},
-        ),
-        (
-            Entry("lcs/Multiplexer-v0", "Name the data bit that the address bits select", ("bits",)),
-            {"entry_point": "envs.boolean:Multiplexer", **one_step},
-        ),
-        (
-            Entry("lcs/Parity-v0", "Say whether an odd number of bits are set", ("bits",)),
-            {"entry_point": "envs.boolean:Parity", **one_step},
-        ),
-        (
-            Entry("lcs/Corridor-v0", "Walk to the far end of a corridor", ("length", "time_limit")),
-            {"entry_point": f"{__name__}:make_corridor"},
-        ),
-        *(
-            (
-                Entry(f"lcs/{name}-v0", maze.description, (), maze.credit, maze.needs_memory),
-                {"kwargs": {"name": name}, **classic},
-            )
-            for name, maze in CLASSICS.items()
-        ),
-        (
-            Entry("lcs/Maze-v0", "Your own text map", ("layout", "wrap", "time_limit"), needs_memory=None),
-            {"entry_point": f"{__name__}:make_maze"},
-        ),
-    ]
+class ClassicMaze(NamedTuple):
+    """A published maze, redrawn from its authors' figure.
+
+    It needs memory when cells that look alike call for different moves.
+    """
+
+    description: str
+    credit: str
+    picture: str
+    needs_memory: bool = False
+
+
+CLASSICS = {
+    "Woods1": ClassicMaze(
+        "A block of rocks and food in a field that wraps around",
+        "Wilson",
+        """
+            .....
+            .##F.
+            .###.
+            .###.
+            .....
+        """,
+    ),
+    "Woods14": ClassicMaze(
+        "One winding path of 18 steps",
+        "Cliff and Ross",
+        """
+            #############
+            ##...####.##.
+            #.###.##.#.#.
+            #.###.#.###.#
+            #F###.##.####
+            ######..#####
+        """,
+    ),
+    "Maze4": ClassicMaze(
+        "A walled 8 × 8 maze with scattered obstacles",
+        "Lanzi",
+        """
+            ########
+            #..#..F#
+            ##..#..#
+            ##.#..##
+            #......#
+            ##.#...#
+            #....#.#
+            ########
+        """,
+    ),
+    "Maze5": ClassicMaze(
+        "A walled 9 × 9 maze with scattered obstacles",
+        "Lanzi",
+        """
+            #########
+            #......F#
+            #..#.##.#
+            #.#.....#
+            #...##..#
+            #.#.#..##
+            #.#..#..#
+            #.....#.#
+            #########
+        """,
+    ),
+    "Maze6": ClassicMaze(
+        "Maze5 with the food in a niche",
+        "Lanzi",
+        """
+            #########
+            #.....#F#
+            #..#.##.#
+            #.#.....#
+            #...##..#
+            #.#.#..##
+            #.#.....#
+            #.....#.#
+            #########
+        """,
+    ),
+    "Maze7": ClassicMaze(
+        "Two passages that look alike and lead opposite ways",
+        "Lanzi",
+        """
+            #####
+            #...#
+            #.#.#
+            #.#.#
+            #.#.#
+            #F###
+            #####
+        """,
+        needs_memory=True,
+    ),
+    "Maze10": ClassicMaze(
+        "Four dead ends that look alike, one with food",
+        "Lanzi",
+        """
+            #########
+            #.......#
+            #.#.#.#.#
+            #.#.#.#.#
+            #.#.#F#.#
+            #########
+        """,
+        needs_memory=True,
+    ),
+    "MazeF4": ClassicMaze(
+        "Two passages that look alike, one with food",
+        "Stolzmann",
+        """
+            #######
+            #....F#
+            #.#####
+            #....##
+            #.#####
+            #######
+        """,
+        needs_memory=True,
+    ),
+    "Woods101": ClassicMaze(
+        "Two cells that look alike, on either side of the food",
+        "McCallum",
+        """
+            #######
+            #.....#
+            #.#.#.#
+            #.#F#.#
+            #######
+        """,
+        needs_memory=True,
+    ),
+    "Woods101half": ClassicMaze(
+        "Woods101½: four cells that look alike, in two rooms",
+        "Cliff and Ross; Lanzi and Wilson",
+        """
+            #######
+            #.#F#.#
+            #.#.#.#
+            ##.#.##
+            #.#.#.#
+            #######
+            #.#.#.#
+            ##.#.##
+            #.#.#.#
+            #.#F#.#
+            #######
+        """,
+        needs_memory=True,
+    ),
+    "Woods102": ClassicMaze(
+        "Two mirrored rooms whose cells look alike",
+        "Cliff and Ross; Lanzi and Wilson",
+        """
+            #######
+            #.#F#.#
+            #.#.#.#
+            #.....#
+            #.#.#.#
+            #######
+            #.#.#.#
+            #.....#
+            #.#.#.#
+            #.#F#.#
+            #######
+        """,
+        needs_memory=True,
+    ),
+}

@@ -6,8 +6,13 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from envs.checks import action_parts, whole_number
-from envs.control import DecisionTask, Floats, Rule, best_actions
+from envs.base import (
+    DecisionTask,
+    Floats,
+    Policy,
+    best_actions,
+    whole_number,
+)
 
 NAMES = ("lab", "hall", "studio", "kitchen", "library", "attic", "cellar", "porch")
 SETTINGS = ("off", "heat", "cool")
@@ -45,7 +50,8 @@ class Rooms(DecisionTask):
         self.action_names = dict.fromkeys(self.effector_names, SETTINGS)
         self.observation_space = spaces.Box(COLDEST, HOTTEST, (self.rooms,), np.float64)
         self.action_space = spaces.MultiDiscrete([len(SETTINGS)] * self.rooms)
-        self.ideals, self.drifts = np.resize(IDEALS, rooms), np.resize(DRIFTS, rooms)
+        self.ideals = np.resize(IDEALS, rooms)
+        self.drifts = np.resize(DRIFTS, rooms)
         self.temperatures = self.ideals.copy()
         self._settings = np.zeros(rooms, np.int64)
 
@@ -54,7 +60,7 @@ class Rooms(DecisionTask):
         bands: Floats = self.ideals[:, None] + [_dead_band(drift) for drift in self.drifts]
         return bands
 
-    def best_policy(self) -> Rule:
+    def best_policy(self) -> Policy:
         """Return the policy that heats each room below its dead band and cools it above."""
         low, high = self.dead_bands().T
         return lambda seen: (seen < low) + 2 * (seen > high)
@@ -72,11 +78,17 @@ class Rooms(DecisionTask):
         self._settings = np.zeros(self.rooms, np.int64)
 
     def _advance(self, action: Any) -> float:
-        self._settings = action_parts(action, self.rooms, len(SETTINGS))
-        change = PUSH[self._settings] + self.drifts + NOISE * self.np_random.standard_normal(self.rooms)
+        settings = np.array(action)
+        fits = settings.shape == (self.rooms,) and settings.dtype.kind in "iu"
+        if not (fits and 0 <= settings.min() <= settings.max() < len(SETTINGS)):
+            raise ValueError(
+                f"action must be a whole number from 0 to 2 for each of {self.rooms} parts, got {action!r}"
+            )
+        self._settings = settings
+        change = PUSH[settings] + self.drifts + NOISE * self.np_random.standard_normal(self.rooms)
         self.temperatures = (self.temperatures + change).clip(COLDEST, HOTTEST)
         errors = self.temperatures - self.ideals
-        return -float(errors @ errors + RUNNING_COST[self._settings].sum())
+        return -float(errors @ errors + RUNNING_COST[settings].sum())
 
     def _observe(self) -> Floats:
         return self.temperatures.copy()

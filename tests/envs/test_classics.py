@@ -8,7 +8,7 @@ import gymnasium
 import pytest
 
 import envs
-from envs.classics import CLASSICS
+from envs.registry import CLASSICS
 
 MAPS = Path(__file__).resolve().parents[3] / "shared" / "mazes"
 needs_maps = pytest.mark.skipif(not MAPS.is_dir(), reason="the folder of published maps is absent")

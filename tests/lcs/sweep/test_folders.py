@@ -11,11 +11,23 @@ import pytest
 from gymnasium.envs.toy_text import FrozenLakeEnv
 
 import lcs
+from lcs.sweep.grid import combinations
 
 # Written by release 0.1.0, which was stopped with seed 0 finished and seed 1 at step 1,011.
 EARLIER = Path(__file__).parents[2] / "fixtures" / "version1" / "sweep"
 # Likewise by release 0.2.0, with seed 1 stopped after its first round.
 VERSION_2 = EARLIER.parents[1] / "version2" / "sweep"
+OUR_KEYS = {
+    "Inventory": "671fdf256ea062fc",
+    "Maintenance": "dc9c3db1b3cdcd9b",
+    "Rooms": "6d10fcf33c31f852",
+    "Battery": "27fd6b20384ab1d7",
+    "TMaze": "48eb596e66cc6e7c",
+    "Multiplexer": "546593073bf7c992",
+    "Parity": "db5a657944a2c962",
+    "Corridor": "440fd9ff991bb15a",
+    "Woods1": "fc9682a17feee762",
+}
 LAKE = {"envs": "FrozenLake-v1", "settings": {"discount": 0.9}, "env_args": {"is_slippery": False}}
 
 
@@ -82,6 +94,12 @@ def test_only_the_owner_can_read_a_checkpoint(sweep):
 
 def test_keys_do_not_change_between_releases(sweep):
     assert sweep(**LAKE, steps=10, seeds=1).runs[0].combination.key == "a69636ee6c242362"
+
+
+def test_keys_of_our_own_environments_do_not_change_between_releases():
+    """They cover the entry points, so moving a class in `envs` would disown finished runs."""
+    ids = [f"envs:lcs/{name}-v0" for name in OUR_KEYS]
+    assert [each.env_key for each in combinations(ids, {}, "ClassifierSystem", {}, 1)] == [*OUR_KEYS.values()]
 
 
 def test_a_folder_of_release_0_1_0_opens_and_finishes(sweep, tmp_path, scores):

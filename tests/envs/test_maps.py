@@ -6,8 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import envs
-from envs.grid import MAX_CELLS
-from envs.layout import MAX_FILE_BYTES, parse_layout, read_layout
+from envs.maps import MAX_CELLS, MAX_FILE_CHARACTERS, read_layout
 
 ROWS = ("####", "#.F#", "..##")
 CLEAN = "####\n#.F#\n..##\n"
@@ -48,7 +47,7 @@ REFUSED = {
     "remark after a row": ("#### the north wall\n#.F#\n", ", line 1: words belong above or below the map"),
     "sealed cell": ("\n#####\n#F#.#\n#####\n", ", line 3: cell 4 from the left cannot reach food"),
     "too many cells": ("F" + "." * MAX_CELLS, ": the map has 100,001 cells and the limit is 100,000"),
-    "too many bytes": (CLEAN + "\n" * MAX_FILE_BYTES, ": the file is larger than the limit"),
+    "too long": (CLEAN + "\n" * MAX_FILE_CHARACTERS, ": the file is larger than the limit"),
 }
 
 
@@ -73,7 +72,7 @@ def test_refusal_names_file_line_and_cause(path, fault):
 
 def test_other_encoding_is_refused(path):
     path.write_bytes(f"\nCafé\n{CLEAN}".encode("cp1252"))
-    with pytest.raises(ValueError, match="line 2: not UTF-8"):
+    with pytest.raises(ValueError, match=r"map\.txt: not UTF-8"):
         read_layout(path)
 
 
@@ -102,10 +101,12 @@ def test_wrap_decides_what_can_be_reached(path):
     ending=st.sampled_from(["\n", "\r\n", " \n", "\n\n"]),
     case=st.sampled_from([str.upper, str.lower]),
 )
-def test_any_map_survives_any_mix_of_styles(rows, separator, ending, case):
+def test_any_map_survives_any_mix_of_styles(tmp_path_factory, rows, separator, ending, case):
     rows = [f"{row}.F" for row in rows]
     text = case("A title\n" + ending.join(map(separator.join, rows)))
-    assert parse_layout(text).rows == tuple(rows)
+    path = tmp_path_factory.getbasetemp() / "styled-map.txt"
+    path.write_bytes(text.encode())
+    assert read_layout(path).rows == tuple(rows)
 
 
 @st.composite
