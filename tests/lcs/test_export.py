@@ -354,14 +354,8 @@ def test_many_rules_become_a_table_that_acts_the_same(tmp_path_factory, agent):
 @pytest.mark.slow
 @settings(max_examples=150)
 @given(agents())
-def test_the_function_acts_as_any_agent_does(agent):
+def test_the_function_and_the_rule_file_act_as_any_agent_does(tmp_path_factory, agent):
     assert_function_agrees(agent)
-
-
-@pytest.mark.slow
-@settings(max_examples=150)
-@given(agents())
-def test_the_rule_file_acts_as_any_agent_does(tmp_path_factory, agent):
     assert_file_agrees(agent, tmp_path_factory.getbasetemp() / "rules.txt")
 
 
@@ -456,7 +450,7 @@ def prefers_zeros(sizes, dtype="int64"):
 )
 def test_the_function_reads_a_mask_as_the_agent_does(sizes, mask, expected):
     agent = prefers_zeros(sizes, "int8")
-    for act in (exported(agent),):
+    for act in (exported(agent), lambda seen, mask: agent.predict(seen, action_mask=mask)[0]):
         if isinstance(expected, str):
             with pytest.raises(ValueError, match=expected):
                 act(0, mask)

@@ -49,13 +49,15 @@ def command(
     if (model := open_model(file)) is not None:
         from lcs.cli.tables import export_model
 
-        text, size = export_model(model, format_, name), model.size
+        text = export_model(model, format_, name)
+        size = model.size
     elif format_ == Format.SQL:
         raise ValueError("SQL is for the model of a table; export an agent as python, c or rules")
     else:
         agent = open_agent(file, env, env_arg, allow_import)
         exporters = {Format.PYTHON: export_python, Format.C: export_c}
-        name, size = "act" if name is None else name, len(agent.rules)
+        name = "act" if name is None else name
+        size = len(agent.rules)
         text = exporters[format_](agent, name=name) if format_ in exporters else rules_text(agent)
     if out is None:
         sys.stdout.buffer.write(text.encode())

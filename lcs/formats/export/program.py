@@ -6,7 +6,6 @@ detectors remember.
 """
 
 import builtins
-import functools
 import itertools
 import keyword
 import math
@@ -19,12 +18,12 @@ import numpy as np
 from lcs.auction.decision import Pooling
 from lcs.auction.guarding import Warden
 from lcs.auction.masks import MAX_COMBINATIONS
-from lcs.detectors.features import Feature, describe_range
+from lcs.detectors.features import describe_range
 from lcs.detectors.formulas import FAR, Formula, Kind, Term
 from lcs.formats.export.translation import C_KEYWORDS
+from lcs.formats.rule_file.rules import tests_of
 from lcs.guards import Interval
 from lcs.policy import Policy
-from lcs.population.store import unpack
 
 PYTHON_WORDS = {*keyword.kwlist, *dir(builtins)}
 _TAKEN = {*C_KEYWORDS, *PYTHON_WORDS, "x", "totals"}  # no variable may have these names
@@ -53,7 +52,8 @@ class ExportedProgram:
         self._observed = len(body.detectors.features)
         self._cells = 1 + len(body.outputs)  # of the state, so far
         self._data = _data(policy)
-        self._tests = dict(_tests(policy))  # by rule
+        # The tests of each rule that can tip an auction.
+        self._tests = dict(itertools.compress(enumerate(tests_of(policy)), ~policy.bids_for_any))
         self._tested = sorted({field for tests in self._tests.values() for field, _ in tests})
         self.rules = "\n    ".join(self._rules())
         steps = {
@@ -192,26 +192,6 @@ class ExportedProgram:
                 name = f"feature_{name}"
             variables[f"{name}__{field}" if name in variables or name in _TAKEN else name] = field
         return {field: name for name, field in variables.items()}
-
-
-def _tests(policy: Policy) -> Iterator[tuple[int, list[tuple[int, Interval]]]]:
-    """Yield each rule that can tip an auction, with the field and the interval of each of its tests."""
-    general = np.array([feature.size - 1 for feature in policy.fields])
-    test = functools.cache(lambda field, gene: (field, _interval(policy.fields[field], gene)))
-    for rule in np.flatnonzero(~policy.bids_for_any).tolist():
-        tested = np.flatnonzero(policy.conditions[rule] != general)
-        yield rule, list(map(test, tested.tolist(), policy.conditions[rule, tested].tolist()))
-
-
-def _interval(feature: Feature, gene: int) -> Interval:
-    low, high = unpack(gene)
-    if negated := low > high:  # it accepts all levels but the one between
-        low = high = high + 1
-    values = range(feature.start, feature.start + feature.size)
-    if feature.thresholds is None and low == high:
-        return Interval(math.nextafter(values[low], -math.inf), values[low], negated)
-    cuts = (-math.inf, *(values[:-1] if feature.thresholds is None else feature.cuts), math.inf)
-    return Interval(cuts[low], cuts[high + 1], negated)
 
 
 def _data(policy: Policy) -> dict[str, Any]:

@@ -13,7 +13,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import closing, nullcontext
 from dataclasses import replace
-from itertools import chain, compress, count
+from itertools import chain, compress, count, starmap
 
 import numpy as np
 
@@ -21,7 +21,6 @@ from ga.support.files import PathLike, replacing
 from lcs.auction.choices import joined_by
 from lcs.auction.decision import Pooling
 from lcs.detectors.detection import Detectors
-from lcs.detectors.features import Feature
 from lcs.effectors.parts import Effector, Effectors
 from lcs.formats.rule_file.rules import (
     Actions,
@@ -30,12 +29,14 @@ from lcs.formats.rule_file.rules import (
     add_guards,
     read_conditions,
     read_guards,
+    tests_of,
     with_guards,
     with_settings,
     write_action,
+    write_test,
 )
 from lcs.formats.rule_file.settings import RuleFile, write_declarations, write_heading
-from lcs.formats.rule_file.words import ANY_ACTION, MAX_CHARACTERS, blaming, spelt, value_names
+from lcs.formats.rule_file.words import ANY_ACTION, MAX_CHARACTERS, blaming, spelt
 from lcs.guards import Guard, offer_of, within
 from lcs.message_list import Body, Register
 from lcs.policy import Policy
@@ -190,8 +191,9 @@ def _widened(span: Span, unguarded: Body) -> Span:
     """
     output, low, high = span
     effector = unguarded.outputs[output]
-    following = (*effector.values, math.inf)[within(effector, low, high).stop]
-    return output, effector.values[within(effector, low, high).start], math.nextafter(following, -math.inf)
+    settings = within(effector, low, high)
+    following = (*effector.values, math.inf)[settings.stop]
+    return output, effector.values[settings.start], math.nextafter(following, -math.inf)
 
 
 def _by_part(rules: list[Rule], outputs: int) -> Iterator[Rule]:
@@ -352,21 +354,12 @@ def _bidding_lines(policy: Policy) -> Iterator[str]:
 
 
 def _conditions(policy: Policy) -> Iterator[str]:
-    general = np.array([feature.size - 1 for feature in policy.fields])
-    describe = functools.cache(lambda field, gene: _test(policy.fields[field], gene))
-    for genes in policy.conditions:
-        tested = np.flatnonzero(genes != general)
-        condition = " and ".join(map(describe, tested.tolist(), genes[tested].tolist()))
-        yield condition and f"if {condition} then"
-
-
-def _test(feature: Feature, gene: int) -> str:
-    """Describe a gene by thresholds, not by the values seen, and in words that read back."""
-    name = spelt(feature.name)
-    names = tuple(map(spelt, value_names(feature)))
-    ordered = feature.ordered or feature.thresholds is not None
-    text = replace(feature, name=name, values=(), value_names=names, ordered=ordered).describe(*unpack(gene))
-    return text.replace(f"not {name} = ", f"{name} != ", 1) if text.startswith("not ") else text
+    fields = policy.fields
+    write = functools.cache(
+        lambda field, interval: write_test(spelt(fields[field].name), fields[field], interval)
+    )
+    for tests in tests_of(policy, as_written=True):
+        yield f"if {' and '.join(starmap(write, tests))} then" if tests else ""
 
 
 def _action(policy: Policy, rule: int, named: np.typing.NDArray[np.bool_]) -> str:

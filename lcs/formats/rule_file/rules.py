@@ -37,7 +37,8 @@ from lcs.formats.rule_file.words import (
 )
 from lcs.guards import MAX_GUARDS, Guard, Interval, Limit, within
 from lcs.message_list import Body
-from lcs.population.store import all_but, new_population, pack
+from lcs.policy import Policy
+from lcs.population.store import all_but, new_population, pack, unpack
 
 Span: TypeAlias = tuple[int, float, float]  # an output, with the lowest and highest value asked of it
 
@@ -69,6 +70,13 @@ def _split_comparison(text: str) -> tuple[list[str], list[str]]:
     """Return the sides of a comparison, and the signs between them."""
     pieces = _COMPARISON.split(text, maxsplit=3)
     return pieces[::2], [_SPELLINGS.get(sign.lower(), sign) for sign in pieces[1::2]]
+
+
+def _bounds(sign: str, value: float) -> tuple[float, float]:
+    """Turn a comparison with a value into `above` < x <= `top`."""
+    below = math.nextafter(value, -math.inf)
+    above = -math.inf if "<" in sign else value if sign == ">" else below
+    return above, math.inf if ">" in sign else below if sign == "<" else value
 
 
 def _split_condition(text: str | None) -> list[str]:
@@ -107,14 +115,11 @@ class Tests:
         if starts_with_value:
             signs[0] = signs[0].translate(str.maketrans("<>", "><"))
         field = self._field(sides.pop(starts_with_value))
-        above, top = -math.inf, math.inf
-        for sign, side in zip(signs, sides, strict=True):
-            value = self._value(field, sign, side)
-            below = math.nextafter(value, -math.inf)
-            if "<" not in sign:
-                above = value if sign == ">" else below
-            if ">" not in sign:
-                top = below if sign == "<" else value
+        bounds = [
+            _bounds(sign, self._value(field, sign, side)) for sign, side in zip(signs, sides, strict=True)
+        ]
+        above = max(above for above, _ in bounds)
+        top = min(top for _, top in bounds)
         feature = self.fields[field]
         if above >= top or (feature.thresholds is None and not _levels(feature, Interval(above, top, False))):
             raise ValueError(f"no value of {feature.name!r:.60} lies where this test looks")
@@ -207,6 +212,40 @@ def _gene(feature: Feature, levels: int) -> Any:
     )
 
 
+def tests_of(policy: Policy, *, as_written: bool = False) -> Iterator[list[tuple[int, Interval]]]:
+    """Yield each rule's tests, as fields with their intervals. See `Limit.interval` for `as_written`."""
+
+    @functools.cache
+    def test(field: int, gene: int) -> tuple[int, Interval]:
+        feature = policy.fields[field]
+        low, high = unpack(gene)
+        left_out = feature.left_out(low, high) if feature.thresholds is None or low > high else None
+        if left_out is not None:
+            low = high = left_out
+        values = range(feature.start, feature.start + feature.size)
+        cuts = (
+            values[:-1] if feature.thresholds is None else feature.thresholds if as_written else feature.cuts
+        )
+        ends = (-math.inf, *cuts, math.inf)
+        if feature.thresholds is None and low == high:
+            return field, Interval(*_bounds("=", values[low]), left_out is not None)
+        return field, Interval(ends[low], ends[high + 1], left_out is not None)
+
+    general = np.array([feature.size - 1 for feature in policy.fields])
+    for genes in policy.conditions:
+        tested = np.flatnonzero(genes != general)
+        yield list(map(test, tested.tolist(), genes[tested].tolist()))
+
+
+def write_test(name: str, feature: Feature, interval: Interval) -> str:
+    above, top, negated = interval
+    if math.nextafter(above, math.inf) == top and math.isfinite(top - above):
+        return f"{name} {'!=' if negated else '='} {write_value(feature, top)}"
+    if value_names(feature):  # which is compared with whole numbers only
+        above, top = np.floor([above, top])
+    return "not " * negated + describe_range(name, above, top)
+
+
 # Actions
 
 
@@ -290,19 +329,17 @@ class Actions:
         effector = self._body.outputs[output]
         first, last = effector.values[0], effector.values[-1]
         is_name = text in self._settings[output]
-        if sign == "=" and not is_name and text.lower() == ANY_SETTING:
+        if sign != "=":
+            above, top = _bounds(sign, self._value(output, text))
+            low = max(first, math.nextafter(above, math.inf))
+            high = min(last, top)
+        elif not is_name and text.lower() == ANY_SETTING:
             return output, -math.inf, math.inf
-        if sign == "=" and not is_name and len(ends := _TO.split(text)) == 2:
+        elif not is_name and len(ends := _TO.split(text)) == 2:
             low, high = (self._value(output, end) for end in ends)
         else:
             low = high = self._value(output, text)
-            if sign.startswith("<"):
-                low, high = first, math.nextafter(high, -math.inf) if sign == "<" else high
-            elif sign.startswith(">"):
-                low, high = math.nextafter(low, math.inf) if sign == ">" else low, last
-            elif (
-                effector.continuous and low not in effector.values
-            ):  # it may be a setting, as tables print it
+            if effector.continuous and low not in effector.values:  # it may be one, rounded as in a table
                 low = high = next((value for value in effector.values if float(f"{value:g}") == low), low)
         if within(effector, low, high) or (_may_gain(self._body, output) and first < low <= high < last):
             return output, low, high
@@ -380,7 +417,7 @@ def with_guards(body: Body, texts: Any) -> Body:
         raise ValueError(
             f"guards must be a list of texts, each of the form {_GUARD_FORMS}; not {texts!r:.80}"
         )
-    check_integer("the number of guards", len(set(texts)), 0, MAX_GUARDS)
+    check_integer("the number of guards", len(texts), 0, MAX_GUARDS)
     return add_guards(body, read_guards(body, [masked(f"guard {text!r:.200}", text) for text in texts]))
 
 
@@ -398,7 +435,7 @@ def add_guards(body: Body, guards: Iterable[Guard]) -> Body:
         return body
     # Together, "never u < 1.2" and "never u > 1.3" may leave only numbers that are not settings yet.
     ends = [(output, _as_written(end)) for output, *its in spans for end in its]
-    with suppress(ValueError):  # there would be too many settings
+    with suppress(ValueError):  # if that is too many settings, the clash is the fault to report
         body = with_settings(body, [(output, end, end) for output, end in ends])
     check_guards(body)
     return body
@@ -444,20 +481,15 @@ def _read_limit(text: str, tests: Tests, body: Body) -> Limit:
 def write_guard(guard: Guard, body: Body, formulas: Formulas) -> str:
     """Write a guard in this body's words."""
     action = "never " * guard.forbids + ", ".join(_write_spans(guard, body))
-    if guard.limits:
-        return f"if {' and '.join(_write_limit(limit, formulas) for limit in guard.limits)} then {action}"
+    tests = [
+        write_test(
+            formulas.write(limit.formula), formulas.feature(limit.formula), limit.interval(as_written=True)
+        )
+        for limit in guard.limits
+    ]
+    if tests:
+        return f"if {' and '.join(tests)} then {action}"
     return action if guard.forbids else f"always {action}"
-
-
-def _write_limit(limit: Limit, formulas: Formulas) -> str:
-    name = formulas.write(limit.formula)
-    feature = formulas.feature(limit.formula)
-    above, top, negated = limit.interval(as_written=True)
-    if math.nextafter(above, math.inf) == top:
-        return f"{name} {'!=' if negated else '='} {write_value(feature, top)}"
-    if value_names(feature):  # which is compared with whole numbers only
-        above, top = np.floor([above, top])
-    return "not " * negated + describe_range(name, above, top)
 
 
 def _write_spans(guard: Guard, body: Body) -> Iterator[str]:
