@@ -205,6 +205,10 @@ def test_files_of_the_second_release_act_as_they_did(read, path):
             assert agent.policy.effectors.layout.flatten(action).tolist() == expected
 
 
+def test_a_rule_for_any_action_can_post(read):
+    assert read(MAZE + "if north = empty then any action, post 1, bid 9").predict([0] * 8)[1] == 1
+
+
 def test_memory_value_names_and_bids(read):
     agent, food = read(MAZE), [2, 0, 0, 0, 0, 0, 0, 0]
     assert agent.predict(food) == (0, 1)
@@ -286,6 +290,13 @@ def test_a_file_for_another_task_is_refused(read, tmp_path):
         read(declared, "Acrobot-v1")
     with pytest.raises(ValueError, match="other observations or actions"):
         lcs.ClassifierSystem("Acrobot-v1", rules=tmp_path / "rules.txt")
+
+
+def test_rules_for_normalised_observations_are_not_written(tmp_path):
+    agent = lcs.ClassifierSystem(gymnasium.wrappers.NormalizeObservation(gymnasium.make("CartPole-v1")))
+    with pytest.raises(ValueError, match="cannot hold their statistics"):
+        lcs.write_rules(agent, tmp_path / "rules.txt")
+    assert not list(tmp_path.iterdir())
 
 
 def test_limits(read, monkeypatch):

@@ -43,6 +43,7 @@ from lcs.policy import Policy
 from lcs.population.store import information_of, new_population, unpack
 from lcs.training.environment import Env, Recipe, open_environment
 from lcs.training.subject import Subject
+from lcs.training.wrappers import Wrappers
 
 __all__ = ["read_fixed_rules", "read_policy", "rules_text", "with_guards", "write_rules"]
 
@@ -281,6 +282,11 @@ def write_rules(agent: Subject, path: PathLike) -> None:
 
 def rules_text(agent: Subject) -> str:
     """Return what `write_rules` writes."""
+    if getattr(agent, "wrappers", Wrappers()).statistics:
+        raise ValueError(
+            "this agent learnt from normalised observations, and a rule file cannot hold their statistics: "
+            "save it instead, or train without NormalizeObservation, which rules do not need"
+        )
     policy = _with_tested_detectors(agent.policy)
     hierarchy = _hierarchy_lines(policy)
     pooling = "first" if hierarchy else policy.pooling.name.lower()
