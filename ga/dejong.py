@@ -8,11 +8,11 @@ import numpy as np
 
 from ga.arrays import Floats, Indices
 from ga.functions import BUILT_IN
-from ga.genomes.coding import Coded
-from ga.history import History
-from ga.operators.scaling import Window
-from ga.search.optimize import minimize
-from ga.search.presets import simple_ga
+from ga.genomes import Coded
+from ga.methods.genetic import simple_ga
+from ga.optimize import minimize
+from ga.population import History
+from ga.selection import Window
 from ga.support.checks import check_integer, check_names
 
 

@@ -7,16 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ga.arrays import Floats, Genes, Indices
-from ga.genomes.kinds import Permutation
-from ga.operators.crossover import CutAndCrossfill, Cycle
-from ga.operators.mutation import Mutation, Swap
-from ga.operators.selection import BestTwoOf, Tournament
-from ga.operators.survival import Generational, SteadyState
-from ga.search.optimize import Options, minimize
-from ga.search.result import Result
+from ga.genomes import Permutation
+from ga.optimize import Options, minimize
+from ga.selection import BestTwoOf, Generational, SteadyState, Tournament
+from ga.stopping import Result
 from ga.support.checks import check_integer, check_names
 from ga.support.compiled import inlined_kernel, kernel
 from ga.support.rng import Rng, below
+from ga.variation import CutAndCrossfill, Cycle, Mutation, Swap
 
 MOST_QUEENS = 100_000
 UNSOLVABLE = (2, 3)

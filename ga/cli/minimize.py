@@ -30,7 +30,7 @@ from ga.support import terminal
 from ga.support.checks import MAX_LENGTH, check_integer, check_names
 
 if TYPE_CHECKING:
-    from ga.search.result import Result
+    from ga.stopping import Result
 
 _FUNCTION = (
     "module:function, or one of sphere, rastrigin, rosenbrock, ackley, griewank, step, quartic, foxholes."

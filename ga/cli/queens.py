@@ -10,7 +10,7 @@ from ga.cli.options import Json, Seed
 from ga.support import terminal
 
 if TYPE_CHECKING:
-    from ga.search.result import Result
+    from ga.stopping import Result
 
 _WIDEST_DRAWN = 100
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ga
-from ga.kernels.volume import thin
+from ga.methods.pareto import thin
 
 BOX = [(0, 1)] * 5
 QUICK = {"max_evaluations": 1500, "population_size": 30, "seed": 0}

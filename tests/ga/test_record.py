@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ga
-from ga import record
+from ga import population as record
 from ga.functions import sphere
 
 

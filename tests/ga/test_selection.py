@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ga
-from ga.operators.scaling import weights
+from ga.selection import weights
 from ga.support.rng import seeded
 
 X_SQUARED = np.array([169.0, 576, 64, 361])

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ga
-from ga.kernels import permutations
+from ga import variation as permutations
 from ga.kernels.crossover import exchange
 from ga.support.rng import seeded
 

@@ -1,1 +1,0 @@
-"""Reproductive plans: the ways in which one generation becomes the next."""
