@@ -1,140 +1,40 @@
-"""The settings of a search, and the plan that they call for."""
+"""The ask-and-tell loop that every search goes through."""
 
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
-from typing import Any, Literal, NamedTuple, TypedDict, Unpack
+from dataclasses import replace
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from ga import checkpoint
 from ga.arrays import Floats, Genes, Indices, solutions, table, widened
-from ga.genomes import Genome, as_genome
-from ga.methods import Plan, Scored, State, Terms
-from ga.methods.genetic import OPERATORS, Classic
-from ga.methods.portfolio import default_plan
-from ga.population import COST, SAMPLES, VIOLATION, History, Lookup, Population, Record
-from ga.selection import Selection, Survival
-from ga.support.checks import MAX_GENES, MAX_POPULATION, check_integer, check_names
+from ga.checkpoint import Checkpoint, identify, read_checkpoint, write_checkpoint
+from ga.genomes import as_genome
+from ga.methods import OPERATORS, Method, Offspring, SearchOptions, SearchSettings, SearchState
+from ga.methods.genetic import TextbookGA
+from ga.methods.portfolio import Portfolio
+from ga.population import CacheLookup, EvaluationCache, History, Individuals
+from ga.support.checks import MAX_GENES, check_integer, check_names
 from ga.support.files import PathLike
-from ga.support.rng import Rng, seeded
-from ga.variation import Crossover, Mutation
+from ga.support.rng import seeded
 
-
-class SearchOptions(TypedDict, total=False):
-    """The keywords that `Settings` takes, for type checkers."""
-
-    population_size: int | None
-    selection: Selection | Callable[..., Any] | None
-    crossover: Crossover | Callable[..., Any] | None
-    mutation: Mutation | Callable[..., Any] | None
-    survival: Survival | Callable[..., Any] | None
-    control: Callable[[Any], Mapping[str, Any] | None] | None
-    repair: Callable[[Any], Any] | None
-    x0: Any
-    noisy: bool
-    nan: Literal["raise", "worst"]
-    seed: int | None
-    label: str
-
-
-@dataclass(frozen=True, kw_only=True)
-class Settings:
-    """The options of a `GeneticAlgorithm`, which describes them."""
-
-    population_size: int | None = None
-    selection: Selection | Callable[..., Any] | None = None
-    crossover: Crossover | Callable[..., Any] | None = None
-    mutation: Mutation | Callable[..., Any] | None = None
-    survival: Survival | Callable[..., Any] | None = None
-    control: Callable[[Any], Mapping[str, Any] | None] | None = None
-    repair: Callable[[Any], Any] | None = None
-    x0: Any = field(default=None, repr=False)
-    noisy: bool = False
-    nan: Literal["raise", "worst"] = "raise"
-    seed: int | None = None
-    label: str = ""
-
-    def __post_init__(self) -> None:
-        if self.population_size is not None:
-            check_integer("population_size", self.population_size, 2, MAX_POPULATION)
-        if self.seed is not None:
-            check_integer("seed", self.seed, 0)
-        for name in ("control", "repair"):
-            if not (getattr(self, name) is None or callable(getattr(self, name))):
-                raise ValueError(f"{name} must be a function, not {getattr(self, name)!r}")
-        check_names("treatment of NaN", [self.nan], ("raise", "worst"))
-
-    def plan(self, genome: Genome, budget: int | None) -> Plan:
-        """Return the textbook cycle if any operator was chosen, and otherwise a plan that adapts."""
-        if (self.population_size or 0) * genome.length > MAX_GENES:
-            raise ValueError(
-                f"{self.population_size:,} members of {genome.length:,} genes pass the limit of "
-                f"{MAX_GENES:,} genes in a population"
-            )
-        operators = {role: getattr(self, role) for role in OPERATORS if getattr(self, role) is not None}
-        if operators or self.control:
-            return Classic.build(
-                genome, self.population_size or min(100, MAX_GENES // genome.length), operators
-            )
-        return default_plan(genome, Terms(self.population_size, budget, self.noisy, self.x0 is not None))
-
-
-SETTINGS = tuple(setting.name for setting in fields(Settings))
-
-
-def elites(population: Population, children: int) -> Indices:
-    """Return the best members: one for every four children, and at least one."""
-    return population.ranking()[: max(children // 4, 1)]
-
-
-def finalists(population: Population, budget: int | None, spent: int) -> Indices:
-    """Return the members to score again, in place of breeding, once the budget is nearly spent.
-
-    Fewer stay in this race as it goes on, so the winner is chosen, and valued, on many samples.
-    """
-    race = min((budget or 0) // 10, 40 * population.size)
-    if budget is None or not 0 < budget - spent <= race:
-        return np.empty(0, np.int64)
-    return population.ranking()[: max(round(population.size ** ((budget - spent) / race)), 2)]
-
-
-def averaged(population: Population, members: Indices, again: Population) -> Population:
-    """Return the population with new scores folded into the means of `members`."""
-    scores = population.scores.copy()
-    samples = (
-        scores[SAMPLES, members] - 1
-    )  # the first sample is left out: members are here because it was lucky
-    with np.errstate(invalid="ignore"):
-        means = (scores[:SAMPLES, members] * samples + again.scores[:SAMPLES]) / (samples + 1)
-    scores[:SAMPLES, members] = np.where(np.isnan(means), np.inf, means)
-    scores[SAMPLES, members] += 1
-    return Population(population.genes, scores)
-
-
-def most_trusted(population: Population) -> int:
-    """Return the best member among those scored more than half as often as any other."""
-    samples, ranking = population.scores[SAMPLES], population.ranking()
-    return int(ranking[(2 * samples[ranking] > samples.max()).argmax()])
-
-
-NOBODY = np.empty(0, np.int64)
+_PATIENCE = 30  # generations of known solutions only, before random immigrants are tried
+_IMMIGRANTS = 64  # drawn at a time
+_DRAWS = 100  # of those, before concluding that a repair leads to nothing new
+_SMALL = 10_000  # solutions, all of which can be offered to a repair
+_NOBODY = np.empty(0, np.int64)
 _NO_RESULTS = np.empty((0, 0))
 
 
-class Generation(NamedTuple):
-    """Results have a row for each solution: its costs, then its margins under the constraints."""
+class _Batch(NamedTuple):
+    """A generation that has been bred, and awaits its results."""
 
-    state: State  # that it was bred from
-    rng: Rng
-    genes: Genes  # of the members to score again, then of the children
-    plan: Plan | None = None  # with none, the solutions count but join no population, unless the first
+    state: SearchState  # after breeding
+    genes: Genes  # of the members to evaluate again, then of the children
+    method: Method | None = None  # with none, the solutions count but join no population, unless the first
     notes: Any = None
-    rescored: Indices = NOBODY
-    lookup: Lookup | None = None  # with none, every solution is evaluated
-    results: Floats = _NO_RESULTS  # of the first of `wanted`
+    resampled: Indices = _NOBODY  # the members to evaluate again
+    lookup: CacheLookup | None = None  # with none, every solution is evaluated
 
     @property
     def wanted(self) -> Genes:
@@ -144,139 +44,9 @@ class Generation(NamedTuple):
         return self.genes.take(self.lookup.new, axis=0)
 
     @property
-    def missing(self) -> int:
-        """The number of results that are still to come."""
-        return len(self.lookup.keys if self.lookup else self.genes) - len(self.results)
-
-    def told(self, results: Floats) -> "Generation":
-        if len(self.results):
-            results = np.concatenate(
-                (widened(self.results, results.shape[1]), widened(results, self.results.shape[1]))
-            )
-        return Generation(*self[:-1], results)
-
-    def cut(self) -> "Generation":
-        """Return the part that has been evaluated, as a generation of its own."""
-        plan = self.plan if self.plan and self.plan.welcomes_strays else None
-        return Generation(self.state, self.rng, self.wanted[: len(self.results)], plan, results=self.results)
-
-    def settled(self, objectives: int, noisy: bool) -> State:
-        """Return the next state, once no result is missing."""
-        state, record, results, rng = self.state, self.state.record, self.results, self.rng.copy()
-        begun = state.history.evaluated > 0
-        if self.lookup:
-            record = record.extended(self.lookup.keys, results)
-            results = results if self.lookup.places is None else record.results[self.lookup.places]
-            record = record.trimmed()
-        children = told = Population.scored(self.genes, results, objectives)
-        if len(self.rescored):
-            again, children = told.split(len(self.rescored))
-            state = state._replace(population=averaged(state.population, self.rescored, again))
-        population, memory = state.population if begun else children, state.memory
-        best, improved = _new_best(state.best, population if noisy else told, noisy)
-        if self.plan and begun and len(children.genes):
-            scored = Scored(children, self.notes, results[len(self.rescored) :], best, improved)
-            population, memory = self.plan.survive(state, scored, rng)
-        history, witness = state.history, state.witness if begun else told.take(np.array([-1]))
-        if len(self.results):
-            costs = told.costs if results is self.results else self.results[:, :objectives].sum(axis=1)
-            cost = math.inf if best.scores[VIOLATION, 0] else best.scores[COST, 0]
-            history = history.extended(costs, population.costs, cost, improved)
-        return State(population, best, witness, history, memory, record, rng)
-
-
-def _new_best(old: Population, rivals: Population, noisy: bool) -> tuple[Population, bool]:
-    """Return the best so far, and whether it has just improved."""
-    leader = most_trusted(rivals) if noisy else int(rivals.standing().argmin())
-    improved = not old.size or rivals.merit(leader) < old.merit(0)
-    return (rivals.take(np.array([leader])) if improved or noisy else old), improved
-
-
-_PATIENCE = 30  # generations of known solutions only, before random ones are tried
-_STRANGERS = 64  # random solutions drawn at a time
-_DRAWS = 100  # of those, before concluding that a repair leads to nothing new
-_SMALL = 10_000  # solutions, all of which can be offered to a repair
-
-
-@dataclass(frozen=True)
-class Breeder:
-    genome: Genome
-    settings: Settings
-    budget: int | None
-    plan: Plan
-    seeds: Genes  # for the first population
-
-    def next(self, state: State, search: Any) -> Generation | None:
-        """Return `None` if no new solution is left. `search` is the `GeneticAlgorithm` that asks."""
-        if self.used_up(state):
-            return None
-        for _ in range(_PATIENCE):
-            if (generation := self._bred(state, search)).missing:
-                return generation
-            state = generation.settled(search.objectives, noisy=False)
-        return self._strangers(state)
-
-    def used_up(self, state: State) -> bool:
-        return state.record.size >= self.genome.solutions
-
-    def stray(self, state: State, genes: Genes, rng: Rng) -> Generation:
-        """Return solutions that no plan bred as a generation."""
-        return self._looked_up(
-            Generation(state, rng, genes, self.plan if self.plan.welcomes_strays else None)
-        )
-
-    def _bred(self, state: State, search: Any) -> Generation:
-        rng, plan, settings = state.rng.copy(), self.plan, self.settings
-        if not state.history:
-            others = self.genome.random(max(plan.first_size() - len(self.seeds), 0), rng)
-            return self.stray(state, self._repaired(np.concatenate((self.seeds, others))), rng)
-        members = state.population
-        if settings.noisy and len(racing := finalists(members, self.budget, state.history.evaluated)):
-            return Generation(state, rng, members.genes[racing], rescored=racing)
-        if settings.control and (changes := settings.control(search)):
-            check_names("control parameter", changes, ("population_size", *OPERATORS))
-            plan = replace(settings, **changes).plan(self.genome, self.budget)
-        state = plan.prepare(state, rng)
-        genes, notes = plan.breed(state, rng)
-        genes, rescored = self._repaired(genes), NOBODY
-        if settings.noisy:
-            rescored = elites(members, len(genes))
-            genes = np.concatenate((members.genes[rescored], genes))
-        return self._looked_up(Generation(state, rng, genes, plan, notes, rescored))
-
-    def _looked_up(self, generation: Generation) -> Generation:
-        if self.plan.repeats:
-            return generation
-        lookup = generation.state.record.look_up(self.genome.canonical(generation.genes))
-        return Generation(*generation[:-2], lookup)
-
-    def _strangers(self, state: State) -> Generation | None:
-        """Draw random solutions until some are new. Without a repair, a space not used up has some."""
-        rng, count, draws = state.rng.copy(), min(_STRANGERS, MAX_GENES // self.genome.length), _DRAWS
-        if not self.settings.repair:
-            draws += int(min(self.genome.solutions, 2 * state.record.size))
-        elif self.genome.solutions <= _SMALL:
-            draws += int(self.genome.solutions) // 4  # enough to meet each about 16 times
-        for _ in range(draws):
-            if (generation := self.stray(state, self._repaired(self.genome.random(count, rng)), rng)).missing:
-                return generation
-        return None
-
-    def _repaired(self, genes: Genes) -> Genes:
-        """A repair may change its solution in place and return `None`."""
-        if (repair := self.settings.repair) is None:
-            return genes
-        mended = [x if (y := repair(x)) is None else y for x in solutions(self.genome.decode(genes))]
-        return self.genome.encode(mended, "what repair returns")
-
-
-class _Moment(NamedTuple):
-    """Where a search stands. It is replaced as a whole, so that Ctrl-C never finds it half changed."""
-
-    state: State  # after the last whole generation
-    generation: Generation | None = None  # the next, once it is bred
-    asked: int = 0  # solutions that await `tell`
-    exhausted: bool = False
+    def size(self) -> int:
+        """The number of solutions to evaluate."""
+        return len(self.lookup.keys if self.lookup else self.genes)
 
 
 class GeneticAlgorithm:
@@ -306,52 +76,57 @@ class GeneticAlgorithm:
         A name for the problem. A checkpoint saved under another label is refused.
     budget
         The evaluations that you plan to spend. The adaptive search makes the most of the last ones.
+
+    Attributes
+    ----------
+    settled
+        The state after the last whole generation.
+    asked
+        The number of solutions that await `tell`.
     """
 
     objectives = 1  # costs of each solution
+    settled: SearchState
+    _batch: _Batch | None  # the next generation, once it is bred
+    _results: Floats  # of its first solutions
 
     def __init__(self, genome: Any, *, budget: int | None = None, **options: Unpack[SearchOptions]) -> None:
-        check_names("option", options, (*SETTINGS, "budget"))
-        if budget is not None:
-            check_integer("budget", budget, 1)
-        self.genome = as_genome(genome)
-        self.settings, self.budget = Settings(**options), budget
-        plan = self._plan()
-        blank = np.empty((0, self.genome.length), self.genome.dtype)
-        nobody = Population.scored(blank, np.empty((0, self.objectives)), self.objectives)
-        seeds = blank if self.settings.x0 is None else self.genome.encode(self.settings.x0, "x0")
-        if len(seeds) > (self.settings.population_size or math.inf):
-            raise ValueError(f"x0 has {len(seeds)} solutions, more than population_size")
-        self._breeder = Breeder(self.genome, self.settings, budget, plan, seeds)
-        memory, rng = plan.first_memory(), seeded(self.settings.seed)
-        self._first = State(nobody, nobody, nobody, History(), memory, Record.empty(), rng)
-        self._now = _Moment(self._first)
+        check_names("option", options, (*SearchOptions.__annotations__, "budget"))
+        self.genome = genome = as_genome(genome)
+        self.settings = settings = SearchSettings(budget=budget, **options)
+        self._method = self._choose_method()
+        blank = np.empty((0, genome.length), genome.dtype)
+        self._x0 = blank if settings.x0 is None else genome.encode(settings.x0, "x0")
+        if len(self._x0) > (settings.population_size or math.inf):
+            raise ValueError(f"x0 has {len(self._x0)} solutions, more than population_size")
+        nobody = Individuals.scored(blank, np.empty((0, 1)), 1)
+        cache = EvaluationCache({}, _NO_RESULTS, 0)
+        memory = self._method.initial_memory()
+        self._settle(SearchState(nobody, nobody, nobody, History(), cache, memory, seeded(settings.seed)))
+        self.asked = 0
+        self._exhausted = False
 
-    def _plan(self) -> Plan:
-        return self.settings.plan(self.genome, self.budget)
+    def _choose_method(self) -> Method:
+        textbook = self.settings.operators or self.settings.control
+        return (TextbookGA if textbook else Portfolio)(self.genome, self.settings)
 
     @property
-    def state(self) -> State:
+    def state(self) -> SearchState:
         """All that the search knows. The evaluated part of a generation counts, but is in no population."""
-        state, generation, *_ = self._now
-        if generation is None or not len(generation.results):
-            return state
-        return generation.cut().settled(self.objectives, self.settings.noisy)
+        batch = self._batch
+        if batch is None or not len(self._results):
+            return self.settled
+        return self._next_state(self._immigrants(batch.state, self._told()), self._results)
 
     @property
-    def settled(self) -> State:
-        """The state after the last whole generation."""
-        return self._now.state
-
-    @property
-    def population(self) -> NDArray[Any]:
+    def population(self) -> Genes:
         """A copy of the members, one row each."""
         return self.genome.decode(self.state.population.genes)
 
     @property
     def costs(self) -> Floats:
         """A copy of the members' costs."""
-        return self.state.population.costs.copy()
+        return np.array(self.state.population.costs)
 
     @property
     def best(self) -> Any:
@@ -360,11 +135,11 @@ class GeneticAlgorithm:
 
     @property
     def best_cost(self) -> float:
-        return float(self._best().costs[0])
+        return self._best().merit()[1]
 
     @property
     def best_violation(self) -> float:
-        return float(self._best().violations[0])
+        return self._best().merit()[0]
 
     @property
     def history(self) -> History:
@@ -377,28 +152,31 @@ class GeneticAlgorithm:
 
     @property
     def evaluations(self) -> int:
-        state, generation, *_ = self._now
-        return state.history.evaluated + (len(generation.results) if generation else 0)
+        return self.settled.history.evaluated + len(self._results)
 
     @property
     def method(self) -> str:
         """The search that has run, in words."""
-        return self._breeder.plan.describe(self.state)
+        return self._method.describe(self.state)
 
     @property
     def exhausted(self) -> bool:
         """Whether no new solution is left to evaluate. From then on, `ask` returns the best one again."""
-        return self._now.exhausted or self._breeder.used_up(self.settled)
+        return self._exhausted or self.settled.cache.size >= self.genome.size
 
     def stalled(self) -> int | None:
         """Return the generations without progress, or `None` while that does not mean convergence."""
-        return self._breeder.plan.stalled(self.settled)
+        state = self.settled
+        if not self._method.can_converge(state):
+            return None
+        # An epoch that is still making progress of its own may yet pass the best so far.
+        return state.history.stalled if state.epoch.finished else min(state.history.stalled, state.epoch.idle)
 
     def diversity(self) -> float:
         """Return how much the members differ, from 0 when all are alike to at most 1."""
         return self.genome.diversity(self.settled.population.genes) if self.settled.history else 1.0
 
-    def ask(self, limit: int | None = None) -> NDArray[Any]:
+    def ask(self, limit: int | None = None) -> Genes:
         """Return the next solutions to evaluate, one row each, and no more than `limit`.
 
         The rest of a generation comes with the next `ask`, so a limit does not change the search. The array
@@ -406,12 +184,13 @@ class GeneticAlgorithm:
         """
         if limit is not None:
             check_integer("limit", limit, 1)
-        state, generation, _, exhausted = self._now
-        if generation is None and (exhausted or (generation := self._breeder.next(state, self)) is None):
-            generation, exhausted = Generation(state, state.rng, state.best.genes), True
-        assert generation is not None
-        genes = generation.wanted[(told := len(generation.results)) : limit and told + limit]
-        self._now = _Moment(state, generation, len(genes), exhausted)
+        if self._batch is None:
+            batch = None if self.exhausted else self._next_batch()
+            self._exhausted = batch is None
+            self._batch = batch or _Batch(self.settled, self.settled.best.genes)
+        told = len(self._results)
+        genes = self._batch.wanted[told : limit and told + limit]
+        self.asked = len(genes)
         return self.genome.decode(genes)
 
     def tell(self, costs: ArrayLike, violations: ArrayLike | None = None) -> None:
@@ -420,55 +199,157 @@ class GeneticAlgorithm:
         `violations` says by how much each breaks your constraints; zero or less is feasible. Give a column
         for each constraint, with its negative values too, and the default search can follow their edges.
         """
-        _, generation, asked, _ = self._now
-        if generation is None or not asked:
+        if self._batch is None or not self.asked:
             raise ValueError("call ask() before each tell()")
-        results = table(costs, asked, "costs", self.objectives)
+        results = table(costs, self.asked, "costs", self.objectives)
         if violations is not None:
-            results = np.hstack((results, table(violations, asked, "violations")))
+            results = np.hstack((results, table(violations, self.asked, "violations")))
         if np.count_nonzero(undefined := np.isnan(results)):
-            self._refuse_nan(undefined, generation.wanted[len(generation.results) :])
+            if self.settings.nan == "raise":
+                row, column = np.argwhere(undefined)[0]
+                x = solutions(self.ask(self.asked))[row]
+                what = "objective" if column < self.objectives else "constraint"
+                raise ValueError(f'the {what} is NaN at {x}; pass nan="worst" to count NaN as worst')
             results[undefined] = math.inf
-        self._now = self._after(generation.told(results), self._now)
+        self._accept(self._batch, results)
 
     def save(self, path: PathLike) -> None:
         """Write a checkpoint of the search as it was after the last `tell`."""
-        state, generation, *_ = self._now
-        part = generation.cut() if generation else Generation(state, state.rng, state.best.genes[:0])
-        checkpoint.save(
-            path, self._identity, state, checkpoint.Unfinished(part.genes, part.results), self.objectives
-        )
+        checkpoint = Checkpoint(self.settled, self._told(), self._results, self.objectives)
+        write_checkpoint(path, identify(self.genome, self.settings), checkpoint)
 
     def restore(self, path: PathLike) -> None:
         """Go on from a checkpoint of a search with the same genome and settings."""
-        state, (genes, results) = checkpoint.load(path, self._identity, self.genome, self._first)
-        self._now = now = _Moment(state)
+        identity = identify(self.genome, self.settings)
+        memory = self._method.initial_memory()
+        state, genes, results, self.objectives = read_checkpoint(path, identity, self.genome, memory)
+        self._settle(state)
+        self._exhausted = False
         if len(genes):
-            generation = self._breeder.next(state, self)
-            if generation is None or not np.array_equal(generation.wanted[: len(genes)], genes):
+            batch = self._next_batch()
+            if batch is None or not np.array_equal(batch.wanted[: len(genes)], genes):
                 # Another release, or another budget, breeds other children. What was evaluated still counts.
-                generation = self._breeder.stray(state, genes, state.rng)
-                if generation.lookup and generation.lookup.new is not None:
-                    results = results[generation.lookup.new]
-            self._now = self._after(generation.told(results), now)
+                batch = self._looked_up(self._immigrants(state, genes))
+                if batch.lookup and batch.lookup.new is not None:
+                    results = results[batch.lookup.new]
+            self._accept(batch, results)
 
-    @cached_property
-    def _identity(self) -> dict[str, str]:
-        return checkpoint.identify(self.genome, self.settings)
-
-    def _after(self, generation: Generation, now: _Moment) -> _Moment:
-        if generation.missing:
-            return _Moment(now.state, generation)
-        return _Moment(generation.settled(self.objectives, self.settings.noisy), None, 0, now.exhausted)
-
-    def _best(self) -> Population:
+    def _best(self) -> Individuals:
         if not self.evaluations:
             raise ValueError("nothing has been evaluated yet: call ask() and tell() first")
         return self.state.best
 
-    def _refuse_nan(self, undefined: NDArray[np.bool_], genes: Genes) -> None:
-        if self.settings.nan == "raise":
-            row, column = np.argwhere(undefined)[0]
-            x = solutions(self.genome.decode(genes[row : row + 1]))[0]
-            what = "objective" if column < self.objectives else "constraint"
-            raise ValueError(f'the {what} is NaN at {x}; pass nan="worst" to count NaN as worst')
+    def _told(self) -> Genes:
+        """Return the solutions of the unfinished generation that have their results."""
+        return (self._batch.wanted if self._batch else self._x0)[: len(self._results)]
+
+    # From one generation to the next
+
+    def _next_batch(self) -> _Batch | None:
+        """Breed until there is something to evaluate. Return `None` if no new solution is left."""
+        state = self.settled
+        for _ in range(_PATIENCE):
+            batch = self._looked_up(self._breed(state.copy()))
+            if batch.size:
+                return batch
+            state = self._next_state(batch, _NO_RESULTS)
+        # Draw random solutions until some are new. Without a repair, a space that is not used up has some.
+        draws = _DRAWS
+        if not self.settings.repair:
+            draws += int(min(self.genome.size, 2 * state.cache.size))
+        elif self.genome.size <= _SMALL:
+            draws += int(self.genome.size) // 4  # enough to meet each about 16 times
+        for _ in range(draws):
+            genes = self.genome.random(min(_IMMIGRANTS, MAX_GENES // self.genome.length), state.rng)
+            batch = self._looked_up(self._immigrants(state, self._repaired(genes)))
+            if batch.size:
+                return batch
+        return None
+
+    def _breed(self, state: SearchState) -> _Batch:
+        settings = self.settings
+        method = self._method
+        members = state.population
+        if not state.history:
+            others = self.genome.random(max(method.initial_size - len(self._x0), 0), state.rng)
+            return _Batch(state, self._repaired(np.concatenate((self._x0, others))))
+        if settings.noisy and settings.budget:
+            # The last evaluations go to a race among the leaders. Fewer stay in it as it goes on, so that the
+            # winner is chosen, and valued, on many samples.
+            race = min(settings.budget // 10, 40 * members.size)
+            if (remaining := settings.remaining(state.history.evaluated)) <= race:
+                finalists = members.ranking()[: max(round(members.size ** (remaining / race)), 2)]
+                return _Batch(state, members.genes[finalists], resampled=finalists)
+        if settings.control and (changes := settings.control(self)):
+            check_names("control parameter", changes, ("population_size", *OPERATORS))
+            method = TextbookGA(self.genome, replace(settings, **changes))
+        genes, notes = method.breed(state)
+        genes = self._repaired(genes)
+        if not settings.noisy:
+            return _Batch(state, genes, method, notes)
+        # Evaluate the best members again, one for every four children, so that no lucky draw rules the run.
+        leaders = members.ranking()[: max(len(genes) // 4, 1)]
+        return _Batch(state, np.concatenate((members.genes[leaders], genes)), method, notes, leaders)
+
+    def _repaired(self, genes: Genes) -> Genes:
+        """A repair may change its solution in place and return `None`."""
+        if (repair := self.settings.repair) is None:
+            return genes
+        mended = [x if (y := repair(x)) is None else y for x in solutions(self.genome.decode(genes))]
+        return self.genome.encode(mended, "what repair returns")
+
+    def _immigrants(self, state: SearchState, genes: Genes) -> _Batch:
+        """Return solutions that are not a method's whole proposal as a generation."""
+        return _Batch(state, genes, self._method if self._method.accepts_immigrants else None)
+
+    def _looked_up(self, batch: _Batch) -> _Batch:
+        if self._method.reevaluates:
+            return batch
+        return _Batch(*batch[:-1], batch.state.cache.look_up(self.genome.canonical(batch.genes)))
+
+    def _accept(self, batch: _Batch, results: Floats) -> None:
+        """Add results to those of the batch, and finish the generation if they are the last."""
+        if len(told := self._results):
+            results = np.concatenate((widened(told, results.shape[1]), widened(results, told.shape[1])))
+        self.asked = 0
+        if len(results) < batch.size:
+            self._batch, self._results = batch, results
+        else:
+            self._settle(self._next_state(batch, results))
+
+    def _settle(self, state: SearchState) -> None:
+        # These change in one statement, so that Ctrl-C never finds some changed and some not.
+        self.settled, self._batch, self._results = state, None, _NO_RESULTS
+
+    def _next_state(self, batch: _Batch, evaluated: Floats) -> SearchState:
+        """Return the state that a batch leads to, given the results of the solutions that it wanted."""
+        state = batch.state.copy()
+        noisy = self.settings.noisy
+        results = evaluated
+        if batch.lookup:
+            cache = state.cache.extended(batch.lookup.keys, evaluated)
+            if batch.lookup.places is not None:
+                results = cache.results[batch.lookup.places]
+            state.cache = cache.trimmed()
+        children = scored = Individuals.scored(batch.genes, results, self.objectives)
+        if len(batch.resampled):
+            again, children = scored.split(len(batch.resampled))
+            state.population = state.population.averaged(batch.resampled, again)
+        if first := not state.history:
+            state.population = children
+            state.probe = children.take([-1])
+
+        rivals = state.population if noisy else scored
+        leader = rivals.most_trusted() if noisy else rivals.standing().argmin()
+        improved = first or rivals.merit(leader) < state.best.merit()
+        best = rivals.take([leader]) if improved or noisy else state.best
+        if batch.method and not first:
+            batch.method.survive(state, Offspring(children, batch.notes, results, best, improved))
+        state.best = best
+
+        if len(evaluated):
+            costs = scored.costs if results is evaluated else evaluated[:, : self.objectives].sum(axis=1)
+            violation, cost = best.merit()
+            cost = math.inf if violation else cost
+            state.history = state.history.extended(costs, state.population.costs, cost, improved)
+        return state

@@ -17,7 +17,7 @@ from ga.support.checks import check_integer, check_names
 
 
 @dataclass(frozen=True)
-class Problem:
+class DeJongFunction:
     """A built-in function of `variables` parameters, coded in `bits` bits each, plus normal `noise`."""
 
     function: str
@@ -32,15 +32,16 @@ class Problem:
 
     def objective(self, seed: int | None = None) -> Any:
         """Return the function of one point or of many. `seed` fixes its noise."""
-        function, rng = BUILT_IN[self.function].function, np.random.default_rng(seed)
+        function = BUILT_IN[self.function].function
+        rng = np.random.default_rng(seed)
         return (lambda x: function(x) + rng.normal(0, self.noise, x.shape[:-1])) if self.noise else function
 
 
-F1 = Problem("sphere", 3, 10, 0.0)
-F2 = Problem("rosenbrock", 2, 12, 0.0)
-F3 = Problem("step", 5, 10, -30.0)
-F4 = Problem("quartic", 30, 8, 0.0, noise=1.0)
-F5 = Problem("foxholes", 2, 17, 0.998004)
+F1 = DeJongFunction("sphere", 3, 10, 0.0)
+F2 = DeJongFunction("rosenbrock", 2, 12, 0.0)
+F3 = DeJongFunction("step", 5, 10, -30.0)
+F4 = DeJongFunction("quartic", 30, 8, 0.0, noise=1.0)
+F5 = DeJongFunction("foxholes", 2, 17, 0.998004)
 PROBLEMS = {"F1": F1, "F2": F2, "F3": F3, "F4": F4, "F5": F5}
 
 PLAN_R1: dict[str, Any] = {
@@ -82,7 +83,7 @@ class Performance:
 
 
 def run(
-    problem: Problem,
+    problem: DeJongFunction,
     *,
     evaluations: int = 6000,
     seed: int | None = None,
@@ -93,14 +94,12 @@ def run(
     """Run one of his `PLANS`, changed by any of `simple_ga`'s keywords. "simple" is his R1."""
     check_names("plan", [plan], PLANS)
     settings = simple_ga(**PLAN_R1 | PLANS[plan] | controls)
-    objective, genome = problem.objective(seed), problem.genome(gray=gray)
-    return minimize(
-        objective, genome, vectorized=True, max_evaluations=evaluations, seed=seed, **settings
-    ).history
+    settings |= {"vectorized": True, "max_evaluations": evaluations, "seed": seed}
+    return minimize(problem.objective(seed), problem.genome(gray=gray), **settings).history
 
 
 def vary(
-    problem: Problem,
+    problem: DeJongFunction,
     parameter: str,
     values: Sequence[Any] = (),
     *,

@@ -1,6 +1,6 @@
 """N-queens. A board is a permutation: each column's row. So queens can meet only on diagonals."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 
 from ga.arrays import Floats, Genes, Indices
 from ga.genomes import Permutation
-from ga.optimize import Options, minimize
+from ga.optimize import MinimizeOptions, minimize
 from ga.selection import BestTwoOf, Generational, SteadyState, Tournament
 from ga.stopping import Result
 from ga.support.checks import check_integer, check_names
-from ga.support.compiled import inlined_kernel, kernel
+from ga.support.compiled import allocating_kernel, inlined_kernel, kernel
 from ga.support.rng import Rng, below
 from ga.variation import CutAndCrossfill, Cycle, Mutation, Swap
 
@@ -21,16 +21,14 @@ UNSOLVABLE = (2, 3)
 _PARTNERS = 50  # the most queens that an attacked one considers swapping with
 
 
+@dataclass(frozen=True)
 class GuidedSwap(Mutation):
     """Swap the rows of an attacked queen and of the best of a few others drawn at random."""
 
-    suits = (Permutation,)
-
-    def __repr__(self) -> str:
-        return "GuidedSwap()"
+    suits = Permutation
 
     def mutate(self, genes: Genes, genome: Permutation, rng: Rng) -> None:
-        _guided_swaps(genes, _blank_diagonals(genome.length), rng)
+        _guided_swaps(genes, np.empty((2, 2 * genome.length), np.int64), rng)
 
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -53,7 +51,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
-def solve(queens: int, *, preset: str = "default", **options: Unpack[Options]) -> Result:
+def solve(queens: int, *, preset: str = "default", **options: Unpack[MinimizeOptions]) -> Result:
     """Search for a board on which no queen checks another.
 
     The result's `x` holds each column's row, from 0, and its `fun` is the `penalty`. Boards of 2 and 3
@@ -80,9 +78,9 @@ def solve(queens: int, *, preset: str = "default", **options: Unpack[Options]) -
 def penalty(board: ArrayLike) -> int:
     """Return the sum, over the queens, of the number of others on that queen's diagonals."""
     rows = np.asarray(board)
-    if rows.ndim != 1 or not Permutation(len(rows)).holds(rows[np.newaxis]):
+    if rows.ndim != 1 or Permutation(len(rows)).fault(rows[np.newaxis]):
         raise ValueError("a board must list each row once, from 0")
-    return int(_penalties(rows[np.newaxis])[0])
+    return int(_penalties(rows[np.newaxis].astype(np.int64))[0])
 
 
 def draw(board: ArrayLike) -> str:
@@ -91,21 +89,23 @@ def draw(board: ArrayLike) -> str:
     return "\n".join(" ".join(np.where(rows == row, "Q", ".")) for row in range(len(rows)))
 
 
+@allocating_kernel
 def _penalties(boards: Genes) -> Floats:
+    diagonals = np.empty((2, 2 * boards.shape[1]), np.int64)
     penalties = np.empty(len(boards))
-    _score(np.ascontiguousarray(boards, np.int64), _blank_diagonals(boards.shape[1]), penalties)
+    for index in range(len(boards)):
+        penalties[index] = _count(boards[index], diagonals)
     return penalties
-
-
-def _blank_diagonals(queens: int) -> Indices:
-    """Allocate a count of queens for each rising diagonal, and then for each falling one."""
-    return np.empty((2, 2 * queens), np.int64)
 
 
 @inlined_kernel
 def _place(diagonals: Indices, column: int, row: int, change: int) -> int:
-    """Add a queen if `change` is 1, or remove one if -1. Return the change in the penalty."""
-    rising, falling = column + row, column - row + diagonals.shape[1] // 2
+    """Add a queen if `change` is 1, or remove one if -1. Return the change in the penalty.
+
+    `diagonals` counts the queens on each rising diagonal, and then on each falling one.
+    """
+    rising = column + row
+    falling = column - row + diagonals.shape[1] // 2
     before = diagonals[0, rising] + diagonals[1, falling]
     diagonals[0, rising] += change
     diagonals[1, falling] += change
@@ -121,12 +121,6 @@ def _count(board: Indices, diagonals: Indices) -> int:
     for column in range(len(board)):
         total += _place(diagonals, column, board[column], 1)
     return total
-
-
-@kernel
-def _score(boards: Genes, diagonals: Indices, penalties: Floats) -> None:
-    for index in range(len(boards)):
-        penalties[index] = _count(boards[index], diagonals)
 
 
 @kernel
@@ -149,11 +143,13 @@ def _guided_swaps(boards: Genes, diagonals: Indices, rng: Rng) -> None:
             diagonals[0, attacked + board[attacked]] + diagonals[1, attacked - board[attacked] + queens] == 2
         ):
             attacked = below(rng, queens)
-        partner, least = attacked, 1 << 62
+        partner = attacked
+        least = 1 << 62
         for _ in range(min(_PARTNERS, queens // 2)):
             other = (attacked + 1 + below(rng, queens - 1)) % queens
             change = _swap(board, diagonals, attacked, other)
             _swap(board, diagonals, attacked, other)
             if change < least:
-                partner, least = other, change
+                partner = other
+                least = change
         _swap(board, diagonals, attacked, partner)

@@ -1,232 +1,95 @@
-"""Tournaments for a whole mating pool."""
+"""Selection: of parents, of survivors, and among competing operators. Lower costs are always better."""
 
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
 from ga.arrays import Floats, Genes, Indices
 from ga.genomes import Genome, Numbers
 from ga.kernels.sampling import shuffle, uniforms
-from ga.kernels.selection import roulette, tournament
-from ga.population import History, Population
-from ga.support.checks import MAX_DRAWS, check_integer, check_names, check_number
+from ga.kernels.selection import tournament
+from ga.population import History, Individuals
+from ga.support.checks import MAX_DRAWS, Checked, Probability, check_names
 from ga.support.compiled import kernel
-from ga.support.rng import Rng, below, normal, uniform
+from ga.support.rng import Rng, below, uniform
+
+# Fitness scaling: from costs to the weights of proportional selection
 
 
-@kernel
-def tournaments(costs: Floats, size: int, winners: Indices, rng: Rng) -> None:
-    """Fill `winners`, each from a tournament of its own."""
-    for place in range(len(winners)):
-        winners[place] = tournament(costs, size, rng)
+class Scaling(ABC, Checked):
+    @abstractmethod
+    def fitness(self, costs: Floats, history: History) -> Any:
+        """Return an array with a non-negative fitness for each finite cost."""
 
 
-@kernel
-def best_pairs(costs: Floats, size: int, members: Indices, pairs: Indices, rng: Rng) -> None:
-    """Fill each row of `pairs` with the best two of `size` different members. Reorders `members`."""
-    for pair in range(len(pairs)):
-        first = second = -1
-        for place in range(min(size, len(members))):
-            other = place + below(rng, len(members) - place)
-            members[place], members[other] = members[other], members[place]
-            rival = members[place]
-            if first < 0 or costs[rival] < costs[first]:
-                first, second = rival, first
-            elif second < 0 or costs[rival] < costs[second]:
-                second = rival
-        pairs[pair, 0], pairs[pair, 1] = first, second if second >= 0 else first
-
-
-@kernel
-def replace_worst(costs: Floats, places: Indices) -> None:
-    """Put each child in the place of the worst, unless it is worse still."""
-    for child in range(len(places), len(costs)):
-        worst = 0
-        for place in range(len(places)):
-            if costs[places[place]] > costs[places[worst]]:
-                worst = place
-        if costs[child] <= costs[places[worst]]:
-            places[worst] = child
-
-
-@kernel
-def replace_first_worse(costs: Floats, places: Indices) -> None:
-    """Put each child in the place of the best among those that it beats."""
-    for child in range(len(places), len(costs)):
-        chosen = -1
-        for place in range(len(places)):
-            cost = costs[places[place]]
-            if cost > costs[child] and (chosen < 0 or cost < costs[places[chosen]]):
-                chosen = place
-        if chosen >= 0:
-            places[chosen] = child
-
-
-@kernel
-def replace_nearest(genes: Genes, scales: Floats, factor: int, places: Indices, rng: Rng) -> None:
-    """Put each child in the place of the most similar of `factor` drawn at random.
-
-    Two genes are their difference times the gene's scale apart, and at most 1.
-    """
-    for child in range(len(places), len(genes)):
-        nearest, least = 0, math.inf
-        for _ in range(factor):
-            place, distance = below(rng, len(places)), 0.0
-            for gene in range(len(scales)):
-                distance += min(abs(genes[child, gene] - genes[places[place], gene]) * scales[gene], 1.0)
-            if distance < least:
-                nearest, least = place, distance
-        places[nearest] = child
-
-
-OPERATOR, SCALE, RATE = range(3)
-TRIALS, WINS, SHARE = range(3)
-DECAY = 0.9  # of the credit, each generation
-FLOOR = 0.05  # the least share, as a fraction of the largest
-
-
-@kernel
-def draw_recipes(credit: Floats, successes: Floats, recipes: Floats, rng: Rng) -> None:
-    """Choose each child's operator by its share, and rates near ones that lately served that operator.
-
-    `successes` is (operators, generations remembered, 3), laid out like a recipe.
-    """
-    for child in range(len(recipes)):
-        operator = roulette(credit[SHARE], rng)
-        model = successes[operator, below(rng, successes.shape[1])]
-        scale = 0.0
-        while scale <= 0.0:  # Cauchy, whose long tail keeps trying large steps
-            scale = abs(model[SCALE]) + 0.1 * math.tan(math.pi * (uniform(rng) - 0.5))
-        recipes[child, OPERATOR] = operator
-        recipes[child, SCALE] = min(scale, 1.0)
-        recipes[child, RATE] = min(max(model[RATE] + 0.1 * normal(rng), 0.0), 1.0)
-
-
-@kernel
-def remember_rates(recipes: Floats, gains: Floats, successes: Floats) -> None:
-    """Replace each operator's oldest memory with the mean rates of its children, weighted by gain."""
-    for operator in range(len(successes)):
-        total = scales = squares = rates = 0.0
-        for child in range(len(gains)):
-            if recipes[child, OPERATOR] == operator:
-                gain, scale = gains[child], recipes[child, SCALE]
-                total, rates = total + gain, rates + gain * recipes[child, RATE]
-                scales, squares = scales + gain * scale, squares + gain * scale * scale
-        if scales > 0.0:
-            memory = successes[operator]
-            for age in range(len(memory) - 1, 0, -1):
-                memory[age, SCALE], memory[age, RATE] = memory[age - 1, SCALE], memory[age - 1, RATE]
-            # The Lehmer mean leans to large steps, against the bias of success towards small ones.
-            memory[0, SCALE], memory[0, RATE] = squares / scales, rates / total
-
-
-@kernel
-def share_out(operators: Floats, gains: Floats, credit: Floats) -> None:
-    """Give each operator a share by the square of its recent rate of success. If none succeeds, all share.
-
-    `credit` is (3, operators). `operators` names the one that made each child.
-    """
-    for operator in range(credit.shape[1]):
-        credit[TRIALS, operator] *= DECAY
-        credit[WINS, operator] *= DECAY
-    for child in range(len(gains)):
-        credit[TRIALS, int(operators[child])] += 1.0
-        credit[WINS, int(operators[child])] += gains[child] > 0.0
-    top = 0.0
-    for operator in range(credit.shape[1]):
-        top = max(top, credit[WINS, operator] / (credit[TRIALS, operator] + 1.0))
-    for operator in range(credit.shape[1]):
-        payoff = credit[WINS, operator] / (credit[TRIALS, operator] + 1.0) / top if top > 1e-3 else 1.0
-        credit[SHARE, operator] = max(payoff * payoff, FLOOR)
-
-
-def raw_fitness(costs: Floats) -> Floats:
+def _raw_fitness(costs: Floats) -> Any:
     """Return how far each cost lies below zero, or below the worst cost if that is positive.
 
     When a non-negative fitness is maximised, this is the fitness itself.
     """
-    fitness: Floats = max(costs.max(), 0.0) - costs
-    return fitness
-
-
-class Scaling(ABC):
-    @abstractmethod
-    def fitness(self, costs: Floats, history: History) -> Floats:
-        """Return a non-negative fitness for each finite cost."""
+    return max(costs.max(), 0.0) - costs
 
 
 @dataclass(frozen=True)
 class LinearScaling(Scaling):
-    """Keep the mean fitness, and give the best `multiple` times that (Goldberg's C_mult).
+    """Keep the mean fitness, and give the best `multiple` times that: C_mult in Goldberg (1989).
 
     Where that would make the worst negative, the worst gets zero instead.
     """
 
-    multiple: float = 2.0
+    multiple: Annotated[float, 1] = 2.0
 
-    def __post_init__(self) -> None:
-        check_number("multiple", self.multiple, 1)
-
-    def fitness(self, costs: Floats, history: History) -> Floats:
-        raw = raw_fitness(costs)
-        mean, least, most = raw.mean(), raw.min(), raw.max()
+    def fitness(self, costs: Floats, history: History) -> Any:
+        raw = _raw_fitness(costs)
+        least, mean, most = raw.min(), raw.mean(), raw.max()
         if not least < mean < most:
             return raw
         slope = min((self.multiple - 1) * mean / (most - mean), mean / (mean - least))
-        scaled: Floats = np.maximum(mean + slope * (raw - mean), 0.0)
-        return scaled
+        return np.maximum(mean + slope * (raw - mean), 0.0)
 
 
 @dataclass(frozen=True)
 class SigmaTruncation(Scaling):
     """Measure fitness from a cost `deviations` standard deviations above the mean; worse gets zero."""
 
-    deviations: float = 2.0
+    deviations: Annotated[float, 0] = 2.0
 
-    def __post_init__(self) -> None:
-        check_number("deviations", self.deviations, 0)
-
-    def fitness(self, costs: Floats, history: History) -> Floats:
-        unit = np.abs(costs).max() or 1.0  # keeps the squares finite
-        scaled: Floats = np.maximum(costs.mean() + self.deviations * unit * (costs / unit).std() - costs, 0.0)
-        return scaled
+    def fitness(self, costs: Floats, history: History) -> Any:
+        unit = abs(costs).max() or 1.0  # keeps the squares finite
+        return np.maximum(costs.mean() + self.deviations * unit * (costs / unit).std() - costs, 0.0)
 
 
 @dataclass(frozen=True)
 class Window(Scaling):
     """Measure fitness from the worst cost of the last `generations`, or of the whole run for `None`."""
 
-    generations: int | None = 1
+    generations: Annotated[int | None, 1] = 1
 
-    def __post_init__(self) -> None:
-        if self.generations is not None:
-            check_integer("generations", self.generations, 1)
-
-    def fitness(self, costs: Floats, history: History) -> Floats:
+    def fitness(self, costs: Floats, history: History) -> Any:
         worst = history.worst[-(self.generations or 0) :]
-        scaled: Floats = worst.max(initial=costs.max(), where=np.isfinite(worst)) - costs
-        return scaled
+        return worst.max(initial=costs.max(), where=np.isfinite(worst)) - costs
 
 
-def weights(costs: Floats, scaling: Scaling | None, history: History) -> Floats:
+def weights(costs: Floats, scaling: Scaling | None, history: History) -> Any:
     """Return weights from 0 to 1, not all zero. An infinite cost gets none unless no cost is lower."""
     finite = np.isfinite(costs)
     fitness = np.zeros(len(costs))
     if np.isfinite(costs.min()):
+        kept = costs[finite]
         with np.errstate(over="ignore", invalid="ignore"):
-            fitness[finite] = (
-                scaling.fitness(costs[finite], history) if scaling else raw_fitness(costs[finite])
-            )
+            fitness[finite] = scaling.fitness(kept, history) if scaling else _raw_fitness(kept)
     if not 0.0 < fitness.max() < np.inf:
         fitness = 1.0 * (costs == costs.min())
-    shares: Floats = fitness / fitness.max()
-    return shares
+    return fitness / fitness.max()
 
 
-class Selection(ABC):
+# Parent selection
+
+
+class Selection(ABC, Checked):
     @abstractmethod
     def select(self, costs: Floats, count: int, history: History, rng: Rng) -> Indices:
         """Return the indices of `count` parents, an even number. Neighbours will mate."""
@@ -236,30 +99,47 @@ class Selection(ABC):
 class Tournament(Selection):
     """Each parent is the best of `size` members drawn with replacement."""
 
-    size: int = 3
-
-    def __post_init__(self) -> None:
-        check_integer("size", self.size, 1, MAX_DRAWS)
+    size: Annotated[int, 1, MAX_DRAWS] = 3
 
     def select(self, costs: Floats, count: int, history: History, rng: Rng) -> Indices:
         parents = np.empty(count, np.int64)
-        tournaments(costs, self.size, parents, rng)
+        _tournaments(costs, self.size, parents, rng)
         return parents
+
+
+@kernel
+def _tournaments(costs: Floats, size: int, winners: Indices, rng: Rng) -> None:
+    for place in range(len(winners)):
+        winners[place] = tournament(costs, size, rng)
 
 
 @dataclass(frozen=True)
 class BestTwoOf(Selection):
     """Each couple is the best two of `size` different members."""
 
-    size: int = 5
-
-    def __post_init__(self) -> None:
-        check_integer("size", self.size, 2, MAX_DRAWS)
+    size: Annotated[int, 2, MAX_DRAWS] = 5
 
     def select(self, costs: Floats, count: int, history: History, rng: Rng) -> Indices:
-        pairs = np.empty((count // 2, 2), np.int64)
-        best_pairs(costs, self.size, np.arange(len(costs)), pairs, rng)
-        return pairs.reshape(-1)
+        parents = np.empty(count, np.int64)
+        _best_pairs(costs, self.size, np.arange(len(costs)), parents, rng)
+        return parents
+
+
+@kernel
+def _best_pairs(costs: Floats, size: int, members: Indices, parents: Indices, rng: Rng) -> None:
+    """Fill `parents`. Each couple's rivals are drawn by shuffling the front of `members`."""
+    for couple in range(0, len(parents), 2):
+        first = second = -1
+        for place in range(min(size, len(members))):
+            other = place + below(rng, len(members) - place)
+            rival = members[other]
+            members[place], members[other] = rival, members[place]
+            if first < 0 or costs[rival] < costs[first]:
+                first, second = rival, first
+            elif second < 0 or costs[rival] < costs[second]:
+                second = rival
+        parents[couple] = first
+        parents[couple + 1] = second if second >= 0 else first
 
 
 @dataclass(frozen=True)
@@ -279,7 +159,10 @@ class Roulette(_Proportional):
 
 
 class StochasticUniversal(_Proportional):
-    """Spin the wheel once under evenly spaced pointers: each member gets its expected copies, rounded."""
+    """Spin the wheel once under evenly spaced pointers (Baker, 1987).
+
+    So each member gets its expected number of copies, rounded up or down.
+    """
 
     def select(self, costs: Floats, count: int, history: History, rng: Rng) -> Indices:
         return _mating_pool(weights(costs, self.scaling, history), count, rng)
@@ -287,27 +170,27 @@ class StochasticUniversal(_Proportional):
 
 @dataclass(frozen=True)
 class Rank(Selection):
-    """Linear ranking: the best expects `pressure` copies, the worst 2 − `pressure`. Ties share alike."""
+    """Linear ranking (Baker, 1985): the best expects `pressure` copies, and the worst 2 − `pressure`.
 
-    pressure: float = 1.8
+    Members with equal costs share alike.
+    """
 
-    def __post_init__(self) -> None:
-        check_number("pressure", self.pressure, 1, 2)
+    pressure: Annotated[float, 1, 2] = 1.8
 
     def select(self, costs: Floats, count: int, history: History, rng: Rng) -> Indices:
         ordered = np.sort(costs)
-        ranks = (ordered.searchsorted(costs, "left") + ordered.searchsorted(costs, "right") - 1) / 2
+        ranks = (ordered.searchsorted(costs) + ordered.searchsorted(costs, "right") - 1) / 2
         shares = self.pressure - 2 * (self.pressure - 1) * ranks / max(len(costs) - 1, 1)
         return _mating_pool(shares, count, rng)
 
 
-def spin_once(shares: Floats, count: int, rng: Rng) -> Indices:
+def universal_sample(shares: Floats, count: int, rng: Rng) -> Indices:
     """Return `count` indices in ascending order, each as often as its share deserves, give or take one."""
     return _pointed_at(shares, (np.arange(count) + uniform(rng)) / count)
 
 
 def _mating_pool(shares: Floats, count: int, rng: Rng) -> Indices:
-    parents = spin_once(shares, count, rng)
+    parents = universal_sample(shares, count, rng)
     shuffle(parents, rng)
     return parents
 
@@ -315,24 +198,22 @@ def _mating_pool(shares: Floats, count: int, rng: Rng) -> Indices:
 def _pointed_at(shares: Floats, pointers: Floats) -> Indices:
     """Return the members under pointers in [0, 1), on a wheel divided by `shares`."""
     edges = shares.cumsum()
-    members: Indices = edges[:-1].searchsorted(
-        np.minimum(pointers * edges[-1], np.nextafter(edges[-1], 0)), "right"
-    )
-    return members
+    places: Floats = np.minimum(pointers * edges[-1], np.nextafter(edges[-1], 0))
+    return edges[:-1].searchsorted(places, "right")
 
 
-class Survival(ABC):
-    def brood(self, size: int) -> int:
+# Survivor selection. The kernels see the members and then the children. Their `places` say who holds each
+# place in the population: the members at first, and the survivors on return.
+
+
+class Survival(ABC, Checked):
+    def offspring(self, size: int) -> int:
         """Return how many children a population of `size` has in a generation."""
         return size
 
     @abstractmethod
-    def survivors(self, members: Population, children: Population, genome: Genome, rng: Rng) -> Population:
-        """Return as many individuals as there are members. There are at most `brood` children."""
-
-
-def _share(gap: float, size: int) -> int:
-    return max(1, round(gap * size))
+    def survivors(self, members: Individuals, children: Individuals, genome: Genome, rng: Rng) -> Individuals:
+        """Return as many individuals as there are members."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -342,31 +223,34 @@ class Generational(Survival):
     `gap` is De Jong's generation gap: the share of the population that is replaced each generation.
     """
 
-    gap: float = 1.0
-    elites: int = 0
+    gap: Probability = 1.0
+    elites: Annotated[int, 0] = 0
 
-    def __post_init__(self) -> None:
-        check_number("gap", self.gap, 0, 1)
-        check_integer("elites", self.elites, 0)
-
-    def brood(self, size: int) -> int:
+    def offspring(self, size: int) -> int:
         if self.elites >= size:
             raise ValueError(f"elites must be fewer than the population's {size} members, not {self.elites}")
-        return _share(self.gap, size)
+        return max(1, round(self.gap * size))
 
-    def survivors(self, members: Population, children: Population, genome: Genome, rng: Rng) -> Population:
+    def survivors(self, members: Individuals, children: Individuals, genome: Genome, rng: Rng) -> Individuals:
         staying = max(members.size - children.size, self.elites)
         if staying == 0:
             return children
         if self.elites == 1 and children.size == members.size > 2:  # the usual case, in one step
-            return children.led_by(members)
+            return children.with_best_of(members)
         if staying == self.elites:
-            return members.take(members.best(staying)).join(
-                children.take(children.best(members.size - staying))
-            )
+            return members.best(staying).join(children.best(members.size - staying))
         order = members.ranking()
         shuffle(order[self.elites :], rng)
         return members.take(order[:staying]).join(children)
+
+
+@dataclass(frozen=True)
+class Plus(Survival):
+    """(μ + λ): the best of parents and children. Children win ties."""
+
+    def survivors(self, members: Individuals, children: Individuals, genome: Genome, rng: Rng) -> Individuals:
+        everyone = children.join(members)
+        return everyone.take(everyone.ranking()[: members.size])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -377,47 +261,104 @@ class SteadyState(Survival):
     it is the first member, going from best to worst, that is worse than the child.
     """
 
-    children: int = 2
+    children: Annotated[int, 1, MAX_DRAWS] = 2
     replace: Literal["worst", "first_worse"] = "worst"
 
     def __post_init__(self) -> None:
-        check_integer("children", self.children, 1, MAX_DRAWS)
+        super().__post_init__()
         check_names("replacement rule", [self.replace], ("worst", "first_worse"))
 
-    def brood(self, size: int) -> int:
+    def offspring(self, size: int) -> int:
         return min(self.children, size)
 
-    def survivors(self, members: Population, children: Population, genome: Genome, rng: Rng) -> Population:
-        everyone, places = members.join(children), np.arange(members.size)
-        (replace_worst if self.replace == "worst" else replace_first_worse)(everyone.standing(), places)
+    def survivors(self, members: Individuals, children: Individuals, genome: Genome, rng: Rng) -> Individuals:
+        everyone = members.join(children)
+        places = np.arange(members.size)
+        _replace_worse(everyone.standing(), self.replace == "worst", places)
         return everyone.take(places)
 
 
-@dataclass(frozen=True)
-class Plus(Survival):
-    """(μ + λ): the best of parents and children. Children win ties."""
-
-    def survivors(self, members: Population, children: Population, genome: Genome, rng: Rng) -> Population:
-        everyone = children.join(members)
-        return everyone.take(everyone.ranking()[: members.size])
+@kernel
+def _replace_worse(costs: Floats, worst: bool, places: Indices) -> None:
+    for child in range(len(places), len(costs)):
+        chosen = -1
+        for place in range(len(places)):
+            cost = costs[places[place]]
+            beaten = cost >= costs[child] if worst else cost > costs[child]
+            rival = costs[places[chosen]]
+            if beaten and (chosen < 0 or (cost > rival if worst else cost < rival)):
+                chosen = place
+        if chosen >= 0:
+            places[chosen] = child
 
 
 @dataclass(frozen=True, kw_only=True)
 class Crowding(Survival):
-    """De Jong's crowding: each child replaces the most similar of `factor` members drawn at random."""
+    """Each child replaces the most similar of `factor` members drawn at random (De Jong, 1975)."""
 
-    factor: int = 3
-    gap: float = 0.1
+    factor: Annotated[int, 1, MAX_DRAWS] = 3
+    gap: Probability = 0.1
 
-    def __post_init__(self) -> None:
-        check_integer("factor", self.factor, 1, MAX_DRAWS)
-        check_number("gap", self.gap, 0, 1)
+    def offspring(self, size: int) -> int:
+        return max(1, round(self.gap * size))
 
-    def brood(self, size: int) -> int:
-        return _share(self.gap, size)
-
-    def survivors(self, members: Population, children: Population, genome: Genome, rng: Rng) -> Population:
-        everyone, places = members.join(children), np.arange(members.size)
+    def survivors(self, members: Individuals, children: Individuals, genome: Genome, rng: Rng) -> Individuals:
+        everyone = members.join(children)
+        places = np.arange(members.size)
         scales = 1.0 / genome.widths if isinstance(genome, Numbers) else np.ones(genome.length)
-        replace_nearest(everyone.genes, scales, self.factor, places, rng)
+        _replace_nearest(everyone.genes, scales, self.factor, places, rng)
         return everyone.take(places)
+
+
+@kernel
+def _replace_nearest(genes: Genes, scales: Floats, factor: int, places: Indices, rng: Rng) -> None:
+    """The distance between two genes is their difference times the gene's scale, and at most 1."""
+    for child in range(len(places), len(genes)):
+        nearest = 0
+        least = math.inf
+        for _ in range(factor):
+            place = below(rng, len(places))
+            distance = 0.0
+            for gene in range(len(scales)):
+                distance += min(abs(genes[child, gene] - genes[places[place], gene]) * scales[gene], 1.0)
+            if distance < least:
+                nearest = place
+                least = distance
+        places[nearest] = child
+
+
+# Adaptive operator selection. The rows of `credit` are each operator's recent trials, its recent successes,
+# and its share of the children.
+
+_DECAY = 0.9  # of the trials and successes, each generation
+_LEAST_SHARE = 0.05  # as a fraction of the largest
+
+
+def initial_credit(operators: int) -> Floats:
+    """Return the credit of operators that are yet to be tried, which share the children equally."""
+    return np.array([[0.0], [0.0], [1.0]]).repeat(operators, axis=1)
+
+
+def operator_shares(credit: Floats) -> Floats:
+    return credit[-1, :]
+
+
+@kernel
+def assign_credit(operators: Indices, succeeded: Genes, credit: Floats) -> None:
+    """Give each operator a share by the square of its recent rate of success. If none succeeds, all share.
+
+    `operators` names the one that made each child. `credit` is updated in place.
+    """
+    trials, successes, shares = credit
+    for operator in range(len(shares)):
+        trials[operator] *= _DECAY
+        successes[operator] *= _DECAY
+    for child in range(len(succeeded)):
+        trials[operators[child]] += 1.0
+        successes[operators[child]] += succeeded[child]
+    top = 0.0
+    for operator in range(len(shares)):
+        shares[operator] = successes[operator] / (trials[operator] + 1.0)
+        top = max(top, shares[operator])
+    for operator in range(len(shares)):
+        shares[operator] = max((shares[operator] / top) ** 2, _LEAST_SHARE) if top > 1e-3 else 1.0

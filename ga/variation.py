@@ -1,9 +1,13 @@
-"""Crossover and mutation for a whole population of strings, in place. Neighbouring rows mate."""
+"""The variation operators: crossover and mutation, for strings, numbers and permutations.
+
+Each works in place on a whole population, one genome a row, and stands beside its compiled kernel.
+A `box` is that of a `Numbers` genome: its rows hold each gene's lower bound, upper bound and kind.
+"""
 
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
@@ -12,74 +16,149 @@ from ga.genomes import CHOICE, INTEGER, Bits, Genome, Numbers, Permutation
 from ga.kernels.crossover import exchange, one_point, two_point, uniform_crossover
 from ga.kernels.mutation import next_site
 from ga.kernels.sampling import shuffle, two_places
-from ga.support.checks import MAX_LENGTH, check_integer, check_number
+from ga.support.checks import MAX_LENGTH, Checked, Probability
 from ga.support.compiled import allocating_kernel, inlined_kernel, kernel
 from ga.support.rng import Rng, below, bits, normal, uniform
 
-
-@kernel
-def cross_at_one_point(genes: Genes, rate: float, rng: Rng) -> None:
-    for row in range(0, len(genes) - 1, 2):
-        if uniform(rng) < rate:
-            one_point(genes[row], genes[row + 1], rng)
-
-
-@kernel
-def cross_at_two_points(genes: Genes, rate: float, rng: Rng) -> None:
-    for row in range(0, len(genes) - 1, 2):
-        if uniform(rng) < rate:
-            two_point(genes[row], genes[row + 1], rng)
-
-
-@kernel
-def cross_uniformly(genes: Genes, rate: float, rng: Rng) -> None:
-    for row in range(0, len(genes) - 1, 2):
-        if uniform(rng) < rate:
-            uniform_crossover(genes[row], genes[row + 1], rng)
-
-
-@kernel
-def cross_at_points(genes: Genes, rate: float, points: int, rng: Rng) -> None:
-    """Cut each couple at `points` different places, and exchange every other piece."""
-    length = genes.shape[1]
-    for row in range(0, len(genes) - 1, 2):
-        if uniform(rng) < rate:
-            left, start = points, -1
-            for cut in range(1, length + 1):
-                if cut == length or below(rng, length - cut) < left:
-                    if start >= 0:
-                        exchange(genes[row], genes[row + 1], start, cut)
-                    left, start = left - 1, cut if start < 0 else -1
-
-
-@kernel
-def flip_bits(bits: Genes, rate: float, rng: Rng) -> None:
-    """Flip each bit of a flattened population with probability `rate`."""
-    site = next_site(-1, rate, rng)
-    while site < len(bits):
-        bits[site] ^= 1
-        site = next_site(site, rate, rng)
-
-
+# The kinds of operator that one kernel serves.
+ONE_POINT, TWO_POINT, UNIFORM = range(-3, 0)
+ORDER, PARTIALLY_MAPPED, CUT_AND_CROSSFILL, CYCLE = range(4)
 RESET, GAUSSIAN, POLYNOMIAL = range(3)
+SWAP, INSERT, INVERSION, SCRAMBLE = range(4)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Crossover(ABC, Checked):
+    """Crosses each couple with probability `rate`. The other couples pass unchanged."""
+
+    rate: Probability = 0.9
+    suits: ClassVar[Any] = (Bits, Numbers)  # the genomes that it works on
+
+    @abstractmethod
+    def cross(self, genes: Genes, genome: Any, rng: Rng) -> None:
+        """Turn each pair of neighbouring rows into two children, in place."""
+
+
+class Mutation(ABC, Checked):
+    suits: ClassVar[Any] = Numbers  # the genomes that it works on
+
+    @abstractmethod
+    def mutate(self, genes: Genes, genome: Any, rng: Rng) -> None:
+        """Mutate the rows in place."""
+
+
+# Crossover of strings
+
+
+class _StringCrossover(Crossover):
+    kind: ClassVar[int]
+
+    def cross(self, genes: Genes, genome: Genome, rng: Rng) -> None:
+        _cross_strings(genes, float(self.rate), self.kind, rng)
+
+
+class OnePoint(_StringCrossover):
+    """Exchange the tails after a random cut."""
+
+    kind = ONE_POINT
+
+
+class TwoPoint(_StringCrossover):
+    """Exchange the genes between two random cuts."""
+
+    kind = TWO_POINT
+
+
+class Uniform(_StringCrossover):
+    """Exchange each gene on the toss of a coin (Syswerda, 1989)."""
+
+    kind = UNIFORM
+
+
+@dataclass(frozen=True)
+class NPoint(Crossover):
+    """Cut at `points` different places, or at every place if there are fewer, and alternate the pieces."""
+
+    points: Annotated[int, 1, MAX_LENGTH]
+
+    def cross(self, genes: Genes, genome: Genome, rng: Rng) -> None:
+        _cross_strings(genes, float(self.rate), self.points, rng)
+
+
+@kernel
+def _cross_strings(genes: Genes, rate: float, kind: int, rng: Rng) -> None:
+    """A positive `kind` is a number of cuts."""
+    for row in range(0, len(genes) - 1, 2):
+        if uniform(rng) < rate:
+            first, second = genes[row], genes[row + 1]
+            if kind == ONE_POINT:
+                one_point(first, second, rng)
+            elif kind == TWO_POINT:
+                two_point(first, second, rng)
+            elif kind == UNIFORM:
+                uniform_crossover(first, second, rng)
+            else:
+                _n_point(first, second, kind, rng)
+
+
+@kernel
+def _n_point(first: Genes, second: Genes, cuts: int, rng: Rng) -> None:
+    start = -1  # of the piece to exchange, or -1 within a piece that stays
+    for place in range(1, len(first) + 1):
+        if place == len(first) or below(rng, len(first) - place) < cuts:
+            if start >= 0:
+                exchange(first, second, start, place)
+            start = place if start < 0 else -1
+            cuts -= 1
+
+
+# Crossover of numbers
+
+
+@dataclass(frozen=True, kw_only=True)
+class SBX(Crossover):
+    """Simulated binary crossover (Deb and Agrawal, 1995). A larger `eta` keeps children near the parents."""
+
+    eta: Annotated[float, 0] = 15.0
+    suits = Numbers
+
+    def cross(self, genes: Genes, genome: Numbers, rng: Rng) -> None:
+        _simulated_binary(genes, float(self.rate), float(self.eta), genome.box, rng)
+        genome.snap(genes)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Blend(Crossover):
+    """BLX-α (Eshelman and Schaffer, 1993).
+
+    Each gene is drawn from the parents' interval, widened on both sides by `alpha` times its length.
+    """
+
+    alpha: Annotated[float, 0, 100] = 0.5
+    suits = Numbers
+
+    def cross(self, genes: Genes, genome: Numbers, rng: Rng) -> None:
+        _blend(genes, float(self.rate), float(self.alpha), genome.box, rng)
+        genome.snap(genes)
 
 
 @inlined_kernel
-def clipped(value: float, box: Floats, gene: int) -> float:
-    inside: float = min(max(value, box[0, gene]), box[1, gene])
-    return inside
+def _clipped(value: float, box: Floats, gene: int) -> float:
+    return float(min(max(value, box[0, gene]), box[1, gene]))
 
 
 @allocating_kernel
-def simulated_binary(genes: Floats, rate: float, eta: float, box: Floats, rng: Rng) -> None:
+def _simulated_binary(genes: Floats, rate: float, eta: float, box: Floats, rng: Rng) -> None:
     """Spread half of each couple's genes about their mean, and deal each pair of values at random.
 
     Three short loops without branches let the processor overlap the logarithms, which cost the most.
     """
-    sites, exponents = np.empty(genes.shape[1], np.int64), np.empty(genes.shape[1])
+    sites = np.empty(genes.shape[1], np.int64)
+    exponents = np.empty(len(sites))
     for row in range(0, len(genes) - 1, 2):
         if uniform(rng) < rate:
-            first, second, count = genes[row], genes[row + 1], 0
+            first, second = genes[row], genes[row + 1]
+            count = 0
             for gene in range(len(first)):
                 sites[count] = gene
                 count += int(bits(rng) >> np.uint64(63))
@@ -88,63 +167,105 @@ def simulated_binary(genes: Floats, rate: float, eta: float, box: Floats, rng: R
                 exponents[site] = math.copysign(math.log(abs(draw) + 2.0**-53), draw) / (eta + 1.0)
             for site in range(count):
                 gene = sites[site]
-                half = (
-                    math.copysign(math.exp(exponents[site]), uniform(rng) - 0.5)
-                    * 0.5
-                    * (first[gene] - second[gene])
-                )
+                spread = math.copysign(math.exp(exponents[site]), uniform(rng) - 0.5)
+                half = spread * 0.5 * (first[gene] - second[gene])
                 mean = 0.5 * (first[gene] + second[gene])
-                first[gene], second[gene] = clipped(mean + half, box, gene), clipped(mean - half, box, gene)
+                first[gene] = _clipped(mean + half, box, gene)
+                second[gene] = _clipped(mean - half, box, gene)
 
 
 @kernel
-def blend(genes: Floats, rate: float, alpha: float, box: Floats, rng: Rng) -> None:
-    """Draw each gene from the parents' interval, widened on both sides by `alpha` times its length."""
+def _blend(genes: Floats, rate: float, alpha: float, box: Floats, rng: Rng) -> None:
     for row in range(0, len(genes) - 1, 2):
         if uniform(rng) < rate:
             for gene in range(genes.shape[1]):
-                start, gap = genes[row, gene], genes[row + 1, gene] - genes[row, gene]
+                start = genes[row, gene]
+                gap = genes[row + 1, gene] - start
                 for child in range(row, row + 2):
                     share = (1.0 + 2.0 * alpha) * uniform(rng) - alpha
-                    genes[child, gene] = clipped(start + share * gap, box, gene)
+                    genes[child, gene] = _clipped(start + share * gap, box, gene)
 
 
-@kernel
-def mutated(value: float, mutation: int, shape: float, box: Floats, gene: int, rng: Rng) -> float:
-    """Return a gene's new value. `shape` is the Gaussian's sigma or the polynomial's eta.
+# Crossover of permutations. A kernel may overwrite `scratch`, which is as long as a parent. Indices are made
+# unsigned where that spares numba a test for negative ones in a hot loop.
 
-    An integer moves by at least 1. A choice has no neighbours, so it is always drawn afresh.
+
+class _PermutationCrossover(Crossover):
+    suits = Permutation
+    kind: ClassVar[int]
+
+    def cross(self, genes: Genes, genome: Permutation, rng: Rng) -> None:
+        if genome.length > 1:
+            _cross_permutations(genes, float(self.rate), self.kind, rng)
+
+
+class Order(_PermutationCrossover):
+    """Keep a segment of one parent, and fill the rest in the other's order (Davis, 1985)."""
+
+    kind = ORDER
+
+
+class PMX(_PermutationCrossover):
+    """Partially mapped crossover (Goldberg and Lingle, 1985).
+
+    Items of one parent are swapped until it shares a segment with the other.
     """
-    width, kind = box[1, gene] - box[0, gene], box[2, gene]
-    if mutation == RESET or kind == CHOICE:
-        return clipped(box[0, gene] + width * uniform(rng), box, gene)
-    if mutation == GAUSSIAN:
-        step = shape * normal(rng)
-    else:  # density proportional to (1 − |step|)^eta
-        draw = 2.0 * uniform(rng) - 1.0
-        step = math.copysign(1.0 - math.pow(abs(draw), 1.0 / (shape + 1.0)), draw)
-    least = 1.0 if kind == INTEGER else 0.0
-    return clipped(value + math.copysign(max(abs(step) * width, least), step), box, gene)
+
+    kind = PARTIALLY_MAPPED
 
 
-@kernel
-def perturb(genes: Floats, rate: float, mutation: int, shape: float, box: Floats, rng: Rng) -> None:
-    """Mutate each gene with probability `rate`."""
-    site = next_site(-1, rate, rng)
-    while site < genes.size:
-        row, gene = divmod(site, genes.shape[1])
-        genes[row, gene] = mutated(genes[row, gene], mutation, shape, box, gene, rng)
-        site = next_site(site, rate, rng)
+class CutAndCrossfill(_PermutationCrossover):
+    """Keep one parent's head, and add the missing items in the order that the other has after the cut."""
+
+    kind = CUT_AND_CROSSFILL
 
 
-ORDER, PARTIALLY_MAPPED, CUT_AND_CROSSFILL = range(3)
-SWAP, INSERT, INVERSION, SCRAMBLE = range(4)
+class Cycle(_PermutationCrossover):
+    """Take each cycle of places from a random parent (Oliver, Smith and Holland, 1987).
+
+    So every item keeps the place that it has in one of the parents.
+    """
+
+    kind = CYCLE
+
+
+@allocating_kernel
+def _cross_permutations(genes: Genes, rate: float, kind: int, rng: Rng) -> None:
+    length = genes.shape[1]
+    scratch = np.empty(length, np.int64)
+    one, other = np.empty_like(scratch), np.empty_like(scratch)
+    for row in range(0, len(genes) - 1, 2):
+        if uniform(rng) < rate:
+            first, second = genes[row], genes[row + 1]
+            if kind == CYCLE:
+                _exchange_cycles(first, second, one, scratch, rng)
+                continue
+            if kind == CUT_AND_CROSSFILL:  # which is order crossover of a segment at the front
+                start, stop = 0, 1 + below(rng, length - 1)
+            else:
+                start, stop = two_places(length + 1, rng)
+            if kind == PARTIALLY_MAPPED:
+                pmx(first, second, start, stop, one, scratch)
+                pmx(second, first, start, stop, other, scratch)
+            else:
+                order(first, second, start, stop, one, scratch)
+                order(second, first, start, stop, other, scratch)
+            copy(one, first)
+            copy(other, second)
 
 
 @inlined_kernel
-def _copy(source: Indices, target: Indices) -> None:
+def copy(source: Genes, target: Genes) -> None:
+    """Copy into the front of `target`. A loop compiles and runs faster than assignment to a slice."""
     for place in range(len(source)):
         target[place] = source[place]
+
+
+@inlined_kernel
+def locate(items: Indices, places: Indices) -> None:
+    """Fill `places` with the place of each item."""
+    for place in range(len(items)):
+        places[np.uint64(items[place])] = place
 
 
 @inlined_kernel
@@ -163,19 +284,18 @@ def order(first: Indices, second: Indices, start: int, stop: int, child: Indices
     for item in first[start:stop]:
         scratch[np.uint64(item)] = 0
     count = _keep_wanted(second[:stop], scratch, child, _keep_wanted(second[stop:], scratch, child, 0))
-    _copy(child[:count], scratch)
+    copy(child[:count], scratch)
     tail = len(child) - stop
-    _copy(scratch[:tail], child[stop:])
-    _copy(scratch[tail:count], child)
-    _copy(first[start:stop], child[start:])
+    copy(scratch[:tail], child[stop:])
+    copy(scratch[tail:count], child)
+    copy(first[start:stop], child[start:])
 
 
 @kernel
 def pmx(first: Indices, second: Indices, start: int, stop: int, child: Indices, scratch: Indices) -> None:
     """Swap items within a copy of `second` until it agrees with `first[start:stop]`."""
-    for place in range(len(second)):
-        child[place] = second[place]
-        scratch[np.uint64(second[place])] = place
+    copy(second, child)
+    locate(second, scratch)
     for place in range(start, stop):
         arriving, leaving = first[place], child[place]
         vacated = scratch[arriving]
@@ -184,228 +304,41 @@ def pmx(first: Indices, second: Indices, start: int, stop: int, child: Indices, 
 
 
 @kernel
-def label_cycles(first: Indices, second: Indices, labels: Indices, scratch: Indices) -> int:
-    """Number each place's cycle from 0, in order of first appearance, and return how many there are."""
-    for place in range(len(first)):
-        scratch[first[place]], labels[place] = place, -1
-    cycles = 0
-    for start in range(len(first)):
-        if labels[start] < 0:
-            place = start
-            while labels[place] < 0:
-                labels[place] = cycles
-                place = scratch[second[place]]
-            cycles += 1
-    return cycles
+def _exchange_cycles(first: Indices, second: Indices, done: Indices, places: Indices, rng: Rng) -> None:
+    """Follow each cycle of places, and exchange its items on the toss of a coin."""
+    locate(first, places)
+    for place in range(len(done)):
+        done[place] = 0
+    for start in range(len(done)):
+        swap = not done[start] and below(rng, 2) == 1
+        place = start
+        while not done[place]:
+            done[place] = 1
+            item = second[place]
+            if swap:
+                first[place], second[place] = item, first[place]
+            place = places[item]
 
 
-@allocating_kernel
-def cross_segments(genes: Genes, rate: float, kind: int, rng: Rng) -> None:
-    """Cross neighbouring rows of at least two genes, in place."""
-    length = genes.shape[1]
-    scratch, one, other = np.empty(length, np.int64), np.empty(length, np.int64), np.empty(length, np.int64)
-    for row in range(0, len(genes) - 1, 2):
-        if uniform(rng) < rate:
-            first, second = genes[row], genes[row + 1]
-            # Cut-and-crossfill is order crossover of a segment that starts at the front.
-            start, stop = (
-                (0, 1 + below(rng, length - 1)) if kind == CUT_AND_CROSSFILL else two_places(length + 1, rng)
-            )
-            if kind == PARTIALLY_MAPPED:
-                pmx(first, second, start, stop, one, scratch)
-                pmx(second, first, start, stop, other, scratch)
-            else:
-                order(first, second, start, stop, one, scratch)
-                order(second, first, start, stop, other, scratch)
-            _copy(one, first)
-            _copy(other, second)
-
-
-@allocating_kernel
-def cross_cycles(genes: Genes, rate: float, rng: Rng) -> None:
-    """Exchange each cycle of neighbouring rows on the toss of a coin."""
-    labels, scratch = np.empty(genes.shape[1], np.int64), np.empty(genes.shape[1], np.int64)
-    for row in range(0, len(genes) - 1, 2):
-        if uniform(rng) < rate:
-            first, second = genes[row], genes[row + 1]
-            for cycle in range(label_cycles(first, second, labels, scratch)):
-                scratch[cycle] = below(rng, 2)
-            for place in range(len(first)):
-                if scratch[labels[place]]:
-                    first[place], second[place] = second[place], first[place]
-
-
-@inlined_kernel
-def _reverse(items: Indices) -> None:
-    for place in range(len(items) // 2):
-        mirror = len(items) - 1 - place
-        items[place], items[mirror] = items[mirror], items[place]
-
-
-@kernel
-def rearrange(genes: Genes, rate: float, kind: int, rng: Rng) -> None:
-    """With probability `rate`, change a random stretch of each row of at least two genes."""
-    for row in range(len(genes)):
-        if uniform(rng) < rate:
-            start, last = two_places(genes.shape[1], rng)
-            stretch = genes[row][start : last + 1]
-            if kind == SWAP:
-                stretch[0], stretch[-1] = stretch[-1], stretch[0]
-            elif kind == SCRAMBLE:
-                shuffle(stretch, rng)
-            else:
-                _reverse(stretch)
-                if kind == INSERT:  # turning back all but one end leaves that end's item moved
-                    end = below(rng, 2)
-                    _reverse(stretch[end : len(stretch) - 1 + end])
-
-
-@dataclass(frozen=True, kw_only=True)
-class Crossover(ABC):
-    """Crosses each couple with probability `rate`. The other couples pass unchanged."""
-
-    rate: float = 0.9
-    suits: ClassVar[tuple[type[Genome], ...]] = (Bits, Numbers)
-
-    def __post_init__(self) -> None:
-        check_number("rate", self.rate, 0, 1)
-
-    @abstractmethod
-    def cross(self, genes: Genes, genome: Any, rng: Rng) -> None:
-        """Turn each pair of neighbouring rows into two children, in place."""
-
-
-class OnePoint(Crossover):
-    """Exchange the tails after a random cut."""
-
-    def cross(self, genes: Genes, genome: Genome, rng: Rng) -> None:
-        cross_at_one_point(genes, float(self.rate), rng)
-
-
-class TwoPoint(Crossover):
-    """Exchange the genes between two random cuts."""
-
-    def cross(self, genes: Genes, genome: Genome, rng: Rng) -> None:
-        cross_at_two_points(genes, float(self.rate), rng)
-
-
-@dataclass(frozen=True)
-class NPoint(Crossover):
-    """Cut at `points` different places, or at every place if there are fewer, and alternate the pieces."""
-
-    points: int
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_integer("points", self.points, 1, MAX_LENGTH)
-
-    def cross(self, genes: Genes, genome: Genome, rng: Rng) -> None:
-        cross_at_points(genes, float(self.rate), self.points, rng)
-
-
-class Uniform(Crossover):
-    """Exchange each gene on the toss of a coin."""
-
-    def cross(self, genes: Genes, genome: Genome, rng: Rng) -> None:
-        cross_uniformly(genes, float(self.rate), rng)
-
-
-@dataclass(frozen=True, kw_only=True)
-class SBX(Crossover):
-    """Simulated binary crossover. A larger `eta` keeps children nearer their parents."""
-
-    eta: float = 15.0
-    suits = (Numbers,)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_number("eta", self.eta, 0)
-
-    def cross(self, genes: Genes, genome: Numbers, rng: Rng) -> None:
-        simulated_binary(genes, float(self.rate), float(self.eta), genome.box, rng)
-        genome.snap(genes)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Blend(Crossover):
-    """BLX-α: draw each gene from the parents' interval, widened on both sides by `alpha` times its length."""
-
-    alpha: float = 0.5
-    suits = (Numbers,)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_number("alpha", self.alpha, 0, 100)
-
-    def cross(self, genes: Genes, genome: Numbers, rng: Rng) -> None:
-        blend(genes, float(self.rate), float(self.alpha), genome.box, rng)
-        genome.snap(genes)
-
-
-class _SegmentCrossover(Crossover):
-    suits = (Permutation,)
-    kind: ClassVar[int]
-
-    def cross(self, genes: Genes, genome: Permutation, rng: Rng) -> None:
-        if genome.length > 1:
-            cross_segments(genes, float(self.rate), self.kind, rng)
-
-
-class Order(_SegmentCrossover):
-    """Keep a segment of one parent, and fill the rest in the other's order."""
-
-    kind = ORDER
-
-
-class PMX(_SegmentCrossover):
-    """Partially mapped crossover: swap items of one parent until it shares a segment with the other."""
-
-    kind = PARTIALLY_MAPPED
-
-
-class CutAndCrossfill(_SegmentCrossover):
-    """Keep one parent's head, and add the missing items in the order that the other has after the cut."""
-
-    kind = CUT_AND_CROSSFILL
-
-
-class Cycle(Crossover):
-    """Take each cycle of places from a random parent, so that every item keeps one parent's place."""
-
-    suits = (Permutation,)
-
-    def cross(self, genes: Genes, genome: Permutation, rng: Rng) -> None:
-        cross_cycles(genes, float(self.rate), rng)
-
-
-class Mutation(ABC):
-    suits: ClassVar[tuple[type[Genome], ...]]
-
-    @abstractmethod
-    def mutate(self, genes: Genes, genome: Any, rng: Rng) -> None:
-        """Mutate the rows in place."""
+# Mutation of bits and numbers
 
 
 @dataclass(frozen=True)
 class _GeneMutation(Mutation):
-    rate: float | None = None
-
-    def __post_init__(self) -> None:
-        if self.rate is not None:
-            check_number("rate", self.rate, 0, 1)
+    rate: Annotated[float | None, 0, 1] = None
 
     def _rate(self, genome: Genome) -> float:
         return 1.0 / max(genome.length, 2) if self.rate is None else float(self.rate)
 
     def _perturb(self, genes: Genes, genome: Numbers, kind: int, shape: float, rng: Rng) -> None:
-        perturb(genes, self._rate(genome), kind, float(shape), genome.box, rng)
+        _perturb(genes, self._rate(genome), kind, float(shape), genome.box, rng)
         genome.snap(genes)
 
 
 class BitFlip(_GeneMutation):
     """Flip each bit with probability `rate`, by default 1 / length."""
 
-    suits = (Bits,)
+    suits = Bits
 
     def mutate(self, genes: Genes, genome: Bits, rng: Rng) -> None:
         flip_bits(genes.reshape(-1), self._rate(genome), rng)
@@ -413,8 +346,6 @@ class BitFlip(_GeneMutation):
 
 class Reset(_GeneMutation):
     """Draw each gene afresh with probability `rate`, by default 1 / length."""
-
-    suits = (Numbers,)
 
     def mutate(self, genes: Genes, genome: Numbers, rng: Rng) -> None:
         self._perturb(genes, genome, RESET, 0.0, rng)
@@ -424,12 +355,7 @@ class Reset(_GeneMutation):
 class Gaussian(_GeneMutation):
     """Add normal noise to each gene with probability `rate`. `sigma` is a share of the gene's range."""
 
-    sigma: float = 0.1
-    suits = (Numbers,)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_number("sigma", self.sigma, 0, 100)
+    sigma: Annotated[float, 0, 100] = 0.1
 
     def mutate(self, genes: Genes, genome: Numbers, rng: Rng) -> None:
         self._perturb(genes, genome, GAUSSIAN, self.sigma, rng)
@@ -437,31 +363,63 @@ class Gaussian(_GeneMutation):
 
 @dataclass(frozen=True)
 class Polynomial(_GeneMutation):
-    """Polynomial mutation of each gene with probability `rate`. A larger `eta` takes smaller steps."""
+    """Polynomial mutation (Deb and Goyal, 1996) of each gene with probability `rate`.
 
-    eta: float = 20.0
-    suits = (Numbers,)
+    A larger `eta` takes smaller steps.
+    """
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_number("eta", self.eta, 0)
+    eta: Annotated[float, 0] = 20.0
 
     def mutate(self, genes: Genes, genome: Numbers, rng: Rng) -> None:
         self._perturb(genes, genome, POLYNOMIAL, self.eta, rng)
 
 
+@kernel
+def flip_bits(string: Genes, rate: float, rng: Rng) -> None:
+    site = next_site(-1, rate, rng)
+    while site < len(string):
+        string[site] ^= 1
+        site = next_site(site, rate, rng)
+
+
+@kernel
+def _perturb(genes: Floats, rate: float, kind: int, shape: float, box: Floats, rng: Rng) -> None:
+    site = next_site(-1, rate, rng)
+    while site < genes.size:
+        row, gene = divmod(site, genes.shape[1])
+        genes[row, gene] = mutated(genes[row, gene], kind, shape, box, gene, rng)
+        site = next_site(site, rate, rng)
+
+
+@kernel
+def mutated(value: float, mutation: int, shape: float, box: Floats, gene: int, rng: Rng) -> float:
+    """Return a gene's new value. `shape` is the Gaussian's sigma or the polynomial's eta.
+
+    An integer moves by at least 1. A choice has no neighbours, so it is always drawn afresh.
+    """
+    low, high, kind = box[:, gene]
+    if mutation == RESET or kind == CHOICE:
+        return _clipped(low + (high - low) * uniform(rng), box, gene)
+    if mutation == GAUSSIAN:
+        step = shape * normal(rng)
+    else:  # density proportional to (1 − |step|)^eta
+        draw = 2.0 * uniform(rng) - 1.0
+        step = math.copysign(1.0 - math.pow(abs(draw), 1.0 / (shape + 1.0)), draw)
+    least = 1.0 if kind == INTEGER else 0.0
+    return _clipped(value + math.copysign(max(abs(step) * (high - low), least), step), box, gene)
+
+
+# Mutation of permutations
+
+
 @dataclass(frozen=True)
 class _Rearrangement(Mutation):
-    rate: float = 0.2  # of a whole genome, not of a gene
-    suits = (Permutation,)
+    rate: Probability = 0.2  # of a whole genome, not of a gene
+    suits = Permutation
     kind: ClassVar[int]
 
-    def __post_init__(self) -> None:
-        check_number("rate", self.rate, 0, 1)
-
     def mutate(self, genes: Genes, genome: Permutation, rng: Rng) -> None:
-        if genome.length > 1:
-            rearrange(genes, float(self.rate), self.kind, rng)
+        rearrange(genes, float(self.rate), self.kind, rng)
 
 
 class Swap(_Rearrangement):
@@ -486,3 +444,28 @@ class Scramble(_Rearrangement):
     """With probability `rate`, shuffle a stretch."""
 
     kind = SCRAMBLE
+
+
+@kernel
+def rearrange(genes: Genes, rate: float, kind: int, rng: Rng) -> None:
+    """With probability `rate`, change a random stretch of each row."""
+    for row in range(len(genes)):
+        if genes.shape[1] > 1 and uniform(rng) < rate:
+            start, last = two_places(genes.shape[1], rng)
+            stretch = genes[row][start : last + 1]
+            if kind == SWAP:
+                stretch[0], stretch[-1] = stretch[-1], stretch[0]
+            elif kind == SCRAMBLE:
+                shuffle(stretch, rng)
+            else:
+                _reverse(stretch)
+                if kind == INSERT:  # turning back all but one end leaves that end's item moved
+                    end = below(rng, 2)
+                    _reverse(stretch[end : len(stretch) - 1 + end])
+
+
+@inlined_kernel
+def _reverse(items: Indices) -> None:
+    for place in range(len(items) // 2):
+        mirror = len(items) - 1 - place
+        items[place], items[mirror] = items[mirror], items[place]

@@ -2,43 +2,44 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ga.arrays import Floats, Genes, solutions
 from ga.kernels.sampling import numpy_generator, shuffle_rows, uniforms
-from ga.support.checks import MAX_LENGTH, check_integer, check_names, check_number
+from ga.support.checks import MAX_LENGTH, Checked, check_integer, check_names, check_number
 from ga.support.rng import Rng
 
-REAL, INTEGER, CHOICE = range(3)
+REAL, INTEGER, CHOICE = range(3)  # the kinds of number that a gene can be
 MAX_REAL = 1e150  # so that the square of a width is finite
 MAX_INTEGER = 1e15  # so that a float64 gene holds every integer, and the halves between them
+MAX_BITS = 52  # of a coded parameter; a float64 holds no finer grid
 
 
 class Genome(ABC):
     """A search space. Operators see its genes; objectives see the values that those decode to."""
 
     length: int
-    dtype: ClassVar[type[np.generic]]
-    allowed: ClassVar[str]
+    dtype: ClassVar[Any]
+    allowed: ClassVar[str]  # the valid genes, in words
 
     @abstractmethod
     def random(self, count: int, rng: Rng) -> Genes:
         """Draw `count` genomes uniformly."""
 
     @abstractmethod
-    def holds(self, genes: Genes) -> bool:
-        """Tell whether every row of numbers is a valid genome."""
+    def fault(self, genes: Genes) -> str:
+        """Describe the first gene that is not allowed. The text is empty if every row is valid."""
 
     @property
     @abstractmethod
-    def solutions(self) -> float:
-        """The number of different solutions, or infinity if there are too many to try them all."""
+    def size(self) -> float:
+        """The number of different solutions. It is exact only if a search could try them all."""
 
     def canonical(self, genes: Genes) -> Genes:
         """Return rows that are equal whenever the solutions are."""
@@ -52,130 +53,109 @@ class Genome(ABC):
         """Return the genes of one solution or of several. `name` says in errors where they came from."""
         return self.checked(values, name)
 
-    def checked(self, genes: ArrayLike, name: str) -> Genes:
-        """Return a copy of genes from outside, in the form that kernels rely on."""
-        rows = numeric_rows(genes, self.length, name)
-        if not self.holds(rows):
-            raise ValueError(f"{name} must hold only {self.allowed}, but {self.fault(rows)}")
+    def checked(self, genes: ArrayLike, name: str, nearest: bool = False) -> Genes:
+        """Return a copy of genes from outside, in the form that kernels rely on.
+
+        With `nearest`, a genome of numbers first moves each gene to the nearest allowed value.
+        """
+        rows = _numeric_rows(genes, self.length, name)
+        if nearest and isinstance(self, Numbers):
+            rows = np.clip(rows, self.low, self.high)
+            self.snap(rows)
+        if fault := self.fault(rows):
+            raise ValueError(f"{name} must hold only {self.allowed}, but {fault}")
         return rows.astype(self.dtype, order="C")
-
-    @abstractmethod
-    def fault(self, genes: Genes) -> str:
-        """Name the first gene that is not allowed."""
-
-    def repaired(self, genes: ArrayLike, name: str) -> Genes:
-        """Like `checked`, but first move each gene to the nearest allowed value, if there is one."""
-        return self.checked(genes, name)
 
     def diversity(self, genes: Genes) -> float:
         """Return the share of genes that differ between one member and the next: 0 when all are alike."""
         return float((genes != np.roll(genes, 1, axis=0)).mean())
 
 
-def _first(wrong: NDArray[np.bool_], genes: Genes) -> tuple[int, str]:
-    """Return the place of the first wrong gene, and its description."""
-    row, place = np.argwhere(wrong)[0].tolist()
-    return place, f"variable {place}{f' of solution {row}' * (len(genes) > 1)} is {genes[row, place]:.15g}"
-
-
-def _count(choices: Iterable[float]) -> float:
-    """Multiply, as long as the product is within reach."""
-    product = 1.0
-    for count in choices:
-        if (product := product * count) > 1e12:
-            return math.inf
-    return product
-
-
-def numeric_rows(values: ArrayLike, length: int, name: str) -> Floats:
-    try:
-        rows = np.atleast_2d(np.asarray(values, dtype=np.float64))
-    except (TypeError, ValueError):
-        raise ValueError(f"{name} must be rows of {length} numbers") from None
-    if rows.ndim != 2 or rows.shape[1] != length:
-        raise ValueError(f"{name} must be rows of {length} numbers, not of shape {np.shape(values)}")
-    return rows
-
-
 @dataclass(frozen=True)
-class Bits(Genome):
+class _Discrete(Genome, Checked):
+    length: Annotated[int, 1, MAX_LENGTH]
+
+
+class Bits(_Discrete):
     """A string of `length` zeros and ones."""
 
-    length: int
     dtype = np.int8
     allowed = "0 and 1"
-
-    def __post_init__(self) -> None:
-        check_integer("length", self.length, 1, MAX_LENGTH)
 
     def random(self, count: int, rng: Rng) -> Genes:
         return numpy_generator(rng).integers(2, size=(count, self.length), dtype=np.int8)
 
-    def holds(self, genes: Genes) -> bool:
-        return bool(((genes == 0) | (genes == 1)).all())
-
     def fault(self, genes: Genes) -> str:
-        return _first((genes != 0) & (genes != 1), genes)[1]
+        return _first_fault((genes != 0) & (genes != 1), genes, lambda place: "0 or 1")
 
     @cached_property
-    def solutions(self) -> float:
-        return _count(2 for _ in range(self.length))
+    def size(self) -> float:
+        return 2.0 ** min(self.length, 64)
 
 
-@dataclass(frozen=True)
-class Permutation(Genome):
+class Permutation(_Discrete):
     """An ordering of the integers from 0 to `length` − 1."""
 
-    length: int
     dtype = np.int64
     allowed = "permutations, each listing every index from 0 once"
 
-    def __post_init__(self) -> None:
-        check_integer("length", self.length, 1, MAX_LENGTH)
-
     def random(self, count: int, rng: Rng) -> Genes:
-        genes = np.tile(np.arange(self.length, dtype=np.int64), (count, 1))
+        genes = np.tile(np.arange(self.length), (count, 1))
         shuffle_rows(genes, rng)
         return genes
 
-    def holds(self, genes: Genes) -> bool:
-        return bool((np.sort(genes, axis=1) == np.arange(self.length)).all())
-
     def fault(self, genes: Genes) -> str:
-        row = next(row for row in genes if not self.holds(row[np.newaxis]))
-        return f"{np.setdiff1d(np.arange(self.length), row)[0]} is missing"
+        items = np.arange(self.length)
+        wrong = genes[(np.sort(genes) != items).any(axis=1)]
+        return f"{np.setdiff1d(items, wrong[0])[0]} is missing" if len(wrong) else ""
 
     @cached_property
-    def solutions(self) -> float:
-        return _count(range(1, self.length + 1))
+    def size(self) -> float:
+        return math.factorial(min(self.length, 20))
 
 
 class Numbers(Genome):
-    """The base of genomes whose genes are numbers between bounds, some of them perhaps whole."""
+    """The base of genomes whose genes are numbers between bounds, some of them perhaps whole.
+
+    Attributes
+    ----------
+    widths
+        Each gene's range, or 1 where it has none, so that it is safe to divide by.
+    box : (3, length)
+        The lows, highs and kinds that operators work with. An integer's range is half a unit wider at each
+        end, so that its end values are as likely as the others.
+    free
+        The places of the reals that are not fixed.
+    interior : (2, length)
+        Lows and highs just inside the bounds, where a logarithm or a quotient is still finite.
+    """
 
     dtype = np.float64
     allowed = "values within the bounds, and whole numbers for integer variables"
 
     def __init__(self, bounds: Any, kind: ArrayLike) -> None:
-        self.low, self.high = read_bounds(bounds)
-        self.length = len(self.low)
+        self.low, self.high = low, high = _read_bounds(bounds)
+        self.length = len(low)
         kinds = np.full(self.length, kind)
-        self.whole = kinds != REAL
-        ends = np.concatenate([self.low[self.whole], self.high[self.whole]])
-        if (ends != np.rint(ends)).any() or (np.abs(ends) > MAX_INTEGER).any():
+        self.whole = whole = kinds != REAL
+        ends = np.array([low, high])[:, whole]
+        if ((ends != np.rint(ends)) | (abs(ends) > MAX_INTEGER)).any():
             raise ValueError(f"the bounds of an integer must be whole numbers within ±{MAX_INTEGER:g}")
-        self.widths = np.where(self.high > self.low, self.high - self.low, 1.0)  # safe to divide by
-        self._rounds = bool(self.whole.any())
-        # The box that operators work in. It gives an integer's end values as much room as the others.
-        self.box = np.array([self.low - 0.5 * self.whole, self.high + 0.5 * self.whole, kinds])
-        self.free = np.flatnonzero(~self.whole & (self.high > self.low))  # the reals that can move
-        # Methods that run up against a bound stop just short of it, where a logarithm is still finite.
-        margin = np.maximum(1e-15 * self.widths, np.spacing(np.maximum(-self.low, self.high)))
-        margin = np.where(4 * margin < self.high - self.low, margin, 0.0)
-        self.interior = np.array([self.low + margin, self.high - margin])
+        self.any_whole = bool(whole.any())
+        self.widths = np.where(high > low, high - low, 1.0)
+        self.box = np.array([low - 0.5 * whole, high + 0.5 * whole, kinds])
+        self.free = np.flatnonzero(~whole & (high > low))
+        margin = np.maximum(1e-15 * self.widths, np.spacing(np.maximum(-low, high)))
+        margin[4 * margin >= high - low] = 0.0
+        self.interior = np.array([low + margin, high - margin])
+
+    @property
+    def bounds(self) -> Floats:
+        """A (low, high) row for each gene."""
+        return np.column_stack([self.low, self.high])
 
     def __repr__(self) -> str:
-        pairs = np.column_stack([self.low, self.high])
+        pairs = self.bounds
         if (pairs == pairs[0]).all():
             return f"{type(self).__name__}([{tuple(pairs[0].tolist())}] * {self.length})"
         return f"{type(self).__name__}({pairs.tolist()})"
@@ -188,33 +168,25 @@ class Numbers(Genome):
 
     def snap(self, genes: Genes) -> None:
         """Move genes that lie in `box` to the nearest allowed value, in place."""
-        if self._rounds:
+        if self.any_whole:
             np.rint(genes, out=genes, where=self.whole)
             np.clip(genes, self.low, self.high, out=genes)
 
-    def holds(self, genes: Genes) -> bool:
-        return not self._wrong(genes).any()
-
     def fault(self, genes: Genes) -> str:
-        place, text = _first(self._wrong(genes), genes)
-        kind = "a whole number" if self.whole[place] else "a number"
-        return f"{text}, not {kind} from {self.low[place]:.15g} to {self.high[place]:.15g}"
+        def expected(place: int) -> str:
+            kind = "a whole number" if self.whole[place] else "a number"
+            return f"{kind} from {self.low[place]:.15g} to {self.high[place]:.15g}"
 
-    def _wrong(self, genes: Genes) -> Any:
-        return ~((genes >= self.low) & (genes <= self.high)) | (self.whole & (genes != np.rint(genes)))
+        inside = (genes >= self.low) & (genes <= self.high)
+        return _first_fault(~inside | (self.whole & (genes != np.rint(genes))), genes, expected)
 
     @cached_property
-    def solutions(self) -> float:
-        return _count(np.where(self.whole | (self.low == self.high), self.high - self.low + 1, math.inf))
-
-    def repaired(self, genes: ArrayLike, name: str) -> Genes:
-        rows = np.clip(numeric_rows(genes, self.length, name), self.low, self.high)
-        self.snap(rows)
-        return self.checked(rows, name)
+    def size(self) -> float:
+        return math.inf if len(self.free) else float(math.prod((self.high - self.low + 1).tolist()))
 
     def diversity(self, genes: Genes) -> float:
         """Return the mean distance between one member's genes and the next's, as a share of their range."""
-        return float((np.abs(genes - np.roll(genes, 1, axis=0)) / self.widths).mean())
+        return float((abs(genes - np.roll(genes, 1, axis=0)) / self.widths).mean())
 
 
 class Reals(Numbers):
@@ -224,17 +196,17 @@ class Reals(Numbers):
     """
 
     def __init__(self, bounds: Any, integrality: ArrayLike | None = None) -> None:
-        low, high = read_bounds(bounds)
+        low, high = _read_bounds(bounds)
         whole = np.asarray(False if integrality is None else integrality)
         if whole.shape not in ((), (1,), low.shape) or not np.isin(whole, (0, 1)).all():
             raise ValueError(f"integrality must be True or False for each of the {len(low)} variables")
-        low, high = np.where(whole, (np.ceil(low), np.floor(high)), (low, high))
+        low, high = ends = np.where(whole, (np.ceil(low), np.floor(high)), (low, high))
         if (low > high).any():
             raise ValueError(f"the bounds of variable {(low > high).argmax()} hold no whole number")
-        super().__init__(np.column_stack([low, high]), np.where(whole, INTEGER, REAL))
+        super().__init__(ends.T, np.where(whole, INTEGER, REAL))
 
     def __repr__(self) -> str:
-        integrality = f", integrality={self.whole.tolist()}" if self.whole.any() else ""
+        integrality = f", integrality={self.whole.tolist()}" if self.any_whole else ""
         return f"{super().__repr__()[:-1]}{integrality})"
 
     def decode(self, genes: Genes) -> Floats:
@@ -248,34 +220,6 @@ class Integers(Numbers):
         super().__init__(bounds, INTEGER)
 
 
-def as_genome(genome: Any, integrality: ArrayLike | None = None) -> Genome:
-    """Let bounds stand for `Reals`."""
-    if integrality is not None and isinstance(genome, Reals):
-        genome = np.column_stack([genome.low, genome.high])
-    if integrality is not None and isinstance(genome, Genome):
-        raise ValueError(f"integrality goes with bounds, not with a {type(genome).__name__} genome")
-    return genome if isinstance(genome, Genome) else Reals(genome, integrality)
-
-
-def read_bounds(bounds: Any) -> tuple[Floats, Floats]:
-    """Return the lows and highs of (low, high) pairs, or of a `scipy.optimize.Bounds`."""
-    if hasattr(bounds, "lb"):
-        bounds = np.column_stack([bounds.lb, bounds.ub])
-    low, high = numeric_rows(bounds, 2, "bounds").T.copy()
-    check_integer("the number of variables", len(low), 1, MAX_LENGTH)
-    for wrong, cause in [
-        (~(np.maximum(np.abs(low), np.abs(high)) <= MAX_REAL), f"must be finite, within ±{MAX_REAL:g}"),
-        (low > high, "are reversed"),
-    ]:
-        if wrong.any():
-            first = int(wrong.argmax())
-            raise ValueError(f"the bounds of variable {first} {cause}: ({low[first]:g}, {high[first]:g})")
-    return low, high
-
-
-_MAX_BITS = 52  # a float64 holds no finer grid
-
-
 class Coded(Bits):
     """Parameters that each take `bits` bits, most significant first, and span their (low, high) pair evenly.
 
@@ -284,60 +228,72 @@ class Coded(Bits):
     """
 
     def __init__(self, bounds: Any, bits: ArrayLike = 16, *, gray: bool = False) -> None:
-        self.parameters, self.gray = Reals(bounds), gray
-        if np.ndim(bits) and np.shape(bits) != (self.parameters.length,):
-            raise ValueError(
-                f"bits must be one number, or one for each of {self.parameters.length} parameters"
-            )
-        self.bits = np.broadcast_to(bits, self.parameters.length)
-        for count in np.unique(self.bits).tolist():
-            check_integer("bits", count, 1, _MAX_BITS)
-        super().__init__(int(self.bits.sum()))
-        ends = self.bits.cumsum(dtype=np.int64)
-        self._starts, self._top = ends - self.bits, 2.0**self.bits - 1
-        self._shifts = ends.repeat(self.bits) - 1 - np.arange(self.length)
+        self.parameters = Reals(bounds)
+        self.gray = gray
+        count = self.parameters.length
+        if np.shape(bits) not in ((), (count,)):
+            raise ValueError(f"bits must be one number, or one for each of {count} parameters")
+        self.bits = bits = np.broadcast_to(bits, count)
+        for width in np.unique(bits).tolist():
+            check_integer("bits", width, 1, MAX_BITS)
+        ends = bits.cumsum(dtype=np.int64)
+        super().__init__(int(ends[-1]))
+        self._starts = ends - bits
+        self._top = 2.0**bits - 1  # each parameter's highest level
+        self._shifts = ends.repeat(bits) - 1 - np.arange(self.length)
 
     def __repr__(self) -> str:
-        bounds = np.column_stack([self.parameters.low, self.parameters.high]).tolist()
-        return f"Coded({bounds}, bits={self.bits.tolist()}, gray={self.gray})"
+        return f"Coded({self.parameters.bounds.tolist()}, bits={self.bits.tolist()}, gray={self.gray})"
 
     def __eq__(self, other: object) -> bool:
         return repr(self) == repr(other)
 
-    def __hash__(self) -> int:
-        return hash(repr(self))
+    __hash__ = Bits.__hash__
 
-    def decode(self, genes: Genes) -> Floats:
+    def decode(self, genes: Genes) -> NDArray[Any]:
         levels = np.add.reduceat(np.asarray(genes, np.int64) << self._shifts, self._starts, axis=-1)
         if self.gray:
             for shift in (1, 2, 4, 8, 16, 32):
                 levels ^= levels >> shift
         low, high = self.parameters.low, self.parameters.high
-        values: Floats = np.minimum(low + levels * (high - low) / self._top, high)
-        return values
+        return np.asarray(np.minimum(low + levels * (high - low) / self._top, high))
 
     def encode(self, values: Any, name: str = "values") -> Genes:
         """Return the strings, one a row, that lie nearest to the parameters."""
-        shares = (self.parameters.checked(values, name) - self.parameters.low) / self.parameters.widths
-        levels = np.rint(shares * self._top).astype(np.int64)
+        reals = self.parameters
+        levels = np.rint((reals.checked(values, name) - reals.low) / reals.widths * self._top).astype(int)
         if self.gray:
             levels ^= levels >> 1
-        genes: Genes = (levels.repeat(self.bits, axis=1) >> self._shifts & 1).astype(np.int8)
-        return genes
+        return np.asarray(levels.repeat(self.bits, axis=1) >> self._shifts & 1, np.int8)
 
 
 @dataclass(frozen=True)
-class Real:
-    """A real from `low` to `high`. With `log`, every decade gets the same attention."""
-
+class _Range:
     low: float
     high: float
-    _: KW_ONLY
-    log: bool = False
-    kind: ClassVar[int] = REAL
 
     def __post_init__(self) -> None:
-        _check_range(self.low, self.high)
+        check_number("low", self.low)
+        check_number("high", self.high, self.low)
+
+    def bounds(self) -> tuple[float, float]:
+        return self.low, self.high
+
+    def gene(self, value: Any) -> float:
+        check_number("it", value, self.low, self.high)
+        return float(value)
+
+
+@dataclass(frozen=True)
+class Real(_Range):
+    """A real from `low` to `high`. With `log`, every decade gets the same attention."""
+
+    _: KW_ONLY
+    log: bool = False
+    kind = REAL
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
         if self.log and self.low <= 0:
             raise ValueError(f"low must be positive on a log scale, not {self.low!r}")
 
@@ -345,34 +301,24 @@ class Real:
         return self.gene(self.low), self.gene(self.high)
 
     def gene(self, value: Any) -> float:
-        check_number("it", value, self.low, self.high)
+        value = super().gene(value)
         return math.log(value) if self.log else float(value)
 
-    def values(self, genes: Floats) -> NDArray[Any]:
+    def values(self, genes: Floats) -> Genes:
         return np.clip(np.exp(genes), self.low, self.high) if self.log else genes
 
 
-@dataclass(frozen=True)
-class Integer:
+class Integer(_Range):
     """An integer from `low` to `high`, both included."""
 
-    low: int
-    high: int
-    kind: ClassVar[int] = INTEGER
-
-    def __post_init__(self) -> None:
-        _check_range(self.low, self.high)
-
-    def bounds(self) -> tuple[float, float]:
-        return self.low, self.high
+    kind = INTEGER
 
     def gene(self, value: Any) -> float:
-        check_number("it", value, self.low, self.high)
-        if value != round(value):
+        if super().gene(value) % 1:
             raise ValueError(f"it must be a whole number, not {value!r}")
         return float(value)
 
-    def values(self, genes: Floats) -> NDArray[Any]:
+    def values(self, genes: Floats) -> Genes:
         return genes.astype(np.int64)
 
 
@@ -381,17 +327,14 @@ class Choice:
     """One of a list of options, which may be any objects. Its gene is the option's index."""
 
     options: Sequence[Any]
-    kind: ClassVar[int] = CHOICE
+    kind = CHOICE
 
     def __post_init__(self) -> None:
+        options = self.options
         # A set is refused because its order, and so a seeded run, may differ between processes.
-        if (
-            isinstance(self.options, str)
-            or not isinstance(self.options, Sequence | np.ndarray)
-            or not len(self.options)
-        ):
-            raise ValueError(f"options must be a list of one or more values, not {self.options!r}")
-        object.__setattr__(self, "options", tuple(self.options))
+        if isinstance(options, str) or not isinstance(options, Sequence | np.ndarray) or not len(options):
+            raise ValueError(f"options must be a list of one or more values, not {options!r}")
+        object.__setattr__(self, "options", tuple(options))
 
     def bounds(self) -> tuple[float, float]:
         return 0, len(self.options) - 1
@@ -401,7 +344,7 @@ class Choice:
             raise ValueError(f"{value!r} is not one of {self.options}")
         return self.options.index(value)
 
-    def values(self, genes: Floats) -> NDArray[Any]:
+    def values(self, genes: Floats) -> Genes:
         return np.fromiter(self.options, object)[genes.astype(np.int64)]
 
 
@@ -415,34 +358,31 @@ class Mixed(Numbers):
         if not variables:
             raise ValueError("Mixed needs at least one variable")
         for name, variable in variables.items():
-            if not isinstance(variable, Real | Integer | Choice):
+            if not isinstance(variable, _Range | Choice):
                 raise ValueError(f"{name} must be a ga.Real, ga.Integer or ga.Choice, not {variable!r}")
         self.variables = variables
-        super().__init__(
-            [each.bounds() for each in variables.values()], [each.kind for each in variables.values()]
-        )
+        self._columns = columns = list(variables.values())
+        super().__init__([each.bounds() for each in columns], [each.kind for each in columns])
 
     def __repr__(self) -> str:
-        return f"Mixed({', '.join(f'{name}={variable}' for name, variable in self.variables.items())})"
+        variables = ", ".join(f"{name}={variable}" for name, variable in self.variables.items())
+        return f"Mixed({variables})"
 
-    def decode(self, genes: Genes) -> NDArray[Any]:
-        columns = {
-            name: each.values(genes[:, place]) for place, (name, each) in enumerate(self.variables.items())
-        }
-        values = np.empty(len(genes), [(name, column.dtype) for name, column in columns.items()])
-        for name, column in columns.items():
+    def decode(self, genes: Genes) -> Genes:
+        columns = [each.values(genes[:, place]) for place, each in enumerate(self._columns)]
+        fields = [(name, column.dtype) for name, column in zip(self.variables, columns, strict=True)]
+        values = np.empty(len(genes), fields)
+        for name, column in zip(self.variables, columns, strict=True):
             values[name] = column
         return values
 
     def encode(self, values: Any, name: str) -> Genes:
-        if isinstance(values, np.ndarray) and values.dtype.names:
+        if isinstance(values, np.ndarray):
             values = solutions(values)
         rows = []
         for solution in [values] if isinstance(values, Mapping) else values:
             if not isinstance(solution, Mapping) or len(solution) != self.length:
-                raise ValueError(
-                    f"{name} must be a dict of {', '.join(self.variables)}, or a list of such dicts"
-                )
+                raise ValueError(f"{name} must be a dict of {', '.join(self.variables)}, or a list of them")
             check_names("variable", solution, self.variables)
             rows.append([self._gene(key, solution[key], name) for key in self.variables])
         return self.checked(rows, name)
@@ -454,11 +394,49 @@ class Mixed(Numbers):
             raise ValueError(f"variable {variable!r} of {source}: {error}") from None
 
     def canonical(self, genes: Genes) -> Genes:
-        """Neighbouring logarithms can stand for one value."""
-        columns = zip(self.variables.values(), genes.T, strict=True)
-        return np.column_stack([each.values(own) if isinstance(each, Real) else own for each, own in columns])
+        """Decode the reals, since two neighbouring logarithms can stand for one value."""
+        columns = zip(self._columns, genes.T, strict=True)
+        return np.column_stack([each.values(own) if each.kind == REAL else own for each, own in columns])
 
 
-def _check_range(low: float, high: float) -> None:
-    check_number("low", low)
-    check_number("high", high, low)
+def as_genome(genome: Any, integrality: ArrayLike | None = None) -> Genome:
+    """Let bounds stand for `Reals`."""
+    if not isinstance(genome, Genome):
+        return Reals(genome, integrality)
+    if integrality is None:
+        return genome
+    if isinstance(genome, Reals):
+        return Reals(genome.bounds, integrality)
+    raise ValueError(f"integrality goes with bounds, not with a {type(genome).__name__} genome")
+
+
+def _read_bounds(bounds: Any) -> tuple[Floats, Floats]:
+    """Return the lows and highs of (low, high) pairs, or of a `scipy.optimize.Bounds`."""
+    if hasattr(bounds, "lb"):
+        bounds = np.column_stack([bounds.lb, bounds.ub])
+    low, high = ends = _numeric_rows(bounds, 2, "bounds").T.copy()
+    check_integer("the number of variables", len(low), 1, MAX_LENGTH)
+    finite: Any = (abs(ends) <= MAX_REAL).all(axis=0)
+    if len(wrong := np.flatnonzero(~finite | (low > high))):
+        first = wrong[0]
+        cause = "are reversed" if finite[first] else f"must be finite, within ±{MAX_REAL:g}"
+        raise ValueError(f"the bounds of variable {first} {cause}: ({low[first]:g}, {high[first]:g})")
+    return low, high
+
+
+def _numeric_rows(values: ArrayLike, length: int, name: str) -> Floats:
+    try:
+        rows = np.atleast_2d(np.asarray(values, np.float64))
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must be rows of {length} numbers") from None
+    if rows.shape[1:] != (length,):
+        raise ValueError(f"{name} must be rows of {length} numbers, not of shape {np.shape(values)}")
+    return rows
+
+
+def _first_fault(wrong: Genes, genes: Genes, expected: Callable[[int], str]) -> str:
+    if not wrong.any():
+        return ""
+    row, place = np.argwhere(wrong)[0]
+    solution = f" of solution {row}" if len(genes) > 1 else ""
+    return f"variable {place}{solution} is {genes[row, place]:.15g}, not {expected(place)}"

@@ -1,175 +1,201 @@
-"""What a reproductive plan does, and the state that it works on."""
+"""The search methods, a module each, and what they have in common: settings, state and one interface.
+
+`genetic` has the textbook GA, `pareto` its form for several objectives, and `portfolio` the default search,
+which shares the evaluations among the other methods.
+"""
 
 import functools
 import math
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, TypedDict
 
-import numpy as np
-from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from ga.arrays import Floats, Genes
-from ga.genomes import Genome, Numbers
-from ga.kernels.sampling import uniforms
-from ga.population import History, Population, Record
-from ga.support.checks import MAX_GENES, MAX_POPULATION
+from ga.population import EvaluationCache, History, Individuals
+from ga.selection import Selection, Survival
+from ga.support.checks import MAX_GENES, MAX_POPULATION, Checked, check_names
 from ga.support.rng import Rng
+from ga.variation import Crossover, Mutation
 
-Memory: TypeAlias = dict[str, NDArray[Any]]
+Function: TypeAlias = Callable[..., Any]
+Memory: TypeAlias = dict[str, Any]  # arrays, under the names that they have in a checkpoint
+Proposal: TypeAlias = tuple[Genes, Any]  # children to evaluate, and a method's notes on how it made them
 
-
-class State(NamedTuple):
-    """All that changes during a run.
-
-    A generation builds a new state and leaves the old one as it was. So an exception at any moment
-    leaves a whole state, from which the same children are bred again.
-    """
-
-    population: Population
-    best: Population  # of one member, once anything is evaluated
-    witness: Population  # an early solution, by which a resumed run checks its objective
-    history: History
-    memory: Memory  # what the plan has learnt
-    record: Record
-    rng: Rng
+OPERATORS = ("selection", "crossover", "mutation", "survival")
+HUGE = 1e300  # stands for an infinite cost in what a method learns, which must be finite
 
 
-class Brood(NamedTuple):
-    """Children, and the plan's notes on how it made each."""
+class SearchOptions(TypedDict, total=False):
+    """The keywords of a `GeneticAlgorithm`, which describes them."""
 
-    genes: Genes
-    notes: Any = None
+    population_size: int | None
+    selection: Selection | Function | None
+    crossover: Crossover | Function | None
+    mutation: Mutation | Function | None
+    survival: Survival | Function | None
+    control: Callable[[Any], Mapping[str, Any] | None] | None
+    repair: Function | None
+    x0: Any
+    noisy: bool
+    nan: Literal["raise", "worst"]
+    seed: int | None
+    label: str
 
 
-class Scored(NamedTuple):
-    """A brood that has been evaluated."""
+@dataclass(frozen=True, kw_only=True)
+class SearchSettings(Checked):
+    """The `SearchOptions` with their defaults, and the budget of evaluations."""
 
-    children: Population
-    notes: Any
-    results: Floats  # a row for each child: its costs, then its margins under the constraints
-    best: Population  # the best solution so far
-    improved: bool  # whether that is one of these children
+    population_size: Annotated[int | None, 2, MAX_POPULATION] = None
+    selection: Any = None
+    crossover: Any = None
+    mutation: Any = None
+    survival: Any = None
+    control: Any = None
+    repair: Any = None
+    x0: Any = None
+    noisy: bool = False
+    nan: str = "raise"
+    seed: Annotated[int | None, 0] = None
+    label: str = ""
+    budget: Annotated[int | None, 1] = None
 
-
-class Plan(ABC):
-    welcomes_strays = False  # whether `survive` takes any solutions, and not only a whole brood of its own
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, function in ("control", self.control), ("repair", self.repair):
+            if not (function is None or callable(function)):
+                raise ValueError(f"{name} must be a function, not {function!r}")
+        check_names("treatment of NaN", [self.nan], ("raise", "worst"))
 
     @property
-    def repeats(self) -> bool:
-        """Whether a solution that comes up again is evaluated again."""
-        return False
+    def operators(self) -> dict[str, Any]:
+        """The operators that were given, by their roles."""
+        return {role: given for role in OPERATORS if (given := getattr(self, role)) is not None}
 
-    @abstractmethod
-    def describe(self, state: State) -> str:
-        """Say in words what has run."""
-
-    @abstractmethod
-    def first_size(self) -> int:
-        """Return the size of the first population."""
-
-    def first_memory(self) -> Memory:
-        """Return a run's first memory. Its arrays keep their shapes, but any empty axis may grow."""
-        return {}
-
-    def prepare(self, state: State, rng: Rng) -> State:
-        """Return the state to breed from."""
-        return state
-
-    @abstractmethod
-    def breed(self, state: State, rng: Rng) -> Brood:
-        """Return the next children to evaluate."""
-
-    @abstractmethod
-    def survive(self, state: State, scored: Scored, rng: Rng) -> tuple[Population, Memory]:
-        """Return the next population and memory."""
-
-    def stalled(self, state: State) -> int | None:
-        """Return the generations without progress, or `None` while convergence cannot be judged."""
-        return state.history.stalled
-
-
-class Terms(NamedTuple):
-    """What the user has said about a search."""
-
-    size: int | None  # of the population
-    budget: int | None
-    noisy: bool
-    warm: bool  # whether there is a solution to start from
-
-    def left(self, spent: int) -> float:
-        """Return the evaluations that remain. A budget that has been passed says nothing."""
+    def remaining(self, spent: int) -> float:
+        """Return the evaluations left in the budget. One that has been passed is no limit."""
         return self.budget - spent if self.budget and spent < self.budget else math.inf
 
 
-class Epoch(NamedTuple):
-    """One method's turn, from its start until it has nothing more to find."""
+@dataclass
+class Epoch:
+    """One method's part of the default search, from its start until it has nothing more to find."""
 
-    method: int = -1  # none yet
+    method: int = -1  # its place in the portfolio; none yet
     start: int = 0  # the evaluations made before it
     restarts: int = 0  # the method's earlier epochs
     generation: int = 0
     idle: int = 0  # generations since it last made progress
-    finished: int = 1
+    finished: Any = True
 
-    def idle_after(self, progress: bool) -> int:
-        return 0 if progress else self.idle + 1
+    def count_idle(self, progress: Any) -> int:
+        """Note whether a generation made progress, and return `idle`."""
+        self.idle = 0 if progress else self.idle + 1
+        return self.idle
 
 
-class Outcome(NamedTuple):
-    """What a generation of an epoch leads to."""
+@dataclass(slots=True)
+class SearchState:
+    """All that changes during a run.
 
-    population: Population
-    memory: Memory  # the entries that changed
-    idle: int
-    finished: bool
+    Each step works on a copy, which then takes the place of the original. So an exception at any moment
+    leaves a whole state, from which the same children are bred again. Copies share their arrays: replace an
+    array, and never write into it.
+    """
+
+    population: Individuals
+    best: Individuals  # of one member, once anything is evaluated
+    probe: Individuals  # an early solution, by which a resumed run checks its objective
+    history: History
+    cache: EvaluationCache
+    memory: Memory  # what the methods have learnt; no two of a search use the same name
+    rng: Rng
+    epoch: Epoch = field(default_factory=Epoch)
+
+    def copy(self) -> "SearchState":
+        shared = self.population, self.best, self.probe, self.history, self.cache
+        # A finished epoch never changes, so copies can share it.
+        epoch = self.epoch if self.epoch.finished else Epoch(*vars(self.epoch).values())
+        return SearchState(*shared, self.memory.copy(), self.rng.copy(), epoch)
+
+    def writable(self, name: str) -> Any:
+        """Replace an array in the memory with a copy, and return that, for a kernel to write into."""
+        array = self.memory[name] = self.memory[name].copy()
+        return array
+
+
+class Offspring(NamedTuple):
+    """A method's `Proposal`, once it has been evaluated."""
+
+    children: Individuals
+    notes: Any
+    results: Floats  # a row for each child: its costs, then its margins under the constraints
+    best: Individuals  # the best solution so far, counting these children
+    improved: bool  # whether it is one of them
 
 
 class Method(ABC):
-    """The names in a method's memory are its own: no other method of the same search uses them."""
+    """A way to make one generation from the last. It keeps all that it learns in the state."""
 
-    @property
+    name = ""
+    initial_size = 0  # of the random population with which a search by this method begins
+    reevaluates = False  # whether a solution that comes up again is evaluated again
+    accepts_immigrants = False  # whether `survive` takes any solutions, and not only a whole `Proposal`
+
+    def __init__(self, genome: Any, settings: SearchSettings) -> None:
+        if (settings.population_size or 0) * genome.length > MAX_GENES:
+            raise ValueError(
+                f"{settings.population_size:,} members of {genome.length:,} genes pass the limit of "
+                f"{MAX_GENES:,} genes in a population"
+            )
+        self.genome = genome
+        self.settings = settings
+        self.length: int = genome.length
+        self.warm_start = settings.x0 is not None
+
+    def describe(self, state: SearchState) -> str:
+        """Say in words what has run."""
+        return self.name
+
+    def initial_memory(self) -> Memory:
+        """Return the arrays that the method learns. They keep their shapes, but an empty axis may grow."""
+        return {}
+
+    def start(self, state: SearchState) -> None:
+        """Begin an epoch."""
+        state.memory |= self.initial_memory()
+
     @abstractmethod
-    def name(self) -> str: ...
+    def breed(self, state: SearchState) -> Proposal: ...
 
     @abstractmethod
-    def first_memory(self) -> Memory: ...
+    def survive(self, state: SearchState, offspring: Offspring) -> None:
+        """Update the state's population, memory and epoch. Its best and history are still the old ones."""
 
-    def begin(self, state: State, epoch: Epoch, rng: Rng) -> Memory:
-        """Return the memory with which an epoch starts."""
-        return self.first_memory()
-
-    @abstractmethod
-    def breed(self, state: State, epoch: Epoch, rng: Rng) -> Brood: ...
-
-    @abstractmethod
-    def survive(self, state: State, epoch: Epoch, scored: Scored, rng: Rng) -> Outcome: ...
-
-    def judged(self, state: State, epoch: Epoch) -> bool:
+    def can_converge(self, state: SearchState) -> Any:
         """Tell whether a lack of progress or of diversity now means that the search has converged."""
         return False
 
-    def due(self, state: State) -> bool:
-        """Tell whether the method should have the next epoch, whatever its share."""
-        return False
 
-    def reserve(self, budget: int) -> int:
-        """Return how many of a budget's last evaluations it takes from any other epoch, if it is due."""
-        return 0
-
-
-def with_best(population: Population, scored: Scored) -> Population:
-    """Let a new best solution replace the worst member. A local method changes nothing else."""
-    return population.led_by(scored.best) if scored.improved else population
+def keep_best(state: SearchState, offspring: Offspring) -> None:
+    """Let a new best solution replace the worst member. A local search changes the population no further."""
+    if offspring.improved:
+        state.population = state.population.with_best_of(offspring.best)
 
 
 @contextmanager
-def one_thread() -> Iterator[None]:
-    libraries = _libraries("scipy.linalg" in sys.modules)
+def one_blas_thread() -> Iterator[None]:
+    """Keep linear algebra on one thread. The objective still gets all of them.
+
+    On matrices as small as a search's, BLAS threads only wait for each other, and on a busy machine that
+    makes a run 30 times as slow.
+    """
+    libraries = _blas_libraries("scipy.linalg" in sys.modules)
     limited = [(library, count) for library in libraries if (count := library.get_num_threads()) != 1]
     try:
         for library, _ in limited:
@@ -181,130 +207,6 @@ def one_thread() -> Iterator[None]:
 
 
 @functools.cache
-def _libraries(with_scipy: bool) -> Any:
+def _blas_libraries(with_scipy: bool) -> Any:
     """Find the libraries, and do so again once SciPy has loaded its own."""
     return ThreadpoolController().select(user_api="blas").lib_controllers
-
-
-_MAX_DOUBLINGS = 5
-_TIGHTENING = 0.9
-_EXCUSED_EVALUATIONS = 2_500  # a gene, and at most half of the budget
-
-
-class Contest(NamedTuple):
-    """A generation's members and children, competing for places."""
-
-    everyone: Population  # the members, then the children
-    standing: Floats
-    members: int
-    notes: Any
-    places: int
-    generation: int
-
-
-class Strategy(Protocol):
-    @property
-    def name(self) -> str: ...
-
-    def size(self, restarts: int, budget: int | None, spent: int) -> int:
-        """Return the population size for an epoch that has spent so much of its budget."""
-
-    def first_memory(self) -> Memory: ...
-
-    def breed(self, members: Population, memory: Memory, rng: Rng) -> Brood:
-        """Return children, with notes that are not `None`."""
-
-    def survive(self, contest: Contest, memory: Memory) -> tuple[Population, Memory]: ...
-
-    def exhausted(self, members: Population, idle: int) -> bool:
-        """Tell whether to give up on members whose best has not improved for `idle` generations."""
-
-
-@dataclass(frozen=True)
-class Evolution(Method):
-    """The first epoch takes over the search's population, and later ones start afresh.
-
-    The memory's "tolerance" is the violation that the epoch excuses at first. That fades to none, so that
-    the population can line up along a thin feasible region, such as an equality's, before it is held to it.
-    It fades faster while most members are within it, or they would converge on a point that is not feasible.
-    """
-
-    genome: Genome
-    strategy: Strategy
-    terms: Terms
-
-    @property
-    def name(self) -> str:
-        return self.strategy.name
-
-    def first_memory(self) -> Memory:
-        return self.strategy.first_memory() | {"tolerance": np.full(1, -1.0)}
-
-    def breed(self, state: State, epoch: Epoch, rng: Rng) -> Brood:
-        missing = self.wanted(epoch, state.history.evaluated)
-        if (missing := missing - (0 if _afresh(epoch) else state.population.size)) > 0:
-            return Brood(self._newcomers(state, epoch, missing, rng))
-        return self.strategy.breed(
-            state.population.excusing(self._tolerance(state, epoch)), state.memory, rng
-        )
-
-    def survive(self, state: State, epoch: Epoch, scored: Scored, rng: Rng) -> Outcome:
-        members = state.population
-        everyone = scored.children if _afresh(epoch) else members.join(scored.children)
-        if scored.notes is None:
-            return Outcome(everyone, {}, 0, False)
-        if state.memory["tolerance"][0] < 0:
-            typical = np.sort(np.nan_to_num(members.violations, posinf=0.0))[members.size // 5]
-            state = state._replace(memory=state.memory | {"tolerance": np.array([typical])})
-        tolerance = self._tolerance(state, epoch)
-        standing, places = (
-            everyone.excusing(tolerance).standing(),
-            self.wanted(epoch, state.history.evaluated),
-        )
-        contest = Contest(everyone, standing, members.size, scored.notes, places, epoch.generation + 1)
-        population, memory = self.strategy.survive(contest, state.memory)
-        if tolerance and 2 * np.count_nonzero(population.violations <= tolerance) > population.size:
-            memory["tolerance"] = _TIGHTENING * state.memory["tolerance"]
-        idle = epoch.idle_after(bool(tolerance or standing.argmin() >= members.size))
-        # Under noise a restart would throw away the evidence that says which member is best.
-        finished = not self.terms.noisy and self.strategy.exhausted(population, idle)
-        return Outcome(population, state.memory | memory, idle, finished)
-
-    def judged(self, state: State, epoch: Epoch) -> bool:
-        """Members that have closed in on an infeasible point call for a restart, not for the end."""
-        stranded = (
-            state.population.violations.min() > 0 and epoch.restarts < _MAX_DOUBLINGS and not self.terms.noisy
-        )
-        return not (stranded or self._tolerance(state, epoch))
-
-    def wanted(self, epoch: Epoch, spent: int) -> int:
-        """Return the size that the population should have."""
-        if self.terms.size:
-            return self.terms.size
-        paced = not self.terms.noisy and self.terms.left(spent) < np.inf
-        budget = int(self.terms.left(epoch.start)) if paced else None
-        size = self.strategy.size(min(epoch.restarts, _MAX_DOUBLINGS), budget, spent - epoch.start)
-        return min(size, MAX_POPULATION, MAX_GENES // self.genome.length)
-
-    def _newcomers(self, state: State, epoch: Epoch, count: int, rng: Rng) -> Genes:
-        """Draw at random, but around a start that the user chose at distances of every order of size."""
-        genes = self.genome.random(count, rng)
-        if self.terms.warm and not epoch.restarts and isinstance(self.genome, Numbers):
-            genes = state.best.genes + (genes - state.best.genes) * 1e-3 ** uniforms((count, 1), rng)
-            return self.genome.repaired(genes, "a population")
-        return genes
-
-    def _tolerance(self, state: State, epoch: Epoch) -> float:
-        if (first := float(state.memory["tolerance"][0])) <= 0:
-            return 0.0
-        horizon = min(_EXCUSED_EVALUATIONS * self.genome.length, self.terms.left(epoch.start) / 2)
-        return first * min(max(1 - (state.history.evaluated - epoch.start) / max(horizon, 1), 0.0), 1.0) ** 5
-
-
-def _afresh(epoch: Epoch) -> bool:
-    return epoch.generation == 0 and epoch.restarts > 0
-
-
-def first_credit(operators: int) -> Floats:
-    """Return the credit of operators that are yet to be tried, which share the children equally."""
-    return np.array([[0.0], [0.0], [1.0]]).repeat(operators, axis=1)

@@ -1,27 +1,168 @@
-"""The steps of CMA-ES, with the covariance kept as a Cholesky factor. Names follow Hansen's tutorial.
+"""CMA-ES: children are drawn from a normal distribution that learns the problem's scaling and rotation.
 
-`vectors` holds the mean and the two evolution paths, and `matrices` the lower triangle of the covariance and
-the transpose of its factor. Lengths are shares of each gene's range.
+Names follow Hansen's tutorial (2016). This is the active variant, which learns from bad children too
+(Jastrebski and Arnold, 2006), and each restart has a larger population (IPOP; Auger and Hansen, 2005).
+Lengths are shares of each gene's range.
 """
 
 import functools
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from ga.arrays import Floats, Indices
 from ga.genomes import Numbers
-from ga.methods import Brood, Epoch, Memory, Method, Outcome, Scored, State, Terms
-from ga.population import COST
+from ga.methods import HUGE, Memory, Method, Offspring, Proposal, SearchState
 from ga.support.compiled import inlined_kernel, kernel
 from ga.support.rng import Rng, uniform
 
-MEAN, SIGMA_PATH, COVARIANCE_PATH = range(3)
-COVARIANCE, FACTOR = range(2)
-NORMALS, STEPS = range(2)
-MU_EFF, C_SIGMA, D_SIGMA, C_C, C_1, C_MU = range(6)
+_FIRST_SIGMA = 0.12
+_WARM_SIGMA = 0.02  # around a start that the user chose
+_WIDEST_STEP = 0.5
+_LAST_STEP = 1e-14
+_FIRST_SIZE = 3.5  # times the usual size; a descent has been tried first, so the terrain is rough
+_GROWTH = 1.7  # of the size, at each restart
+_HOPELESS = 1e-3  # an epoch is given up once its costs differ by this share of their gap to the best so far
 _BEND = 0.05  # the share of the range, at each end, over which a gene slows down to meet its bound
+_SCALARS = "gauges"  # what checkpoints call the step size and the epoch's lowest best and median costs
+
+
+class CMAES(Method):
+    """The memory's "vectors" are the mean and the evolution paths p_sigma and p_c.
+
+    Its "matrices" are the lower triangle of the covariance, and the transpose of its Cholesky factor.
+    """
+
+    genome: Numbers
+    name = "CMA-ES"
+
+    def initial_memory(self) -> Memory:
+        return {
+            "vectors": np.zeros((3, self.length)),
+            "matrices": np.array([np.eye(self.length)] * 2),
+            _SCALARS: np.array([_FIRST_SIGMA, HUGE, HUGE]),
+        }
+
+    def start(self, state: SearchState) -> None:
+        super().start(state)
+        mean = self.genome.random(4, state.rng).mean(axis=0)  # clear of the bounds
+        if self.warm_start and not state.epoch.restarts:
+            mean = state.best.genes[0]
+            state.memory[_SCALARS][0] = _WARM_SIGMA
+        state.memory["vectors"][0] = mean / self.genome.widths
+
+    def breed(self, state: SearchState) -> Proposal:
+        memory = state.memory
+        restarts = state.epoch.restarts - 2 * self.warm_start  # around a chosen start, few are quicker
+        remaining = self.settings.remaining(state.epoch.start)
+        size = self.settings.population_size or _population_size(self.length, restarts, remaining)
+        genes = np.empty((size, self.length))
+        draws = np.zeros((2, size, self.length))
+        _draw_steps(memory["matrices"][1], draws, state.rng)
+        _place(memory["vectors"][0], memory[_SCALARS].item(0), draws, self.genome.interior, genes)
+        return genes, draws
+
+    def survive(self, state: SearchState, offspring: Offspring) -> None:
+        state.population = children = offspring.children
+        size = children.size
+        ranking = children.ranking()
+        sigma, lowest_best, lowest_median = state.memory[_SCALARS].tolist()
+        vectors = state.memory["vectors"].copy()
+        matrices = state.memory["matrices"].copy()
+        update = offspring.notes, ranking, *_weights_and_rates(self.length, size)
+        sigma *= _move_mean(*update, sigma, vectors)
+        widest = _adapt_covariance(*update, vectors, matrices)
+        if not sigma * widest > _LAST_STEP:
+            state.epoch.finished = True
+            return
+        best, median, worst = (children.merit(ranking[rank])[1] for rank in (0, size // 2, -1))
+        idle = state.epoch.count_idle(best < lowest_best or median < lowest_median)
+        state.epoch.finished = (
+            idle > 30 + 30 * self.length / size
+            or (idle > 2 and median - best <= 1e-14 * abs(best))
+            or worst - best < _HOPELESS * (best - state.best.merit()[1])
+        )
+        sigma = min(sigma, _WIDEST_STEP / widest)
+        scalars = sigma, max(min(best, lowest_best), -HUGE), max(min(median, lowest_median), -HUGE)
+        state.memory |= {"vectors": vectors, "matrices": matrices, _SCALARS: np.array(scalars)}
+
+    def can_converge(self, state: SearchState) -> bool:
+        return True
+
+
+@functools.lru_cache
+def _population_size(length: int, restarts: int, remaining: float) -> int:
+    """Return an even size, no larger than leaves time to converge in the evaluations that remain."""
+    usual = 4 + 3 * math.log(length)
+    wanted = min(_FIRST_SIZE * usual * _GROWTH ** min(restarts, 8), remaining / (50 * math.sqrt(length)))
+    return 2 * round(max(wanted, usual) / 2)
+
+
+@functools.lru_cache
+def _weights_and_rates(length: int, size: int) -> tuple[Floats, Floats]:
+    """Return the weight of each rank and the rates of learning.
+
+    They are those of the tutorial, but quicker: it has 2 for the 3.5 in `c_1` and `c_mu`, and 5 for the 3 in
+    `c_sigma`.
+    """
+    weights = math.log((size + 1) / 2) - np.log(np.arange(1, size + 1))
+    good, bad = np.split(weights, [size // 2])
+    mu, mu_bad = (part.sum() ** 2 / (part @ part) for part in (good, bad))
+    c_sigma = (mu + 2) / (length + mu + 3)
+    d_sigma = 1 + 2 * max(math.sqrt((mu - 1) / (length + 1)) - 1, 0) + c_sigma
+    c_c = (4 + mu / length) / (length + 4 + 2 * mu / length)
+    c_1 = 3.5 / ((length + 1.3) ** 2 + mu)
+    c_mu = min(1 - c_1, 3.5 * (0.25 + mu + 1 / mu - 2) / ((length + 2) ** 2 + mu))
+    good /= good.sum()
+    bad *= min(1 + c_1 / c_mu, 1 + 2 * mu_bad / (mu + 2), (1 - c_1 - c_mu) / (length * c_mu)) / -bad.sum()
+    return weights, np.array([mu, c_sigma, d_sigma, c_c, c_1, c_mu])
+
+
+@inlined_kernel
+def _add_scaled(target: Floats, weight: float, vector: Floats) -> None:
+    for place in range(len(target)):
+        target[place] += weight * vector[place]
+
+
+@inlined_kernel
+def _squared_norm(vector: Floats) -> float:
+    total = 0.0
+    for part in vector:
+        total += part * part
+    return total
+
+
+@kernel
+def _draw_steps(factor: Floats, draws: Floats, rng: Rng) -> None:
+    """Fill `draws`, which are zero, with each child's standard normal vector z and its step y."""
+    normals, steps = draws[0], draws[1]
+    for child in range(len(normals)):
+        z = normals[child]
+        for place in range(0, len(z), 2):  # Marsaglia's polar method gives two draws for one logarithm
+            one = other = square = 0.0
+            while not 0.0 < square < 1.0:
+                one = 2.0 * uniform(rng) - 1.0
+                other = 2.0 * uniform(rng) - 1.0
+                square = one * one + other * other
+            scale = math.sqrt(-2.0 * math.log(square) / square)
+            z[place] = one * scale
+            z[min(place + 1, len(z) - 1)] = other * scale
+        for axis in range(len(z)):
+            _add_scaled(steps[child][axis:], z[axis], factor[axis][axis:])
+
+
+@kernel
+def _place(mean: Floats, sigma: float, draws: Floats, bounds: Floats, genes: Floats) -> None:
+    """Fill `genes` with the mean plus each child's step, folded into the bounds."""
+    for child, step in enumerate(draws[1]):
+        for gene in range(len(step)):
+            low, high = bounds[0, gene], bounds[1, gene]
+            width = high - low
+            place = mean[gene] + sigma * step[gene]
+            value = place * width
+            if width > 0.0 and not low + _BEND * width <= value <= high - _BEND * width:
+                value = low + width * _folded(place - low / width)
+            genes[child, gene] = min(max(value, low), high)
 
 
 @inlined_kernel
@@ -36,208 +177,70 @@ def _folded(place: float) -> float:
 
 
 @kernel
-def _fill_normal(numbers: Floats, rng: Rng) -> None:
-    """Marsaglia's polar method, which gives two draws for one logarithm."""
-    for place in range(0, len(numbers), 2):
-        one = other = square = 0.0
-        while not 0.0 < square < 1.0:
-            one, other = 2.0 * uniform(rng) - 1.0, 2.0 * uniform(rng) - 1.0
-            square = one * one + other * other
-        scale = math.sqrt(-2.0 * math.log(square) / square)
-        numbers[place], numbers[min(place + 1, len(numbers) - 1)] = one * scale, other * scale
-
-
-@kernel
-def sample(
-    mean: Floats, sigma: float, factor: Floats, box: Floats, draws: Floats, genes: Floats, rng: Rng
-) -> None:
-    """Fill `genes` within `box`, and `draws` with each child's normal draws and its step."""
-    for child in range(len(genes)):
-        normals, step = draws[NORMALS, child], draws[STEPS, child]
-        _fill_normal(normals, rng)
-        for gene in range(len(step)):
-            step[gene] = 0.0
-        for axis in range(len(step)):
-            weight, column, tail = normals[axis], factor[axis][axis:], step[axis:]
-            for gene in range(len(tail)):
-                tail[gene] += weight * column[gene]
-        for gene in range(len(step)):
-            low, high, place = box[0, gene], box[1, gene], mean[gene] + sigma * step[gene]
-            value, bend = place * (high - low), _BEND * (high - low)
-            if high > low and not low + bend <= value <= high - bend:
-                value = low + (high - low) * _folded(place - low / (high - low))
-            genes[child, gene] = min(max(value, low), high)
-
-
-@inlined_kernel
-def _add_outer(covariance: Floats, weight: float, vector: Floats) -> None:
-    for row in range(len(vector)):
-        line, scaled = covariance[row], weight * vector[row]
-        for column in range(row + 1):
-            line[column] += scaled * vector[column]
-
-
-@inlined_kernel
-def _square(vector: Floats) -> float:
-    total = 0.0
-    for part in vector:
-        total += part * part
-    return total
-
-
-@kernel
-def move(
+def _move_mean(
     draws: Floats, ranking: Indices, weights: Floats, rates: Floats, sigma: float, vectors: Floats
 ) -> float:
-    """Move the mean and the paths towards the better children, and return the new step size."""
-    length, c_sigma, c_c = vectors.shape[1], rates[C_SIGMA], rates[C_C]
-    pull_sigma = math.sqrt(c_sigma * (2.0 - c_sigma) * rates[MU_EFF])
-    pull_c = math.sqrt(c_c * (2.0 - c_c) * rates[MU_EFF])
-    if _square(vectors[SIGMA_PATH]) > length * (2.0 + 4.0 / (length + 1.0)):
-        pull_c = 0.0  # the step size is still catching up, and would stretch the covariance
+    """Move the mean and the paths towards the better children. Return the factor by which sigma grows."""
+    normals, steps = draws
+    mean, p_sigma, p_c = vectors
+    mu, c_sigma, d_sigma, c_c, _, _ = rates
+    length = len(mean)
+    pull_sigma = math.sqrt(c_sigma * (2.0 - c_sigma) * mu)
+    pull_c = math.sqrt(c_c * (2.0 - c_c) * mu)
+    if _squared_norm(p_sigma) > length * (2.0 + 4.0 / (length + 1.0)):
+        pull_c = 0.0  # h_sigma: the step size is still catching up, and would stretch the covariance
     for gene in range(length):
-        normal = step = 0.0
+        z = y = 0.0
         for rank in range(len(ranking) // 2):
-            normal += weights[rank] * draws[NORMALS, ranking[rank], gene]
-            step += weights[rank] * draws[STEPS, ranking[rank], gene]
-        vectors[MEAN, gene] += sigma * step
-        vectors[SIGMA_PATH, gene] = (1.0 - c_sigma) * vectors[SIGMA_PATH, gene] + pull_sigma * normal
-        vectors[COVARIANCE_PATH, gene] = (1.0 - c_c) * vectors[COVARIANCE_PATH, gene] + pull_c * step
+            z += weights[rank] * normals[ranking[rank], gene]
+            y += weights[rank] * steps[ranking[rank], gene]
+        mean[gene] += sigma * y
+        p_sigma[gene] = (1.0 - c_sigma) * p_sigma[gene] + pull_sigma * z
+        p_c[gene] = (1.0 - c_c) * p_c[gene] + pull_c * y
     expected = math.sqrt(length) * (1.0 - 1.0 / (4.0 * length) + 1.0 / (21.0 * length * length))
-    excess = math.sqrt(_square(vectors[SIGMA_PATH])) / expected - 1.0
-    return sigma * math.exp(min(c_sigma / rates[D_SIGMA] * excess, 1.0))
+    excess = math.sqrt(_squared_norm(p_sigma)) / expected - 1.0
+    return math.exp(min(c_sigma / d_sigma * excess, 1.0))
 
 
 @kernel
-def reshape(
-    draws: Floats, ranking: Indices, weights: Floats, rates: Floats, path: Floats, matrices: Floats
+def _adapt_covariance(
+    draws: Floats, ranking: Indices, weights: Floats, rates: Floats, vectors: Floats, matrices: Floats
 ) -> float:
     """Stretch the covariance along good steps and shrink it along bad ones.
 
     Return the largest standard deviation of a gene, or 0 if rounding has ruined the matrix.
     """
-    covariance, length, kept = matrices[COVARIANCE], len(path), 1.0 - rates[C_1]
+    normals, steps = draws[0], draws[1]
+    _, _, p_c = vectors
+    covariance, factor = matrices[0], matrices[1]
+    c_1, c_mu = rates[-2:]
+    kept = 1.0 - c_1
     for weight in weights:
-        kept -= rates[C_MU] * weight
-    for row in range(length):
+        kept -= c_mu * weight
+    for row, line in enumerate(covariance):  # the rank-one update
         for column in range(row + 1):
-            covariance[row, column] *= kept
-    _add_outer(covariance, rates[C_1], path)
-    for rank, child in enumerate(ranking):
-        weight = weights[rank] * (1.0 if weights[rank] > 0.0 else length / _square(draws[NORMALS, child]))
-        _add_outer(covariance, rates[C_MU] * weight, draws[STEPS, child])
-    return _factorise(covariance, matrices[FACTOR])
+            line[column] = line[column] * kept + c_1 * p_c[row] * p_c[column]
+    for rank, child in enumerate(ranking):  # the rank-μ update
+        weight = weights[rank] * (1.0 if weights[rank] > 0.0 else len(p_c) / _squared_norm(normals[child]))
+        y = steps[child]
+        for row in range(len(y)):
+            _add_scaled(covariance[row][: row + 1], c_mu * weight * y[row], y)
+    return _cholesky(covariance, factor)
 
 
 @kernel
-def _factorise(covariance: Floats, factor: Floats) -> float:
+def _cholesky(covariance: Floats, factor: Floats) -> float:
     widest = 0.0
     for row in range(len(factor)):
         line = factor[row][row:]
         for place in range(len(line)):
             line[place] = covariance[row + place, row]
         for earlier in range(row):
-            weight, other = factor[earlier, row], factor[earlier][row:]
-            for place in range(len(line)):
-                line[place] -= weight * other[place]
+            _add_scaled(line, -factor[earlier, row], factor[earlier][row:])
         if not line[0] > 1e-15 * covariance[row, row]:
             return 0.0
-        scale, widest = 1.0 / math.sqrt(line[0]), max(widest, covariance[row, row])
+        widest = max(widest, covariance[row, row])
+        scale = 1.0 / math.sqrt(line[0])
         for place in range(len(line)):
             line[place] *= scale
     return math.sqrt(widest)
-
-
-MOST_GENES = 200  # learning takes evaluations in proportion to the square of this
-# Step sizes, as shares of each variable's range:
-_FIRST_STEP, _WARM_STEP, _WIDEST_STEP, _LAST_STEP = 0.12, 0.02, 0.5, 1e-14
-_FIRST_SIZE, _GROWTH = (
-    3.5,
-    1.7,
-)  # times the usual size; a descent has been tried first, so the terrain is rough
-_OUTRUN = 1e-3  # an epoch is given up once its costs differ by this share of their gap to the best so far
-_LARGEST = 1e300
-
-
-@dataclass(frozen=True)
-class Covariance(Method):
-    """The memory's "gauges" are the step size, and the epoch's lowest best and median costs."""
-
-    genome: Numbers
-    terms: Terms
-    name = "CMA-ES"
-
-    def first_memory(self) -> Memory:
-        length = self.genome.length
-        return {
-            "vectors": np.zeros((3, length)),
-            "matrices": np.array([np.eye(length)] * 2),
-            "gauges": np.array([_FIRST_STEP, _LARGEST, _LARGEST]),
-        }
-
-    def begin(self, state: State, epoch: Epoch, rng: Rng) -> Memory:
-        memory, start = self.first_memory(), self.genome.random(4, rng).mean(axis=0)  # clear of the bounds
-        if self.terms.warm and not epoch.restarts:
-            start, memory["gauges"][0] = state.best.genes[0], _WARM_STEP
-        memory["vectors"][MEAN] = start / self.genome.widths
-        return memory
-
-    def breed(self, state: State, epoch: Epoch, rng: Rng) -> Brood:
-        memory, length, terms = state.memory, self.genome.length, self.terms
-        restarts = epoch.restarts - 2 * terms.warm  # around a chosen start, the usual size is quicker
-        draws = np.empty((2, terms.size or _size(length, restarts, terms.left(epoch.start)), length))
-        genes, mean, factor = np.empty(draws.shape[1:]), memory["vectors"][MEAN], memory["matrices"][FACTOR]
-        sample(mean, memory["gauges"].item(0), factor, self.genome.interior, draws, genes, rng)
-        return Brood(genes, draws)
-
-    def survive(self, state: State, epoch: Epoch, scored: Scored, rng: Rng) -> Outcome:
-        children, draws, length = scored.children, scored.notes, self.genome.length
-        vectors, matrices = state.memory["vectors"].copy(), state.memory["matrices"].copy()
-        sigma, lowest, typical = state.memory["gauges"].tolist()
-        ranking, size = children.ranking(), children.size
-        weights, rates = _constants(length, size)
-        sigma = move(draws, ranking, weights, rates, sigma, vectors)
-        widest = reshape(draws, ranking, weights, rates, vectors[COVARIANCE_PATH], matrices)
-        if not sigma * widest > _LAST_STEP:
-            return Outcome(children, {}, epoch.idle, True)
-        best, median, worst = (children.scores.item(COST, ranking[rank]) for rank in (0, size // 2, -1))
-        idle = epoch.idle_after(best < lowest or median < typical)
-        finished = (
-            idle > 30 + 30 * length / size
-            or (idle > 2 and median - best <= 1e-14 * abs(best))
-            or worst - best < _OUTRUN * (best - state.best.merit(0)[1])
-        )
-        lows = (max(min(cost, old), -_LARGEST) for cost, old in ((best, lowest), (median, typical)))
-        gauges = np.array([min(sigma, _WIDEST_STEP / widest), *lows])
-        return Outcome(children, {"vectors": vectors, "matrices": matrices, "gauges": gauges}, idle, finished)
-
-    def judged(self, state: State, epoch: Epoch) -> bool:
-        return True
-
-
-@functools.lru_cache
-def _size(length: int, restarts: int, left: float) -> int:
-    """Return an even size, no larger than leaves time to converge in the evaluations that are left."""
-    usual = 4 + 3 * math.log(length)
-    wanted = min(_FIRST_SIZE * usual * _GROWTH ** min(restarts, 8), left / (50 * math.sqrt(length)))
-    return 2 * round(max(wanted, usual) / 2)
-
-
-@functools.lru_cache
-def _constants(length: int, size: int) -> tuple[Floats, Floats]:
-    """Return the weight of each rank and the rates of learning.
-
-    They are those of Hansen's tutorial, but quicker: it has 2 for the 3.5 in `c_1` and `c_mu`, and 5 for
-    the 3 in `c_sigma`.
-    """
-    weights = math.log((size + 1) / 2) - np.log(np.arange(1, size + 1))
-    good, bad = weights[: size // 2], weights[size // 2 :]
-    mu, mu_bad = (part.sum() ** 2 / (part @ part) for part in (good, bad))
-    c_sigma = (mu + 2) / (length + mu + 3)
-    d_sigma = 1 + 2 * max(math.sqrt((mu - 1) / (length + 1)) - 1, 0) + c_sigma
-    c_c = (4 + mu / length) / (length + 4 + 2 * mu / length)
-    c_1 = 3.5 / ((length + 1.3) ** 2 + mu)
-    c_mu = min(1 - c_1, 3.5 * (0.25 + mu + 1 / mu - 2) / ((length + 2) ** 2 + mu))
-    good /= good.sum()
-    bad *= min(1 + c_1 / c_mu, 1 + 2 * mu_bad / (mu + 2), (1 - c_1 - c_mu) / (length * c_mu)) / -bad.sum()
-    return weights, np.array([mu, c_sigma, d_sigma, c_c, c_1, c_mu])

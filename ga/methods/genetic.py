@@ -1,20 +1,19 @@
-"""A user's plain functions as operators. What they return is checked before any kernel sees it."""
+"""Genetic algorithms: the textbook's with fixed operators, and one that restarts and adapts its operators."""
 
-from collections.abc import Callable
+from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ga.arrays import Floats, Genes, Indices
-from ga.genomes import Bits, Genome, Permutation
-from ga.kernels.sampling import numpy_generator
+from ga.genomes import Bits, Genome, Numbers, Permutation
+from ga.kernels.sampling import numpy_generator, uniforms
 from ga.kernels.selection import roulette
-from ga.methods import Brood, Contest, Memory, Plan, Scored, State, first_credit
-from ga.population import History, Population, fingerprint
+from ga.methods import Epoch, Function, Memory, Method, Offspring, Proposal, SearchSettings, SearchState
+from ga.population import History, Individuals, fingerprint
 from ga.selection import (
-    SHARE,
     Crowding,
     Generational,
     Roulette,
@@ -22,11 +21,13 @@ from ga.selection import (
     Selection,
     Survival,
     Tournament,
-    share_out,
-    spin_once,
-    tournaments,
+    assign_credit,
+    initial_credit,
+    operator_shares,
+    universal_sample,
 )
-from ga.support.compiled import inlined_kernel, kernel
+from ga.support.checks import MAX_GENES, MAX_POPULATION
+from ga.support.compiled import kernel
 from ga.support.rng import Rng, below
 from ga.variation import (
     PMX,
@@ -45,265 +46,60 @@ from ga.variation import (
     rearrange,
 )
 
-
-@dataclass(frozen=True, repr=False)
-class _Custom:
-    function: Callable[..., Any]
-
-    def __repr__(self) -> str:
-        return getattr(self.function, "__name__", type(self.function).__name__)
-
-    def _indices(self, costs: Floats, count: int, rng: Rng) -> Indices:
-        chosen = np.asarray(self.function(costs.copy(), count, numpy_generator(rng)))
-        if (
-            chosen.shape != (count,)
-            or chosen.dtype.kind not in "iu"
-            or not (0 <= chosen.min() <= chosen.max() < len(costs))
-        ):
-            raise ValueError(f"{self!r} must return {count} indices from 0 to {len(costs) - 1}")
-        return chosen.astype(np.int64)
+_ROLES = {"selection": Selection, "crossover": Crossover, "mutation": Mutation, "survival": Survival}
 
 
-class CustomSelection(_Custom, Selection):
-    """`function(costs, count, rng)` returns the indices of `count` parents."""
+class TextbookGA(Method):
+    """Select parents, cross them, mutate the children, and select the survivors."""
 
-    def select(self, costs: Floats, count: int, history: History, rng: Rng) -> Indices:
-        return self._indices(costs, count, rng)
+    reevaluates = True  # as the textbook's counts and De Jong's measures assume
 
+    def __init__(self, genome: Genome, settings: SearchSettings) -> None:
+        super().__init__(genome, settings)
+        self.initial_size = self.size = settings.population_size or min(100, MAX_GENES // self.length)
+        given = {role: _checked(role, operator, genome) for role, operator in settings.operators.items()}
+        self.selection, self.crossover, self.mutation, self.survival = (self.defaults() | given).values()
+        self.survival.offspring(self.size)  # refuses a population that is too small
 
-class CustomSurvival(_Custom, Survival):
-    """`function(costs, count, rng)` returns the indices of `count` survivors among members, then children."""
+    def defaults(self) -> dict[str, Any]:
+        """Return the usual operator for each role, in order."""
+        variation: Any = SBX(), Polynomial()
+        if isinstance(self.genome, Bits):
+            variation = Uniform(), BitFlip()
+        elif isinstance(self.genome, Permutation):
+            variation = Order(), Inversion()
+        return dict(zip(_ROLES, (Tournament(), *variation, Generational(elites=1)), strict=True))
 
-    def survivors(self, members: Population, children: Population, genome: Genome, rng: Rng) -> Population:
-        everyone = members.join(children)
-        return everyone.take(self._indices(everyone.standing(), members.size, rng))
+    def describe(self, state: SearchState) -> str:
+        operators = f"{self.selection}, {self.crossover}, {self.mutation}, {self.survival}"
+        return f"textbook GA: {self.size:,} members, {operators}"
 
-
-class CustomCrossover(_Custom, Crossover):
-    """`function(first, second, rng)` returns two children."""
-
-    suits = (Genome,)
-
-    def cross(self, genes: Genes, genome: Genome, rng: Rng) -> None:
-        generator, children = numpy_generator(rng), []
-        for first, second in zip(genes[::2], genes[1::2], strict=True):
-            couple = self.function(first, second, generator)
-            if not hasattr(couple, "__len__") or len(couple) != 2:
-                raise ValueError(f"{self!r} must return two children")
-            children.extend(couple)
-        genes[:] = genome.repaired(children, f"the children from {self!r}")
-
-
-class CustomMutation(_Custom, Mutation):
-    """`function(genes, rng)` returns one mutated genome, or changes it in place and returns `None`."""
-
-    suits = (Genome,)
-
-    def mutate(self, genes: Genes, genome: Genome, rng: Rng) -> None:
-        generator = numpy_generator(rng)
-        mutants = [row if (mutant := self.function(row, generator)) is None else mutant for row in genes]
-        genes[:] = genome.repaired(mutants, f"the genomes from {self!r}")
-
-
-OPERATORS: dict[str, tuple[type, Callable[[Any], Any]]] = {
-    "selection": (Selection, CustomSelection),
-    "crossover": (Crossover, CustomCrossover),
-    "mutation": (Mutation, CustomMutation),
-    "survival": (Survival, CustomSurvival),
-}
-
-
-@dataclass(frozen=True)
-class Classic(Plan):
-    genome: Genome
-    size: int
-    selection: Selection
-    crossover: Crossover
-    mutation: Mutation
-    survival: Survival
-
-    @classmethod
-    def build(cls, genome: Genome, size: int, operators: dict[str, Any]) -> "Classic":
-        """Check the operators that were given, and choose the others to suit the genome."""
-        chosen = _defaults(genome) | {
-            role: _checked(role, given, genome) for role, given in operators.items()
-        }
-        chosen["survival"].brood(size)  # refuses a population that is too small
-        return cls(genome, size, **chosen)
-
-    @property
-    def repeats(self) -> bool:
-        """Every child is evaluated, as the textbook's counts and De Jong's measures assume."""
-        return True
-
-    def describe(self, state: State) -> str:
-        return f"textbook GA: {self.size:,} members, " + ", ".join(
-            repr(getattr(self, role)) for role in OPERATORS
-        )
-
-    def first_size(self) -> int:
-        return self.size
-
-    def breed(self, state: State, rng: Rng) -> Brood:
+    def breed(self, state: SearchState) -> Proposal:
         members = state.population
-        count = self.survival.brood(self.size) + max(self.size - members.size, 0)
-        return Brood(self.offspring(state, members.standing(), min(count, self.size), rng))
+        count = self.survival.offspring(self.size) + max(self.size - members.size, 0)
+        return self.reproduce(state, members.standing(), min(count, self.size))
 
-    def offspring(self, state: State, standing: Floats, count: int, rng: Rng) -> Genes:
-        """Select parents by their standing, cross them, and mutate the children."""
-        parents = self.selection.select(standing, count + count % 2, state.history, rng)
+    def reproduce(self, state: SearchState, standing: Floats, count: int) -> Proposal:
+        parents = self.selection.select(standing, count + count % 2, state.history, state.rng)
         genes = state.population.genes.take(parents, axis=0)
-        self.crossover.cross(genes, self.genome, rng)
+        self.crossover.cross(genes, self.genome, state.rng)
         genes = genes[:count]
-        self.mutation.mutate(genes, self.genome, rng)
-        return genes
+        self.mutation.mutate(genes, self.genome, state.rng)
+        return genes, None
 
-    def survive(self, state: State, scored: Scored, rng: Rng) -> tuple[Population, Memory]:
-        members, children = state.population, scored.children
-        if members.size > self.size:
+    def survive(self, state: SearchState, offspring: Offspring) -> None:
+        members = state.population
+        children = offspring.children
+        # A `control` function may have changed the size of the population.
+        if (room := self.size - members.size) < 0:
             members = members.take(members.ranking()[: self.size])
-        elif (room := self.size - members.size) > 0:
+        elif room:
             newcomers, children = children.split(room)
             members = members.join(newcomers)
-        return self.survival.survivors(members, children, self.genome, rng), state.memory
+        state.population = self.survival.survivors(members, children, self.genome, state.rng)
 
-
-def _defaults(genome: Genome) -> dict[str, Any]:
-    shared = {"selection": Tournament(), "survival": Generational(elites=1)}
-    if isinstance(genome, Bits):
-        return shared | {"crossover": Uniform(), "mutation": BitFlip()}
-    if isinstance(genome, Permutation):
-        return shared | {"crossover": Order(), "mutation": Inversion()}
-    return shared | {"crossover": SBX(), "mutation": Polynomial()}
-
-
-def _checked(role: str, operator: Any, genome: Genome) -> Any:
-    kind, custom = OPERATORS[role]
-    if isinstance(operator, type):
-        raise ValueError(f"{role} must be an instance: write {operator.__name__}() with its parentheses")
-    if callable(operator):
-        return custom(operator)
-    if not isinstance(operator, kind):
-        raise ValueError(f"{role} must be a {role} operator or a function, not {operator!r}")
-    if not isinstance(genome, getattr(operator, "suits", Genome)):
-        raise ValueError(f"{type(operator).__name__} {role} does not work on {type(genome).__name__} genomes")
-    return operator
-
-
-MUTATIONS = 5  # counting none
-_ATTEMPTS = 8  # a tiny space may have nothing new left
-
-
-@kernel
-def is_new(genome: Genes, seen: NDArray[np.uint64]) -> bool:
-    """Enter a genome in the table, and tell whether it was absent. The table may forget a few."""
-    key = fingerprint(genome)
-    slot = key & np.uint64(len(seen) - 1)
-    absent: bool = seen[slot] != key
-    seen[slot] = key
-    return absent
-
-
-@kernel
-def enter(genes: Genes, seen: NDArray[np.uint64]) -> None:
-    for row in range(len(genes)):
-        is_new(genes[row], seen)
-
-
-@inlined_kernel
-def _choose(shares: Floats, attempt: int, rng: Rng) -> int:
-    return roulette(shares, rng) if attempt == 0 else 1 + roulette(shares[1:], rng)
-
-
-@kernel
-def renew_bits(genes: Genes, shares: Floats, seen: NDArray[np.uint64], mutations: Floats, rng: Rng) -> None:
-    """Mutation k flips one bit, and on average 2^(k − 1) − 1 more."""
-    length = genes.shape[1]
-    for row in range(len(genes)):
-        for attempt in range(_ATTEMPTS):
-            mutations[row] = mutation = _choose(shares, attempt, rng)
-            if mutation:
-                genes[row, below(rng, length)] ^= 1
-                flip_bits(genes[row], min(((1 << (mutation - 1)) - 1) / length, 0.5), rng)
-            if is_new(genes[row], seen):
-                break
-
-
-@kernel
-def renew_permutations(
-    genes: Genes, shares: Floats, seen: NDArray[np.uint64], mutations: Floats, rng: Rng
-) -> None:
-    """The mutations are swap, insert, inversion and scramble."""
-    for row in range(len(genes)):
-        for attempt in range(_ATTEMPTS):
-            mutations[row] = mutation = _choose(shares, attempt, rng)
-            if mutation and genes.shape[1] > 1:
-                rearrange(genes[row : row + 1], 1.0, mutation - 1, rng)
-            if is_new(genes[row], seen):
-                break
-
-
-_FIRST_SIZE = 32
-_FOR_BITS = (Uniform(rate=0), Uniform(rate=1), TwoPoint(rate=1))
-_FOR_PERMUTATIONS = (Order(rate=0), Order(rate=1), PMX(rate=1), Cycle(rate=1))
-
-
-class _Notes(NamedTuple):
-    """Each child's parent, whose neighbour is its other parent, and its operators."""
-
-    parents: Indices
-    crossovers: Floats
-    mutations: Floats
-
-
-@dataclass(frozen=True)
-class Portfolio:
-    genome: Genome
-    name = "a GA with competing operators"
-
-    @property
-    def crossovers(self) -> tuple[Crossover, ...]:
-        return _FOR_PERMUTATIONS if isinstance(self.genome, Permutation) else _FOR_BITS
-
-    def size(self, restarts: int, budget: int | None, spent: int) -> int:
-        return _FIRST_SIZE << restarts
-
-    def first_memory(self) -> Memory:
-        return {
-            "crossovers": first_credit(len(self.crossovers)),
-            "mutations": first_credit(MUTATIONS),
-        }
-
-    def breed(self, members: Population, memory: Memory, rng: Rng) -> Brood:
-        couples = (members.size + 1) // 2
-        parents = np.empty(2 * couples, np.int64)
-        tournaments(members.standing(), 2, parents, rng)
-        genes = members.genes.take(parents, axis=0)
-        crossovers = spin_once(memory["crossovers"][SHARE], couples, rng).repeat(2)
-        edges = crossovers.searchsorted(np.arange(len(self.crossovers) + 1)).tolist()
-        for crossover, start, stop in zip(self.crossovers, edges, edges[1:], strict=False):
-            crossover.cross(genes[start:stop], self.genome, rng)
-        seen, mutations = np.zeros(8 << members.size.bit_length(), np.uint64), np.empty(len(genes))
-        enter(members.genes, seen)
-        renew = renew_permutations if isinstance(self.genome, Permutation) else renew_bits
-        renew(genes, memory["mutations"][SHARE], seen, mutations, rng)
-        return Brood(genes[: members.size], _Notes(parents, crossovers.astype(np.float64), mutations))
-
-    def survive(self, contest: Contest, memory: Memory) -> tuple[Population, Memory]:
-        everyone, standing, members, notes, size, _ = contest
-        parents = standing[notes.parents]
-        to_beat = np.minimum(parents[::2], parents[1::2]).repeat(2)[: everyone.size - members]
-        wins = (standing[members:] < to_beat).astype(np.float64)
-        memory = {name: memory[name].copy() for name in ("crossovers", "mutations")}
-        for name, credit in memory.items():
-            share_out(getattr(notes, name), wins, credit)
-        # Sorting from the back lets children win ties, so that the population can drift across a plateau.
-        return everyone.take(everyone.size - 1 - standing[::-1].argsort(kind="stable")[:size]), memory
-
-    def exhausted(self, members: Population, idle: int) -> bool:
-        length = self.genome.length
-        neighbours = length * length // 2 if isinstance(self.genome, Permutation) else length
-        return idle > 30 and idle * members.size > 20 * neighbours
+    def can_converge(self, state: SearchState) -> bool:
+        return True
 
 
 def simple_ga(
@@ -318,18 +114,265 @@ def simple_ga(
 ) -> dict[str, Any]:
     """Holland's simple GA on bits: roulette, one-point crossover, bit flips, and children replace parents.
 
-    The defaults are the ones that De Jong recommended. With a `crowding_factor`, a child replaces the most
-    similar of so many members.
+    Unpack the result into `minimize`, `maximize` or `GeneticAlgorithm`. The defaults are those of De Jong
+    (1975). With a `crowding_factor`, a child replaces the most similar of so many members.
     """
-    if crowding_factor is not None and elites:
-        raise ValueError("crowding keeps no elites: give crowding_factor or elites, not both")
-    survival = Generational(gap=generation_gap, elites=elites)
+    survival: Survival = Generational(gap=generation_gap, elites=elites)
+    if crowding_factor is not None:
+        if elites:
+            raise ValueError("crowding keeps no elites: give crowding_factor or elites, not both")
+        survival = Crowding(factor=crowding_factor, gap=generation_gap)
     return {
         "population_size": population_size,
         "selection": Roulette(scaling),
         "crossover": OnePoint(rate=crossover_rate),
         "mutation": BitFlip(mutation_rate),
-        "survival": survival
-        if crowding_factor is None
-        else Crowding(factor=crowding_factor, gap=generation_gap),
+        "survival": survival,
     }
+
+
+def _checked(role: str, operator: Any, genome: Genome) -> Any:
+    if isinstance(operator, type):
+        raise ValueError(f"{role} must be an instance: write {operator.__name__}() with its parentheses")
+    if callable(operator):
+        return _UserOperator(operator)
+    if not isinstance(operator, _ROLES[role]):
+        raise ValueError(f"{role} must be a {role} operator or a function, not {operator!r}")
+    if not isinstance(genome, getattr(operator, "suits", Genome)):
+        raise ValueError(f"{type(operator).__name__} {role} does not work on {type(genome).__name__} genomes")
+    return operator
+
+
+@dataclass
+class _UserOperator(Survival):
+    """A plain function in any of the four roles. What it returns is checked before a kernel sees it."""
+
+    function: Function
+
+    def __repr__(self) -> str:
+        return getattr(self.function, "__name__", type(self.function).__name__)
+
+    def select(self, costs: Floats, count: int, history: History | None, rng: Rng) -> Indices:
+        """`function(costs, count, rng)` returns the indices of `count` parents."""
+        chosen = np.asarray(self.function(costs.copy(), count, numpy_generator(rng)))
+        listed = chosen.shape == (count,) and chosen.dtype.kind in "iu"
+        if not (listed and 0 <= chosen.min() <= chosen.max() < len(costs)):
+            raise ValueError(f"{self} must return {count} indices from 0 to {len(costs) - 1}")
+        return chosen.astype(np.int64)
+
+    def cross(self, genes: Genes, genome: Genome, rng: Rng) -> None:
+        """`function(first, second, rng)` returns two children."""
+        generator = numpy_generator(rng)
+        children = []
+        for row in range(0, len(genes), 2):
+            couple = self.function(genes[row], genes[row + 1], generator)
+            if not hasattr(couple, "__len__") or len(couple) != 2:
+                raise ValueError(f"{self} must return two children")
+            children.extend(couple)
+        genes[:] = genome.checked(children, f"the children from {self}", nearest=True)
+
+    def mutate(self, genes: Genes, genome: Genome, rng: Rng) -> None:
+        """`function(genes, rng)` returns one mutated genome, or changes it in place and returns `None`."""
+        generator = numpy_generator(rng)
+        mutants = [row if (mutant := self.function(row, generator)) is None else mutant for row in genes]
+        genes[:] = genome.checked(mutants, f"the genomes from {self}", nearest=True)
+
+    def survivors(self, members: Individuals, children: Individuals, genome: Genome, rng: Rng) -> Individuals:
+        """`function(costs, count, rng)` returns the indices of survivors among members, then children."""
+        everyone = members.join(children)
+        return everyone.take(self.select(everyone.standing(), members.size, None, rng))
+
+
+_MAX_DOUBLINGS = 5  # of the population, one at each restart
+_EXCUSED_EVALUATIONS = 2_500  # a gene, and at most half of the budget
+_TIGHTENING = 0.9
+
+
+class RestartingEvolution(Method):
+    """A population that evolves until it has converged, and starts afresh at twice the size.
+
+    Constraints are handled by the ε-constrained method (Takahama and Sakai, 2006). The memory's "tolerance"
+    is the violation that an epoch excuses at first, or −1 until that is chosen. It fades to none, so that the
+    population can line up along a thin feasible region, such as an equality's, before it is held to it.
+    """
+
+    @abstractmethod
+    def population_size(self, doublings: int, budget: int | None, spent: int) -> int:
+        """Return the size for an epoch that has spent so much of its budget."""
+
+    @abstractmethod
+    def reproduce(self, state: SearchState, members: Individuals) -> Proposal:
+        """Return a child for each member, with notes that are not `None`."""
+
+    @abstractmethod
+    def select(self, state: SearchState, everyone: Individuals, standing: Floats, notes: Any) -> None:
+        """Choose the state's population from `everyone`, its members and then the children, and learn."""
+
+    @abstractmethod
+    def converged(self, members: Individuals, idle: int) -> bool:
+        """Tell whether to give up on members whose best has not improved for `idle` generations."""
+
+    def initial_memory(self) -> Memory:
+        return {"tolerance": np.full(1, -1.0)}
+
+    def target_size(self, epoch: Epoch, spent: int) -> int:
+        settings = self.settings
+        if settings.population_size:
+            return settings.population_size
+        paced = not settings.noisy and settings.remaining(spent) < np.inf
+        budget = int(settings.remaining(epoch.start)) if paced else None
+        size = self.population_size(min(epoch.restarts, _MAX_DOUBLINGS), budget, spent - epoch.start)
+        return min(size, MAX_POPULATION, MAX_GENES // self.length)
+
+    def breed(self, state: SearchState) -> Proposal:
+        epoch = state.epoch
+        missing = self.target_size(epoch, state.history.evaluated)
+        if epoch.generation or not epoch.restarts:  # the first epoch takes over the search's population
+            missing -= state.population.size
+        if missing <= 0:
+            return self.reproduce(state, state.population.excusing(self._tolerance(state)))
+        genes = self.genome.random(missing, state.rng)
+        if self.warm_start and not epoch.restarts and isinstance(self.genome, Numbers):
+            # Draw around the user's start, at distances of every order of size.
+            start = state.best.genes
+            genes = start + (genes - start) * 1e-3 ** uniforms((missing, 1), state.rng)
+            genes = self.genome.checked(genes, "a population", nearest=True)
+        return genes, None
+
+    def survive(self, state: SearchState, offspring: Offspring) -> None:
+        members = state.population
+        epoch = state.epoch
+        memory = state.memory
+        everyone = offspring.children
+        if epoch.generation or not epoch.restarts:
+            everyone = members.join(everyone)
+        if offspring.notes is None:  # random newcomers
+            state.population = everyone
+            epoch.idle = 0
+            return
+        if memory["tolerance"][0] < 0:
+            violations = np.sort(np.nan_to_num(members.violations, posinf=0.0))
+            memory["tolerance"] = violations[[members.size // 5]]
+        tolerance = self._tolerance(state)
+        standing = everyone.excusing(tolerance).standing()
+        self.select(state, everyone, standing, offspring.notes)
+        survivors = state.population
+        # Tighten sooner while most are excused, or they would converge on a point that is not feasible.
+        if tolerance and 2 * np.count_nonzero(survivors.violations <= tolerance) > survivors.size:
+            memory["tolerance"] = _TIGHTENING * memory["tolerance"]
+        idle = epoch.count_idle(tolerance or standing.argmin() >= members.size)
+        # Under noise a restart would throw away the evidence that says which member is best.
+        epoch.finished = not self.settings.noisy and self.converged(survivors, idle)
+
+    def can_converge(self, state: SearchState) -> bool:
+        """Members that have closed in on an infeasible point call for a restart, not for the end."""
+        can_restart = state.epoch.restarts < _MAX_DOUBLINGS and not self.settings.noisy
+        return not ((can_restart and state.population.violations.min() > 0) or self._tolerance(state))
+
+    def _tolerance(self, state: SearchState) -> float:
+        if (first := float(state.memory["tolerance"][0])) <= 0:
+            return 0.0
+        start = state.epoch.start
+        horizon = min(_EXCUSED_EVALUATIONS * self.length, self.settings.remaining(start) / 2)
+        return first * max(1 - (state.history.evaluated - start) / max(horizon, 1), 0.0) ** 5
+
+
+_FIRST_SIZE = 32
+_BINARY_TOURNAMENT = Tournament(2)
+_BIT_CROSSOVERS = Uniform(rate=0), Uniform(rate=1), TwoPoint(rate=1)
+_PERMUTATION_CROSSOVERS = Order(rate=0), Order(rate=1), PMX(rate=1), Cycle(rate=1)
+_MUTATIONS = 5  # kinds, counting none
+_ATTEMPTS = 8  # to make a child new; a tiny space may have nothing new left
+
+
+class AdaptiveGA(RestartingEvolution):
+    """A (μ + λ) GA for bits and permutations, with adaptive operator selection.
+
+    Several crossovers, and several kinds or rates of mutation, compete for the children. Those whose children
+    beat both parents get more. No child repeats a member.
+    """
+
+    name = "a GA with competing operators"
+
+    def __init__(self, genome: Genome, settings: SearchSettings) -> None:
+        super().__init__(genome, settings)
+        self.ordered = isinstance(genome, Permutation)
+        self.crossovers = _PERMUTATION_CROSSOVERS if self.ordered else _BIT_CROSSOVERS
+
+    def population_size(self, doublings: int, budget: int | None, spent: int) -> int:
+        return _FIRST_SIZE << doublings
+
+    def initial_memory(self) -> Memory:
+        credit = {"crossovers": initial_credit(len(self.crossovers)), "mutations": initial_credit(_MUTATIONS)}
+        return super().initial_memory() | credit
+
+    def reproduce(self, state: SearchState, members: Individuals) -> Proposal:
+        rng = state.rng
+        couples = (members.size + 1) // 2
+        parents = _BINARY_TOURNAMENT.select(members.standing(), 2 * couples, state.history, rng)
+        genes = members.genes.take(parents, axis=0)
+        crossovers = universal_sample(operator_shares(state.memory["crossovers"]), couples, rng).repeat(2)
+        edges = crossovers.searchsorted(np.arange(len(self.crossovers) + 1)).tolist()
+        for kind, crossover in enumerate(self.crossovers):
+            crossover.cross(genes[edges[kind] : edges[kind + 1]], self.genome, rng)
+        seen = np.zeros(8 << members.size.bit_length(), np.uint64)
+        _enter(members.genes, seen)
+        mutations = np.empty_like(parents)
+        _mutate_until_new(
+            genes, self.ordered, operator_shares(state.memory["mutations"]), seen, mutations, rng
+        )
+        return genes[: members.size], (parents, crossovers, mutations)
+
+    def select(self, state: SearchState, everyone: Individuals, standing: Floats, notes: Any) -> None:
+        parents, crossovers, mutations = notes
+        children = standing[state.population.size :]
+        parents = standing[parents]
+        succeeded = children < np.minimum(parents[::2], parents[1::2]).repeat(2)[: len(children)]
+        assign_credit(crossovers, succeeded, state.writable("crossovers"))
+        assign_credit(mutations, succeeded, state.writable("mutations"))
+        size = self.target_size(state.epoch, state.history.evaluated)
+        # Sorting from the back lets children win ties, so that the population can drift across a plateau.
+        state.population = everyone.take(everyone.size - 1 - standing[::-1].argsort(kind="stable")[:size])
+
+    def converged(self, members: Individuals, idle: int) -> bool:
+        neighbours = self.length * self.length // 2 if self.ordered else self.length
+        return idle > 30 and idle * members.size > 20 * neighbours
+
+
+@kernel
+def _enter(genes: Genes, seen: NDArray[np.uint64]) -> bool:
+    """Enter genomes in a table of fingerprints, and tell whether the last was absent.
+
+    The table's length is a power of two. It may forget a few.
+    """
+    absent = False
+    for row in range(len(genes)):
+        key = fingerprint(genes[row])
+        slot = key & np.uint64(len(seen) - 1)
+        absent = seen[slot] != key
+        seen[slot] = key
+    return absent
+
+
+@kernel
+def _mutate_until_new(
+    genes: Genes, ordered: bool, shares: Floats, seen: NDArray[np.uint64], mutations: Indices, rng: Rng
+) -> None:
+    """Mutate each child until it repeats neither a member nor a sibling, and note its last mutation.
+
+    Mutation 0 is none. On a permutation, 1 to 4 are swap, insert, inversion and scramble. On bits, mutation k
+    flips one bit, and on average 2^(k − 1) − 1 more.
+    """
+    length = genes.shape[1]
+    for row in range(len(genes)):
+        child = genes[row : row + 1]
+        for attempt in range(_ATTEMPTS):
+            least = min(attempt, 1)
+            mutations[row] = mutation = least + roulette(shares[least:], rng)
+            if mutation and ordered:
+                rearrange(child, 1.0, mutation - 1, rng)
+            elif mutation:
+                genes[row, below(rng, length)] ^= 1
+                flip_bits(genes[row], min(((1 << (mutation - 1)) - 1) / length, 0.5), rng)
+            if _enter(child, seen):
+                break

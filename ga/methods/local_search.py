@@ -1,114 +1,120 @@
-"""Hill climbing on bits, a few flips at a time, from the best solution until no single flip improves it."""
+"""Searches that change one gene of the best solution at a time: on bits, and on reals."""
 
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ga.arrays import Floats
-from ga.genomes import Bits, Numbers
 from ga.kernels.sampling import shuffle
-from ga.methods import Brood, Epoch, Memory, Method, Outcome, Scored, State, with_best
-from ga.support.rng import Rng
+from ga.methods import Memory, Method, Offspring, Proposal, SearchState, keep_best
 
 _FLIPS = 8  # a generation
 
 
-@dataclass(frozen=True)
-class Climbing(Method):
-    """The bits are tried in the memory's "order", round and round. "gains" are those whose flips have just
-    beaten the climber. It has taken the best of them, and the next generation tries the others together.
+class HillClimbing(Method):
+    """Flip single bits of the best solution, until no flip improves it.
+
+    The bits are tried in the memory's "order", round and round. When several flips of a generation gain, the
+    best is taken. The others are the memory's "gains", which the next generation tries together.
     """
 
-    genome: Bits
     name = "hill climbing"
 
-    def first_memory(self) -> Memory:
-        return {"order": np.empty(0, np.int64), "gains": np.empty(0, np.int64)}
+    def initial_memory(self) -> Memory:
+        return dict.fromkeys(("order", "gains"), np.empty(0, np.int64))
 
-    def begin(self, state: State, epoch: Epoch, rng: Rng) -> Memory:
-        shuffle(order := np.arange(self.genome.length), rng)
-        return self.first_memory() | {"order": order}
+    def start(self, state: SearchState) -> None:
+        super().start(state)
+        state.memory["order"] = order = np.arange(self.length)
+        shuffle(order, state.rng)
 
-    def breed(self, state: State, epoch: Epoch, rng: Rng) -> Brood:
-        order, gains = state.memory["order"], state.memory["gains"]
-        sites = order.take(np.arange(_FLIPS) + _FLIPS * epoch.generation, mode="wrap")[: len(order)]
+    def breed(self, state: SearchState) -> Proposal:
+        places = np.arange(_FLIPS) + _FLIPS * state.epoch.generation
+        sites = state.memory["order"].take(places, mode="wrap")[: self.length]
+        gains = state.memory["gains"]
         genes = state.best.genes.repeat(len(sites) + bool(len(gains)), axis=0)
         genes[np.arange(len(sites)), sites] ^= 1
         genes[-1, gains] ^= 1
-        return Brood(genes, sites)
+        return genes, sites
 
-    def survive(self, state: State, epoch: Epoch, scored: Scored, rng: Rng) -> Outcome:
-        sites, gains = scored.notes, scored.notes[:0]
-        if scored.improved:
-            standing = scored.children.join(state.best).standing()
-            gains = sites[
-                (standing[: len(sites)] < standing[-1]) & (np.arange(len(sites)) != standing.argmin())
-            ]
-        idle = epoch.idle_after(scored.improved)
-        finished = idle * _FLIPS >= self.genome.length
-        return Outcome(with_best(state.population, scored), {"gains": gains}, idle, finished)
+    def survive(self, state: SearchState, offspring: Offspring) -> None:
+        sites = offspring.notes
+        gains = sites[:0]
+        if offspring.improved:
+            standing = offspring.children.join(state.best).standing()
+            gained = standing < standing[-1]
+            gained[standing.argmin()] = False
+            gains = sites[gained[: len(sites)]]
+        state.memory["gains"] = gains
+        keep_best(state, offspring)
+        state.epoch.finished = state.epoch.count_idle(offspring.improved) * _FLIPS >= self.length
 
 
 _ADDITIVE = 1e-3  # the error, as a share of the changes, within which they add up
-_PATIENCE, _MOST_SWEEPS = 30, 400
+_PATIENCE = 30  # generations without a gain
+_MAX_SWEEPS = 400
+_LARGEST = 1e150
 
 
-@dataclass(frozen=True)
-class Coordinates(Method):
-    """The memory's "values" are those tried for each variable, the base's first, and "costs" their costs."""
+class CoordinateSearch(Method):
+    """A global search along each variable, for objectives that are a sum of one term a variable.
 
-    genome: Numbers
+    Each generation moves every variable of one base solution, one a child, and a last child joins the best
+    value of each. The first generation tests whether the changes add up, and the epoch ends if they do not.
+    The memory's "values" are those tried for each variable, the base's first, and "costs" their costs.
+    """
+
     name = "a search along each variable"
 
-    def first_memory(self) -> Memory:
-        return dict.fromkeys(("values", "costs"), np.empty((0, self.genome.length)))
+    def initial_memory(self) -> Memory:
+        return dict.fromkeys(("values", "costs"), np.empty((0, self.length)))
 
-    def begin(self, state: State, epoch: Epoch, rng: Rng) -> Memory:
-        cost = np.clip(state.best.costs, -1e150, 1e150)
-        return {"values": state.best.genes, "costs": np.full((1, self.genome.length), cost)}
+    def start(self, state: SearchState) -> None:
+        state.memory["values"] = state.best.genes
+        state.memory["costs"] = np.full((1, self.length), state.best.costs.clip(-_LARGEST, _LARGEST))
 
-    def breed(self, state: State, epoch: Epoch, rng: Rng) -> Brood:
-        values, costs, length = state.memory["values"], state.memory["costs"], self.genome.length
+    def breed(self, state: SearchState) -> Proposal:
+        values, costs = state.memory["values"], state.memory["costs"]
         if len(values) == 1:
-            trials = joined = self.genome.random(1, rng)[0]
-        else:
-            trials = (
-                self.genome.interior[len(values) - 2] if len(values) < 4 else _most_promising(values, costs)
-            )
-            joined = values[costs.argmin(axis=0), np.arange(length)]
-        genes = values[:1].repeat(length + 1, axis=0)
+            trials = joined = self.genome.random(1, state.rng)[0]
+        else:  # each bound, and then the gaps between the values tried
+            trials = self.genome.interior[len(values) - 2] if len(values) < 4 else _step(values, costs)
+            joined = values[costs.argmin(axis=0), np.arange(self.length)]
+        genes = values[:1].repeat(self.length + 1, axis=0)
         np.fill_diagonal(genes, trials)
         genes[-1] = joined
-        return Brood(genes, trials)
+        return genes, trials
 
-    def survive(self, state: State, epoch: Epoch, scored: Scored, rng: Rng) -> Outcome:
-        told = np.clip(scored.children.costs, -1e150, 1e150)
+    def survive(self, state: SearchState, offspring: Offspring) -> None:
         values, costs = state.memory["values"], state.memory["costs"]
-        rises = told - costs[0, 0]
-        additive = len(values) > 1 or abs(rises[:-1].sum() - rises[-1]) < _ADDITIVE * np.abs(rises[:-1]).sum()
-        idle = epoch.idle_after(bool((told[:-1] < costs.min(axis=0) - _resolution(costs)).any()))
-        finished = not additive or idle > _PATIENCE or len(values) > _MOST_SWEEPS
-        memory = {"values": np.vstack((values, scored.notes)), "costs": np.vstack((costs, told[:-1]))}
-        return Outcome(
-            with_best(state.population, scored), self.first_memory() if finished else memory, idle, finished
-        )
+        found = offspring.children.costs.clip(-_LARGEST, _LARGEST)
+        rises = found - costs[0, 0]
+        additive = len(values) > 1 or abs(rises[:-1].sum() - rises[-1]) < _ADDITIVE * abs(rises[:-1]).sum()
+        idle = state.epoch.count_idle((found[:-1] < costs.min(axis=0) - _resolution(costs)).any())
+        state.memory["values"] = np.vstack((values, offspring.notes))
+        state.memory["costs"] = np.vstack((costs, found[:-1]))
+        keep_best(state, offspring)
+        if not additive or idle > _PATIENCE or len(values) > _MAX_SWEEPS:
+            state.epoch.finished = True
+            state.memory |= self.initial_memory()
 
 
-def _resolution(costs: Floats) -> Floats:
-    """Return, for each variable, a gain that is small enough to leave to the polish."""
-    resolution: Floats = 1e-3 * (np.median(costs[:9], axis=0) - costs.min(axis=0)) + 1e-300
-    return resolution
+def _resolution(costs: Floats) -> Any:
+    """Return, for each variable, a gain that is small enough to leave to a descent."""
+    return 1e-3 * (np.median(costs[:9], axis=0) - costs.min(axis=0)) + 1e-300
 
 
-def _most_promising(values: Floats, costs: Floats) -> Floats:
+def _step(values: Floats, costs: Floats) -> Any:
     """Return, for each variable, the place where the gentlest parabola would dip below its best cost.
 
-    The parabolas pass through the ends of each gap between the values tried (STEP, by Swarzberg and others).
+    The parabolas pass through the ends of each gap between the values tried. This is STEP (Swarzberg, Seront
+    and Bersini, 1994).
     """
-    order, variables = values.argsort(axis=0), np.arange(values.shape[1])
-    depths = np.sqrt(costs - costs.min(axis=0) + _resolution(costs))[order, variables]
-    values = values[order, variables]
-    gaps, sums = np.diff(values, axis=0), depths[:-1] + depths[1:]
+    variables = np.arange(values.shape[1])
+    order = values.argsort(axis=0), variables
+    depths = np.sqrt(costs - costs.min(axis=0) + _resolution(costs))[order]
+    values = values[order]
+    gaps = np.diff(values, axis=0)
+    sums = depths[:-1] + depths[1:]
     chosen = (gaps / sums).argmax(axis=0), variables
-    places: Floats = values[chosen] + gaps[chosen] * np.clip(depths[chosen] / sums[chosen], 0.25, 0.75)
-    return places
+    return values[chosen] + gaps[chosen] * np.clip(depths[chosen] / sums[chosen], 0.25, 0.75)

@@ -1,13 +1,17 @@
-"""Thinning a front while keeping as much as possible of the volume that it dominates.
+"""The GA for several objectives.
 
-Rays leave the reference point in evenly spread directions, and each reaches as far as the points dominate.
-The volume is in proportion to the sum of each reach to the power of the number of objectives. So a point
-contributes what the rays that it carries furthest would lose without it.
+Parents and children are sorted into non-dominated fronts, as in NSGA-II (Deb et al., 2002). The best fronts
+survive, and the last to fit is thinned by each member's contribution to the hypervolume, as in SMS-EMOA
+(Beume, Naujoks and Emmerich, 2007).
+
+The hypervolume is estimated along rays, which leave the reference point in evenly spread directions and reach
+as far as the points dominate. It is in proportion to the sum of each reach to the power of the number of
+objectives. So a point contributes what the rays that it carries furthest would lose without it.
 """
 
 import functools
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import moocore
 import numpy as np
@@ -16,106 +20,25 @@ from scipy.special import betaincinv
 
 from ga.arrays import Floats, Genes, Indices
 from ga.genomes import Genome, Numbers
-from ga.methods import Brood, Memory, Plan, Scored, State
-from ga.methods.genetic import Classic
-from ga.population import OBJECTIVES, Population, fingerprints
+from ga.methods import HUGE, Offspring, Proposal, SearchSettings, SearchState
+from ga.methods.genetic import TextbookGA
+from ga.population import OBJECTIVES, Individuals, fingerprints
 from ga.selection import Tournament
-from ga.support.checks import MAX_GENES, check_integer
+from ga.support.checks import check_integer
 from ga.support.compiled import allocating_kernel, inlined_kernel
 from ga.support.rng import Rng
 from ga.variation import SBX, Mutation, Polynomial, Reset
 
-Singles = NDArray[np.float32]
+Singles: TypeAlias = NDArray[np.float32]
+Points: TypeAlias = NDArray[np.int32]  # indices
 
-
-@inlined_kernel
-def _runner_up(reaches: Singles, ray: int, first: int, alive: NDArray[np.int32]) -> int:
-    """Return the point, other than the first, that carries a ray furthest."""
-    second, furthest = first, np.float32(-np.inf)
-    for point in alive:
-        reach = reaches[point, ray]
-        if reach > furthest and point != first:
-            second, furthest = point, reach
-    return int(second)
-
-
-@inlined_kernel
-def _lead(reaches: Singles, ray: int, first: int, second: int, power: int) -> float:
-    return float(max(reaches[first, ray], 0.0)) ** power - float(max(reaches[second, ray], 0.0)) ** power
-
-
-@allocating_kernel
-def _measure(depths: Singles, rays: Singles) -> tuple[Singles, NDArray[np.int32], NDArray[np.int32]]:
-    """Return each point's reach along each ray, and each ray's two leaders. Its loops are vectorised."""
-    count = rays.shape[1]
-    reaches = np.empty((len(depths), count), np.float32)
-    firsts, seconds = np.zeros(count, np.int32), np.zeros(count, np.int32)
-    tops, nexts = np.full(count, -np.inf, np.float32), np.full(count, -np.inf, np.float32)
-    for point in range(len(depths)):
-        row, name = reaches[point], np.int32(point)
-        for ray in range(count):
-            row[ray] = np.inf
-        for objective in range(len(rays)):
-            depth, slopes = depths[point, objective], rays[objective]
-            for ray in range(count):
-                row[ray] = min(row[ray], depth * slopes[ray])
-        for ray in range(count):
-            reach, top, after, first, second = row[ray], tops[ray], nexts[ray], firsts[ray], seconds[ray]
-            seconds[ray] = first if reach > top else name if reach > after else second
-            firsts[ray] = name if reach > top else first
-            tops[ray], nexts[ray] = max(reach, top), max(min(reach, top), after)
-    return reaches, firsts, seconds
-
-
-@allocating_kernel
-def thin(depths: Singles, rays: Singles, keep: int, exempt: int) -> NDArray[np.int32]:
-    """Remove the point that contributes least until `keep` are left, and return those.
-
-    `depths` is (points, objectives): how far each lies below the reference point. `rays` is (objectives,
-    rays): the reciprocals of each direction's parts. Among points that contribute nothing, the last goes.
-    The first `exempt` stay, and `keep` is more than that.
-
-    A removal only adds to what the others contribute. So a point's share is brought up to date only when it
-    seems the least.
-    """
-    reaches, firsts, seconds = _measure(depths, rays)
-    alive, shares, power = np.arange(len(depths)).astype(np.int32), np.zeros(len(depths)), len(rays)
-    gone, leads = np.zeros(len(depths), np.bool_), np.empty(len(firsts))
-    heads, links = np.full(len(depths), -1), np.empty(len(firsts), np.int64)  # a list of each point's rays
-    for ray, first in enumerate(firsts):
-        leads[ray] = _lead(reaches, ray, first, seconds[ray], power)
-        shares[first] += leads[ray]
-        links[ray], heads[first] = heads[first], ray
-    while len(alive) > keep:
-        least, lowest = exempt, np.inf
-        for place in range(exempt, len(alive)):
-            if shares[alive[place]] <= lowest:
-                least, lowest = place, shares[alive[place]]
-        point = alive[least]
-        ray = heads[point]
-        while ray >= 0:
-            if gone[seconds[ray]]:
-                seconds[ray] = _runner_up(reaches, ray, point, alive)
-                lead = _lead(reaches, ray, point, seconds[ray], power)
-                shares[point], leads[ray] = shares[point] + lead - leads[ray], lead
-            ray = links[ray]
-        if shares[point] > lowest:
-            continue
-        gone[point], ray = True, heads[point]
-        while ray >= 0:  # its rays pass to their runners-up
-            heir, following = seconds[ray], links[ray]
-            links[ray], heads[heir], seconds[ray], leads[ray] = heads[heir], ray, point, 0.0
-            ray = following
-        for place in range(least, len(alive) - 1):
-            alive[place] = alive[place + 1]
-        alive = alive[:-1]
-    return alive
-
-
-MOST_MEMBERS, MOST_OBJECTIVES = 2_000, 15
+MAX_MEMBERS = 2_000
+MAX_OBJECTIVES = 15
 _PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41)  # one for each objective after the second
-_RAYS, _MOST_RAYS = 5, 20_000  # for each member and objective, and in all
+_RAYS = 5  # for each member and objective
+_MAX_RAYS = 20_000
 _REFERENCE = 1.2  # where the volume ends, with each cost scaled from 0 to 1 over the fronts that fit
+_POLYNOMIAL = Polynomial()
 _AT_RANDOM = Tournament(1)  # more pressure than survival's loses parts of a front
 
 
@@ -123,85 +46,78 @@ _AT_RANDOM = Tournament(1)  # more pressure than survival's loses parts of a fro
 class PolynomialAndReset(Mutation):
     """Polynomial mutation, and in one child of ten a gene drawn afresh, to regain lost parts of a front."""
 
-    suits = (Numbers,)
-
     def mutate(self, genes: Genes, genome: Numbers, rng: Rng) -> None:
-        Polynomial().mutate(genes, genome, rng)
+        _POLYNOMIAL.mutate(genes, genome, rng)
         Reset(0.1 / genome.length).mutate(genes, genome, rng)
 
 
-@dataclass(frozen=True)
-class Pareto(Plan):
-    """`cycle` gives the size, and the operators that breed."""
+class ParetoGA(TextbookGA):
+    reevaluates = False
+    accepts_immigrants = True
 
-    cycle: Classic
-    welcomes_strays = True
+    def __init__(self, genome: Genome, settings: SearchSettings) -> None:
+        super().__init__(genome, settings)
+        check_integer("population_size", self.size, 2, MAX_MEMBERS)
 
-    @classmethod
-    def build(cls, genome: Genome, size: int | None, operators: dict[str, Any]) -> "Pareto":
-        size = size or min(100, MAX_GENES // genome.length)
-        check_integer("population_size", size, 2, min(MOST_MEMBERS, MAX_GENES // genome.length))
-        usual: dict[str, Any] = {"selection": _AT_RANDOM}
-        if isinstance(genome, Numbers):
-            usual |= {"crossover": SBX(rate=1.0), "mutation": PolynomialAndReset()}
-        given = {role: operator for role, operator in operators.items() if operator is not None}
-        return cls(Classic.build(genome, size, usual | given))
+    def defaults(self) -> dict[str, Any]:
+        defaults = super().defaults() | {"selection": _AT_RANDOM}
+        if isinstance(self.genome, Numbers):
+            defaults |= {"crossover": SBX(rate=1.0), "mutation": PolynomialAndReset()}
+        return defaults
 
-    def describe(self, state: State) -> str:
-        cycle = self.cycle
-        operators = f"{cycle.selection!r}, {cycle.crossover!r}, {cycle.mutation!r}"
-        return f"GA with survival by Pareto rank and hypervolume: {cycle.size:,} members, {operators}"
+    def describe(self, state: SearchState) -> str:
+        operators = f"{self.selection}, {self.crossover}, {self.mutation}"
+        return f"GA with survival by Pareto rank and hypervolume: {self.size:,} members, {operators}"
 
-    def first_size(self) -> int:
-        return self.cycle.size
-
-    def breed(self, state: State, rng: Rng) -> Brood:
+    def breed(self, state: SearchState) -> Proposal:
         members = state.population
-        standing = members.costs if self.cycle.selection is _AT_RANDOM else ranks(members).astype(np.float64)
-        return Brood(self.cycle.offspring(state, standing, self.cycle.size, rng))
+        standing = members.costs if self.selection is _AT_RANDOM else pareto_ranks(members).astype(float)
+        return self.reproduce(state, standing, self.size)
 
-    def survive(self, state: State, scored: Scored, rng: Rng) -> tuple[Population, Memory]:
-        everyone = state.population.join(scored.children)
+    def survive(self, state: SearchState, offspring: Offspring) -> None:
+        everyone = state.population.join(offspring.children)
         everyone = everyone.take(np.sort(np.unique(fingerprints(everyone.genes), return_index=True)[1]))
-        rank, size = ranks(everyone), min(self.cycle.size, everyone.size)
-        last = np.partition(rank, size - 1)[size - 1]
-        safe, rivals = np.flatnonzero(rank < last), np.flatnonzero(rank == last)
+        ranks = pareto_ranks(everyone)
+        size = min(self.size, everyone.size)
+        last = np.partition(ranks, size - 1)[size - 1]
+        safe = np.flatnonzero(ranks < last)
+        rivals = np.flatnonzero(ranks == last)
         if len(safe) + len(rivals) > size:
-            costs = _costs(everyone)
-            low, high = costs[rank <= last].min(axis=0), costs[rank <= last].max(axis=0)
-            scaled = (costs[rivals] - low) / np.where(high > low, high - low, 1.0)
+            costs = _finite_costs(everyone)
+            fitting = costs[ranks <= last]
+            spans = np.ptp(fitting, axis=0)
+            scaled = (costs[rivals] - fitting.min(axis=0)) / np.where(spans > 0, spans, 1.0)
             rivals = rivals[self._thinned(scaled, size - len(safe))]
-        return everyone.take(np.concatenate((safe, rivals))), state.memory
+        state.population = everyone.take(np.concatenate((safe, rivals)))
 
     def _thinned(self, costs: Floats, keep: int) -> Indices:
         """Return the rows of a front to keep. Its corners, best in all costs but one, always stay."""
-        sums, objectives = costs.sum(axis=1), costs.shape[1]
+        sums = costs.sum(axis=1)
+        objectives = costs.shape[1]
         corner = np.zeros(len(costs), np.bool_)
         corner[(sums[:, np.newaxis] - costs).argmin(axis=0)] = keep > objectives
-        order, rays = np.lexsort((sums, ~corner)), _rays(objectives, self.cycle.size)
-        return order[thin((_REFERENCE - costs[order]).astype(np.float32), rays, keep, int(corner.sum()))]
+        order = np.lexsort((sums, ~corner))
+        depths = (_REFERENCE - costs[order]).astype(np.float32)
+        return order[thin(depths, _rays(objectives, self.size), keep, int(corner.sum()))]
 
 
-def ranks(population: Population) -> Indices:
+def pareto_ranks(members: Individuals) -> Indices:
     """Number each member's front from 0.
 
     Infeasible members come after all others, by their violation, and so do those with an infinite cost.
     """
-    rank, last = (
-        np.empty(population.size, np.int64),
-        (population.violations > 0) | (population.costs == np.inf),
-    )
+    ranks = np.empty(members.size, np.int64)
+    last = (members.violations > 0) | (members.costs == np.inf)
     if not last.all():
-        rank[~last] = moocore.pareto_rank(_costs(population)[~last])
+        ranks[~last] = moocore.pareto_rank(_finite_costs(members)[~last])
     if last.any():
-        rank[last] = population.size + np.unique(population.violations[last], return_inverse=True)[1]
-    return rank
+        ranks[last] = members.size + np.unique(members.violations[last], return_inverse=True)[1]
+    return ranks
 
 
-def _costs(population: Population) -> Floats:
-    """Return a row of finite costs for each member."""
-    costs: Floats = np.clip(population.scores[OBJECTIVES:].T, -1e300, 1e300, order="C")
-    return costs
+def _finite_costs(members: Individuals) -> Any:
+    """Return a row of costs for each member."""
+    return np.clip(members.scores[OBJECTIVES:].T, -HUGE, HUGE, order="C")
 
 
 @functools.lru_cache
@@ -210,11 +126,115 @@ def _rays(objectives: int, members: int) -> Singles:
 
     A lattice in the unit cube says what share of the squared length each axis takes, of what is left.
     """
-    steps = np.arange(count := min(_RAYS * members * objectives, _MOST_RAYS)) + 0.5
+    count = min(_RAYS * members * objectives, _MAX_RAYS)
+    steps = np.arange(count) + 0.5
     lattice = [steps / count, *(steps * prime**0.5 % 1 for prime in _PRIMES)]
     squares = np.ones((objectives, count))
     for axis in range(objectives - 1):
         share = betaincinv(0.5, (objectives - 1 - axis) / 2, lattice[axis])
-        squares[axis], squares[axis + 1] = squares[axis] * share, squares[axis] * (1 - share)
+        squares[axis + 1] = squares[axis] * (1 - share)
+        squares[axis] *= share
     parts = (squares + 1e-12) ** 0.7  # a power of 0.5 would be even; this leans to the edges, to keep them
     return np.ascontiguousarray(np.linalg.norm(parts, axis=0) / parts, np.float32)
+
+
+@allocating_kernel
+def thin(depths: Singles, rays: Singles, keep: int, exempt: int) -> Points:
+    """Remove the point that contributes least until `keep` are left, and return those.
+
+    `depths` is (points, objectives): how far each lies below the reference point. `rays` is (objectives,
+    rays): the reciprocals of each direction's parts. Among points that contribute nothing, the last goes.
+    The first `exempt` stay, and `keep` is more than that.
+
+    A removal only adds to what the others contribute. So a point's contribution is brought up to date only
+    when it seems the least.
+    """
+    reaches, firsts, seconds = _measure(depths, rays)
+    power = len(rays)
+    alive = np.arange(len(depths)).astype(np.int32)
+    gone = np.zeros(len(depths), np.bool_)
+    contributions = np.zeros(len(depths))
+    leads = np.empty(len(firsts))  # what each ray adds to its first point's contribution
+    heads = np.full(len(depths), -1)  # with `links`, a linked list of each point's rays
+    links = np.empty(len(firsts), np.int64)
+    for ray, first in enumerate(firsts):
+        leads[ray] = _lead(reaches, ray, first, seconds[ray], power)
+        contributions[first] += leads[ray]
+        links[ray] = heads[first]
+        heads[first] = ray
+    while len(alive) > keep:
+        least = exempt
+        lowest = np.inf
+        for place in range(exempt, len(alive)):
+            if contributions[alive[place]] <= lowest:
+                least = place
+                lowest = contributions[alive[place]]
+        point = alive[least]
+        ray = heads[point]
+        while ray >= 0:
+            if gone[seconds[ray]]:
+                seconds[ray] = _runner_up(reaches, ray, point, alive)
+                lead = _lead(reaches, ray, point, seconds[ray], power)
+                contributions[point] = contributions[point] + lead - leads[ray]
+                leads[ray] = lead
+            ray = links[ray]
+        if contributions[point] > lowest:
+            continue
+        gone[point] = True
+        ray = heads[point]
+        while ray >= 0:  # its rays pass to their runners-up
+            following = links[ray]
+            links[ray] = heads[seconds[ray]]
+            heads[seconds[ray]] = ray
+            seconds[ray] = point
+            leads[ray] = 0.0
+            ray = following
+        for place in range(least, len(alive) - 1):
+            alive[place] = alive[place + 1]
+        alive = alive[:-1]
+    return alive
+
+
+@allocating_kernel
+def _measure(depths: Singles, rays: Singles) -> tuple[Singles, Points, Points]:
+    """Return each point's reach along each ray, and each ray's two leaders. Its loops are vectorised."""
+    count = rays.shape[1]
+    reaches = np.empty((len(depths), count), np.float32)
+    firsts, seconds = np.zeros(count, np.int32), np.zeros(count, np.int32)
+    tops = np.full(count, -np.inf, np.float32)  # the reaches of the leaders
+    nexts = tops.copy()
+    for point in range(len(reaches)):
+        row = reaches[point]
+        index = np.int32(point)
+        row[:] = np.inf
+        for objective in range(len(rays)):
+            slopes = rays[objective]
+            depth = depths[point, objective]
+            for ray in range(count):
+                row[ray] = min(row[ray], depth * slopes[ray])
+        for ray in range(count):
+            reach = row[ray]
+            top, after = tops[ray], nexts[ray]
+            first, second = firsts[ray], seconds[ray]
+            seconds[ray] = first if reach > top else index if reach > after else second
+            firsts[ray] = index if reach > top else first
+            tops[ray] = max(reach, top)
+            nexts[ray] = max(min(reach, top), after)
+    return reaches, firsts, seconds
+
+
+@inlined_kernel
+def _runner_up(reaches: Singles, ray: int, first: int, alive: Points) -> int:
+    """Return the point, other than the first, that carries a ray furthest."""
+    second = first
+    furthest = np.float32(-np.inf)
+    for point in alive:
+        if reaches[point, ray] > furthest and point != first:
+            second = point
+            furthest = reaches[point, ray]
+    return int(second)
+
+
+@inlined_kernel
+def _lead(reaches: Singles, ray: int, first: int, second: int, power: int) -> float:
+    return float(max(reaches[first, ray], 0.0)) ** power - float(max(reaches[second, ray], 0.0)) ** power

@@ -1,280 +1,284 @@
-"""A descent to a local minimum by SciPy's quasi-Newton methods, with gradients from finite differences."""
+"""Descents to a local minimum by SciPy's quasi-Newton methods, with gradients from finite differences.
+
+SciPy's optimisers call their objective, but a search must be asked and told. So a descent runs in a thread
+that sleeps whenever it needs results. Its state is the log of those results: a search that was restored,
+copied or interrupted replays the log.
+"""
 
 import contextlib
 import queue
 import threading
 import weakref
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from ga.arrays import Floats
 from ga.genomes import Numbers
-from ga.methods import Brood, Epoch, Memory, Method, Outcome, Scored, State, one_thread, with_best
-from ga.support.rng import Rng
+from ga.methods import Memory, Method, Offspring, Proposal, SearchState, keep_best, one_blas_thread
 
-INFINITE = 1e150  # stands for any larger result
-_MOST_DENSE = 100  # variables for SLSQP, whose work grows with their cube; L-BFGS-B takes more
-_MOST_CONSTRAINED = 300  # variables under constraints, which only SLSQP follows
-_FIRST_ITERATIONS, _LATER_STAGES = 20, 3
+_INFINITE = 1e150  # stands for any larger result
+_MAX_DENSE = 100  # variables for SLSQP, whose work grows with their cube; L-BFGS-B takes more
+_MAX_CONSTRAINED = 300  # variables under constraints, which only SLSQP follows
+_FIRST_ITERATIONS = 20
+_LATER_STAGES = 3
 _LAG = 5  # iterations over which progress is judged
 # Lengths, as shares of each variable's range:
 _REACH = 0.3  # over which curvature is measured, long enough to pass over ripples
-_DIFFERENCES = 1e-11, 1e-8  # the least and the most step of a gradient; between them, a millionth of a stride
+_MIN_DIFFERENCE = 1e-11  # a gradient's step is a millionth of the last stride, within these limits
+_MAX_DIFFERENCE = 1e-8
 _CLOSE = 1e-5  # travelled in `_LAG` iterations, below which differences are central
 _STILL = 1e-13
 _INSIDE = 1e-12  # SLSQP ends on either side of a constraint's edge, so it aims this far inside
 
 
-class _Ended(Exception):
-    """The descent is not worth going on with."""
+class QuasiNewton(Method):
+    """A descent from each new best solution, and otherwise from a random one."""
+
+    genome: Numbers
+    name = "quasi-Newton descent"
+    _thread: "_DescentThread | None" = None  # of the latest descent, which saves replaying its log
+
+    def __getstate__(self) -> Any:
+        return vars(self) | {"_thread": None}
+
+    def initial_memory(self) -> Memory:
+        return {
+            "descent": np.zeros(self.length + 1),  # its first solution, and then the cost to beat
+            "log": np.empty((0, 0)),
+            "polished": np.empty((0, self.length)),  # the best solution as the last descent left it
+        }
+
+    def due(self, state: SearchState) -> bool:
+        """Tell whether the best solution awaits a descent.
+
+        The best of a random sample is not worth one if its whole numbers are still to be found.
+        """
+        premature = len(state.history) == 1 and self.genome.any_whole and not self.warm_start
+        return not (premature or np.array_equal(state.best.genes, state.memory["polished"]))
+
+    def last_call(self) -> float:
+        """Return the count of evaluations from which the rest of the budget goes to a descent that is due."""
+        budget = self.settings.budget or 0
+        gradient = len(self.genome.free) + 1
+        return budget - min(budget // 10, 20 * gradient) if budget >= 40 * gradient else np.inf
+
+    def start(self, state: SearchState) -> None:
+        start = state.best.genes if self.due(state) else self.genome.random(1, state.rng)
+        if len(state.history) == 1 and not self.warm_start:
+            sample = state.population  # the centre of its better half is less a matter of luck than its best
+            start = (
+                sample.genes[sample.ranking()[: sample.size // 2]].mean(axis=0).clip(*self.genome.interior)
+            )
+        violation, cost = state.best.merit()
+        to_beat = _INFINITE if violation else np.clip(cost, -_INFINITE, _INFINITE)
+        state.memory |= {"descent": np.append(start, to_beat), "log": np.empty((0, 0))}
+
+    def breed(self, state: SearchState) -> Proposal:
+        genes = self._request(state.memory["descent"], state.memory["log"])
+        return state.best.genes if genes is None else genes, None
+
+    def survive(self, state: SearchState, offspring: Offspring) -> None:
+        keep_best(state, offspring)
+        log = state.memory["log"]
+        results = np.minimum(np.maximum(offspring.results, -_INFINITE), _INFINITE)
+        count = len(self.genome.free)
+        # On a rugged objective a descent can creep on for ever, so its gradients are rationed.
+        if log.shape[1] in (0, results.shape[1]) and len(log) < (100 + 12 * count) * (count + 1):
+            state.memory["log"] = log = np.concatenate((log, results)) if len(log) else results
+            if self._request(state.memory["descent"], log) is not None:
+                return
+        state.memory |= {"log": np.empty((0, 0)), "polished": offspring.best.genes}
+        state.epoch.finished = True
+
+    def _request(self, descent: Floats, log: Floats) -> Any:
+        """Return the solutions that the descent wants after those in the log, or `None` if it has ended."""
+        thread = self._thread
+        self._thread = None  # an exception leaves no thread to be trusted
+        if not thread or thread.descent is not descent or thread.answered > len(log):
+            thread = _DescentThread(self.genome, descent)
+        while thread.request is not None and thread.answered < len(log):
+            results = log[thread.answered :][: len(thread.request)]
+            if len(results) < len(thread.request):
+                return None  # the log is from a machine that rounds differently
+            thread.answer(results)
+        self._thread = thread
+        return thread.request
 
 
-class Descent:
+class _DescentEndedError(Exception):
+    """The descent is not worth going on with, or is no longer wanted."""
+
+
+class _DescentThread:
+    """A descent that waits for the results of its `request`. The thread ends when this object is dropped."""
+
+    def __init__(self, genome: Numbers, descent: Floats) -> None:
+        self.descent = descent
+        self.answered = 0
+        self._requests = requests = queue.SimpleQueue[Any]()
+        self._answers = answers = queue.SimpleQueue[Any]()
+
+        # These functions must not hold `self`, or it would never be dropped.
+        def evaluate(genes: Floats) -> Any:
+            requests.put(genes)
+            if (results := answers.get()) is None:
+                raise _DescentEndedError
+            return results
+
+        def work() -> None:
+            try:
+                with contextlib.suppress(_DescentEndedError), np.errstate(all="ignore"):
+                    _Descent(genome, descent[:-1], descent[-1], evaluate).run()
+                requests.put(None)
+            except Exception as error:
+                requests.put(error)
+
+        weakref.finalize(self, answers.put, None).atexit = False
+        threading.Thread(target=work, daemon=True).start()
+        self._listen()
+
+    def answer(self, results: Floats) -> None:
+        self.answered += len(results)
+        with one_blas_thread():
+            self._answers.put(results)
+            self._listen()
+
+    def _listen(self) -> None:
+        self.request = self._requests.get()
+        if isinstance(self.request, Exception):
+            raise self.request
+
+
+class _Descent:
     """Moves the genome's free reals from `start`. A point lists them, each divided by its range.
 
     `evaluate` returns a row for each solution: its cost, then its margins under the constraints. The descent
-    gives up when it is too slow ever to reach `rival`, the cost to beat.
+    gives up when it is too slow ever to reach the cost `to_beat`.
     """
 
-    def __init__(
-        self, genome: Numbers, start: Floats, rival: float, evaluate: Callable[[Floats], Floats]
-    ) -> None:
-        self._start, self._rival, self._evaluate, self._free = start, rival, evaluate, genome.free
-        self._widths, self._box = genome.widths[self._free], genome.interior[:, self._free]
-        self._bounds = self._box / self._widths
-        self._point = start[self._free] / self._widths
-        self._results = evaluate(start[np.newaxis])[0]
-        self._slopes: Floats | None = None
-        self._path: list[tuple[Floats, float]] = []  # each point whose gradient was taken, and its cost
-        self._central, self._step = False, _DIFFERENCES[1]
+    def __init__(self, genome: Numbers, start: Floats, to_beat: float, evaluate: Callable[..., Any]) -> None:
+        self.start = start
+        self.to_beat = to_beat
+        self.evaluate = evaluate
+        self.free = free = genome.free
+        self.widths = genome.widths[free]
+        self.interior = genome.interior[:, free]
+        self.bounds = self.interior / self.widths
+        self.point = start[free] / self.widths
+        self.results = evaluate(start[np.newaxis])[0]
+        self.jacobian: Any = None  # at the point, once it is known
+        self.path: list[Any] = []  # each point whose gradient was taken, and its cost
+        self.central = False
+        self.difference = _MAX_DIFFERENCE
 
     def run(self) -> None:
         """Descend in stages. The first sheds the curvature that was learnt far from the minimum."""
-        count, constrained = len(self._free), len(self._results) > 1
-        if np.abs(self._results).max() >= INFINITE or (constrained and count > _MOST_CONSTRAINED):
+        count = len(self.free)
+        constrained = len(self.results) > 1
+        if abs(self.results).max() >= _INFINITE or (constrained and count > _MAX_CONSTRAINED):
             return
-        with contextlib.suppress(_Ended), np.errstate(all="ignore"):
-            curvatures = np.full(count, self._steepness()[0]) if constrained else self._curvatures()
-            self._stage(curvatures, _FIRST_ITERATIONS)
-            # BFGS mends too low a guess of the curvature far sooner than too high a one.
-            shape = curvatures / curvatures.max() / (1 if constrained else 10)
-            for _ in range(_LATER_STAGES):
-                self._stage(shape * self._steepness()[0], 100 + 20 * count)
+        curvatures = np.full(count, self._steepness()[0]) if constrained else self._curvatures()
+        self._stage(curvatures, _FIRST_ITERATIONS)
+        # BFGS mends too low a guess of the curvature far sooner than too high a one.
+        shape = curvatures / curvatures.max() / (1 if constrained else 10)
+        for _ in range(_LATER_STAGES):
+            self._stage(shape * self._steepness()[0], 100 + 20 * count)
 
     def _stage(self, curvatures: Floats, iterations: int) -> None:
         """Run SciPy in units in which the cost would be a round bowl if it had these curvatures."""
         from scipy.optimize import Bounds, minimize
 
-        scale, others = 1 / curvatures.min(), 1 / self._steepness()[1:]
+        scale = 1 / curvatures.min()
+        margin_scales = 1 / self._steepness()[1:]
         units = (scale * curvatures) ** -0.5
-        origin, first = self._point, self._point / units
+        origin = self.point
+        first = origin / units
 
-        def at(place: Floats) -> Floats:
+        def at(place: Floats) -> Any:
             return origin if (place == first).all() else place * units
 
         inside = {
             "type": "ineq",
-            "fun": lambda place: -others * self._results_at(at(place))[1:] - _INSIDE,
-            "jac": lambda place: -others[:, np.newaxis] * self._slopes_at(at(place))[1:] * units,
+            "fun": lambda place: -margin_scales * self._results_at(at(place))[1:] - _INSIDE,
+            "jac": lambda place: -margin_scales[:, np.newaxis] * self._jacobian_at(at(place))[1:] * units,
         }
         minimize(
             lambda place: scale * self._results_at(at(place))[0],
             first,
-            jac=lambda place: scale * self._slopes_at(at(place))[0] * units,
-            method="SLSQP" if len(others) or len(units) <= _MOST_DENSE else "L-BFGS-B",
-            bounds=Bounds(*self._bounds / units),
-            constraints=[inside] if len(others) else (),
+            jac=lambda place: scale * self._jacobian_at(at(place))[0] * units,
+            method="SLSQP" if len(margin_scales) or len(units) <= _MAX_DENSE else "L-BFGS-B",
+            bounds=Bounds(*self.bounds / units),
+            constraints=[inside] if len(margin_scales) else (),
             tol=1e-30,  # `_review` decides
             options={"maxiter": iterations},
         )
 
     def _steepness(self) -> Floats:
         """Return the length of each result's gradient, or 1 where it is flat."""
-        steepness = np.linalg.norm(self._slopes_at(self._point), axis=1)
+        steepness = np.linalg.norm(self._jacobian_at(self.point), axis=1)
         return np.where(steepness > 0, steepness, 1.0)
 
-    def _curvatures(self) -> Floats:
+    def _curvatures(self) -> Any:
         """Measure how the cost bends along each variable. End if its slopes are nothing but noise."""
-        point, slopes = self._point, self._slopes_at(self._point)[0]
+        slopes = self._jacobian_at(self.point)[0]
         if not slopes.any():
-            raise _Ended
-        reach = np.where(point < self._bounds.mean(axis=0), _REACH, -_REACH)
-        rises = self._at(point + np.diag(reach))[:, 0] - self._results[0]
-        if np.abs(slopes).max() > 1e4 * np.abs(rises).max():
-            raise _Ended
-        bends = 2 * np.abs(np.where(rises < INFINITE / 2, rises, 0.0) - slopes * reach) / _REACH**2
-        bends = np.maximum(bends, np.abs(slopes))  # so that no first step is longer than the range
-        return np.asarray(np.maximum(bends, 1e-9 * bends.max()))
+            raise _DescentEndedError
+        reach = np.where(self.point < self.bounds.mean(axis=0), _REACH, -_REACH)
+        rises = self._evaluate_points(self.point + np.diag(reach))[:, 0] - self.results[0]
+        if abs(slopes).max() > 1e4 * abs(rises).max():
+            raise _DescentEndedError
+        bends = 2 * abs(np.where(rises < _INFINITE / 2, rises, 0.0) - slopes * reach) / _REACH**2
+        bends = np.maximum(bends, abs(slopes))  # so that no first step is longer than the range
+        return np.maximum(bends, 1e-9 * bends.max())
 
-    def _at(self, points: Floats) -> Floats:
-        genes = self._start[np.newaxis].repeat(len(points), axis=0)
-        genes[:, self._free] = np.minimum(np.maximum(points * self._widths, self._box[0]), self._box[1])
-        return self._evaluate(genes)
+    def _evaluate_points(self, points: Floats) -> Any:
+        low, high = self.interior
+        genes = self.start[np.newaxis].repeat(len(points), axis=0)
+        genes[:, self.free] = np.minimum(np.maximum(points * self.widths, low), high)
+        return self.evaluate(genes)
 
     def _results_at(self, point: Floats) -> Any:
-        if (point != self._point).any():
+        if (point != self.point).any():
             if not np.isfinite(point).all():
-                raise _Ended
-            self._point, self._slopes = point, None
-            self._results = self._at(point[np.newaxis])[0]
-        return self._results
+                raise _DescentEndedError
+            self.point = point
+            self.jacobian = None
+            self.results = self._evaluate_points(point[np.newaxis])[0]
+        return self.results
 
-    def _slopes_at(self, point: Floats) -> Floats:
+    def _jacobian_at(self, point: Floats) -> Any:
         """Return the gradient of each result, one a row."""
         results = self._results_at(point)
-        if self._slopes is None:
+        if self.jacobian is None:
             self._review(point, results)
-            step, (low, high) = np.maximum(self._step, 1e-13 * np.abs(point)), self._bounds
-            if self._central:
-                ahead, behind = np.minimum(point + step, high) - point, np.maximum(point - step, low) - point
-                probes = self._at(point + np.concatenate((np.diag(ahead), np.diag(behind))))
-                rises, step = probes[: len(point)] - probes[len(point) :], ahead - behind
+            low, high = self.bounds
+            step = np.maximum(self.difference, 1e-13 * abs(point))
+            if self.central:
+                ahead = np.minimum(point + step, high) - point
+                behind = np.maximum(point - step, low) - point
+                probes = self._evaluate_points(point + np.concatenate((np.diag(ahead), np.diag(behind))))
+                rises = probes[: len(point)] - probes[len(point) :]
+                step = ahead - behind
             else:
                 step = point + np.where(point + step > high, -step, step) - point  # as it will be rounded
-                rises = self._at(point + np.diag(step)) - results
-            rises[np.abs(rises) > INFINITE / 2] = 0.0
-            self._slopes = np.ascontiguousarray(rises.T / step)
-        return self._slopes
+                rises = self._evaluate_points(point + np.diag(step)) - results
+            rises[abs(rises) > _INFINITE / 2] = 0.0
+            self.jacobian = np.ascontiguousarray(rises.T / step)
+        return self.jacobian
 
     def _review(self, point: Floats, results: Floats) -> None:
         """End a descent that has ceased to pay, and refine the gradients as the strides shorten."""
-        self._path.append((point, cost := results[0]))
-        if len(self._path) > 1:
-            if (stride := np.abs(point - self._path[-2][0]).max()) < _STILL:
-                raise _Ended
-            self._step = min(max(1e-6 * stride, _DIFFERENCES[0]), _DIFFERENCES[1])
-        if len(self._path) > _LAG:
-            earlier, before = self._path[-1 - _LAG]
-            self._central |= np.abs(point - earlier).max() < _CLOSE
-            slow = abs(before - cost) <= max(_STILL * abs(cost), 0.01 * (cost - self._rival))
+        cost = results[0]
+        if self.path:
+            if (stride := abs(point - self.path[-1][0]).max()) < _STILL:
+                raise _DescentEndedError
+            self.difference = min(max(1e-6 * stride, _MIN_DIFFERENCE), _MAX_DIFFERENCE)
+        if len(self.path) >= _LAG:
+            earlier, before = self.path[-_LAG]
+            self.central |= abs(point - earlier).max() < _CLOSE
+            slow = abs(before - cost) <= max(_STILL * abs(cost), 0.01 * (cost - self.to_beat))
             if slow and not (results[1:] > 1e-6).any():
-                raise _Ended
-
-
-Optimiser: TypeAlias = Callable[[Callable[[Floats], Floats]], object]  # takes the means to evaluate rows
-
-
-class _Dismissed(Exception):
-    """Ends a thread whose optimiser is no longer wanted."""
-
-
-class _Thread:
-    def __init__(self, optimiser: Optimiser) -> None:
-        self._questions, self._answers = queue.SimpleQueue[Any](), queue.SimpleQueue[Any]()
-        weakref.finalize(self, self._answers.put, None).atexit = False
-        threading.Thread(target=_serve, args=(optimiser, self._questions, self._answers), daemon=True).start()
-        self.answered = 0
-        self._listen()
-
-    def answer(self, results: Floats) -> None:
-        self.answered += len(results)
-        with one_thread():
-            self._answers.put(results)
-            self._listen()
-
-    def _listen(self) -> None:
-        if isinstance(message := self._questions.get(), Exception):
-            raise message
-        self.question: Floats | None = message
-
-
-def _serve(optimiser: Optimiser, questions: queue.SimpleQueue[Any], answers: queue.SimpleQueue[Any]) -> None:
-    def evaluate(rows: Floats) -> Any:
-        questions.put(rows)
-        if (results := answers.get()) is None:
-            raise _Dismissed
-        return results
-
-    try:
-        with contextlib.suppress(_Dismissed):
-            optimiser(evaluate)
-        questions.put(None)
-    except Exception as error:
-        questions.put(error)
-
-
-class Dialogue:
-    """Keeps the thread of the latest optimiser, which saves replaying its log for every question."""
-
-    def __init__(self) -> None:
-        self._latest: tuple[object, _Thread] | None = None
-
-    def __reduce__(self) -> Any:
-        return Dialogue, ()
-
-    def question(self, topic: object, optimiser: Optimiser, log: Floats) -> Floats | None:
-        """Return the rows that the optimiser wants after those in the log, or `None` if it has ended.
-
-        `topic` is an object that stays the same for as long as the optimiser does.
-        """
-        latest, self._latest = self._latest, None  # an exception leaves no thread to be trusted
-        usable = latest and latest[0] is topic and latest[1].answered <= len(log)
-        thread = latest[1] if latest and usable else _Thread(optimiser)
-        while thread.question is not None and thread.answered < len(log):
-            if thread.answered + len(thread.question) > len(log):
-                return None  # the log is from a machine that rounds differently
-            thread.answer(log[thread.answered : thread.answered + len(thread.question)])
-        self._latest = topic, thread
-        return thread.question
-
-
-MOST_GENES = 1_000  # a gradient is a generation of as many solutions
-
-
-@dataclass(frozen=True)
-class Polish(Method):
-    """The memory's "descent" is its first solution followed by the cost to beat, and "log" its results.
-
-    "polished" is the best solution as the last descent left it. `warm` says that the user chose a start.
-    """
-
-    genome: Numbers
-    warm: bool
-    dialogue: Dialogue = field(default_factory=Dialogue)
-    name = "quasi-Newton descent"
-
-    def first_memory(self) -> Memory:
-        length = self.genome.length
-        return {"descent": np.zeros(length + 1), "log": np.empty((0, 0)), "polished": np.empty((0, length))}
-
-    def due(self, state: State) -> bool:
-        """The best of a random sample is not worth a polish if its whole numbers are still to be found."""
-        premature = len(state.history) == 1 and self.genome.whole.any() and not self.warm
-        return not (premature or np.array_equal(state.best.genes, state.memory["polished"]))
-
-    def reserve(self, budget: int) -> int:
-        gradient = len(self.genome.free) + 1
-        return min(budget // 10, 20 * gradient) if budget >= 40 * gradient else 0
-
-    def begin(self, state: State, epoch: Epoch, rng: Rng) -> Memory:
-        start, sample = state.best.genes if self.due(state) else self.genome.random(1, rng), state.population
-        if len(state.history) == 1 and not self.warm:  # the better half's centre is less a matter of luck
-            start = np.clip(
-                sample.genes[sample.ranking()[: sample.size // 2]].mean(axis=0), *self.genome.interior
-            )
-        violation, cost = state.best.merit(0)
-        rival = INFINITE if violation else np.clip(cost, -INFINITE, INFINITE)
-        return {"descent": np.append(start, rival), "log": np.empty((0, 0))}
-
-    def breed(self, state: State, epoch: Epoch, rng: Rng) -> Brood:
-        genes = self._question(state.memory["descent"], state.memory["log"])
-        return Brood(state.best.genes if genes is None else genes)
-
-    def survive(self, state: State, epoch: Epoch, scored: Scored, rng: Rng) -> Outcome:
-        log, results = state.memory["log"], np.minimum(np.maximum(scored.results, -INFINITE), INFINITE)
-        population, count = with_best(state.population, scored), len(self.genome.free)
-        # On a rugged objective a descent can creep on for ever, so its gradients are rationed.
-        if log.shape[1] in (0, results.shape[1]) and len(log) < (100 + 12 * count) * (count + 1):
-            log = np.concatenate((log, results)) if len(log) else results
-            if self._question(state.memory["descent"], log) is not None:
-                return Outcome(population, {"log": log}, 0, False)
-        return Outcome(population, {"log": np.empty((0, 0)), "polished": scored.best.genes}, 0, True)
-
-    def _question(self, descent: Floats, log: Floats) -> Floats | None:
-        genome = self.genome  # the thread must not hold `self`, or it would never be dismissed
-        return self.dialogue.question(
-            descent, lambda evaluate: Descent(genome, descent[:-1], descent[-1], evaluate).run(), log
-        )
+                raise _DescentEndedError
+        self.path.append((point, cost))

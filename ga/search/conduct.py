@@ -1,5 +1,5 @@
 """Moved to `ga.stopping`."""
 
-from ga.stopping import Conduct
+from ga.stopping import RunOptions as Conduct
 
 __all__ = ["Conduct"]

@@ -1,5 +1,5 @@
-"""Moved to `ga.algorithm`."""
+"""Moved to `ga.methods`."""
 
-from ga.algorithm import Settings
+from ga.methods import SearchSettings as Settings
 
 __all__ = ["Settings"]

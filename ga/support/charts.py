@@ -1,24 +1,54 @@
 """Line and scatter charts, drawn in the terminal or saved as an image."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ga.arrays import Floats
 from ga.support.checks import check_names
 from ga.support.files import PathLike, check_writable, replacing
-from ga.support.series import Axes
-from ga.support.series import Series as Series
+
+_COLOURS = ("blue", "yellow", "green", "red", "magenta", "cyan")
+_MARKS = "*o+x#@%&="  # tell series apart where there is no colour
+_MARK_SPACING = 9  # characters
+_BLANK = "\u2800"
+_MARGIN = 10  # characters for the ticks of the vertical axis
 
 
-class Chart(Axes):
-    """Axes that a rich console can print."""
+@dataclass(frozen=True)
+class Series:
+    """Points, joined by a line unless `scatter`. `band` is a (low, high) pair that images shade."""
 
-    def __rich_console__(self, console: Any, options: Any) -> Any:
-        from ga.support.braille import draw
+    x: ArrayLike
+    y: ArrayLike
+    label: str = ""
+    _: KW_ONLY
+    scatter: bool = False
+    band: tuple[ArrayLike, ArrayLike] | None = None
 
-        return draw(self, min(options.max_width, 100), ascii_only=options.ascii_only)
+    def points(self, log_y: bool) -> Floats:
+        """Return the (2, points) coordinates that the scale can show."""
+        points = np.array([self.x, self.y], float)
+        return points[:, np.isfinite(points).all(axis=0) & ((points[1] > 0) | (not log_y))]
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Series on shared axes, which a rich console can print. `equal_axes` keeps a map's proportions."""
+
+    series: Sequence[Series]
+    _: KW_ONLY
+    title: str = ""
+    x_label: str = ""
+    y_label: str = ""
+    log_y: bool = False
+    equal_axes: bool = False
+    height: int = 16  # in lines of the terminal
 
     def show(self) -> None:
         """Draw the chart on standard output."""
@@ -29,6 +59,84 @@ class Chart(Axes):
     def save(self, path: PathLike) -> None:
         """Write an image in the format that the path's suffix names."""
         save_charts([self], path)
+
+    def __rich_console__(self, console: Any, options: Any) -> Iterator[Any]:
+        from rich.text import Text
+
+        yield Text(f"{self.title}: {self.y_label}".strip(": "), style="bold")
+        curves = [series.points(self.log_y).T for series in self.series]
+        if not any(map(len, curves)):
+            yield Text("nothing finite to draw")
+            return
+        for curve in curves if self.log_y else ():
+            curve[:, 1] = np.log10(curve[:, 1])
+        width = max(min(options.max_width, 100) - _MARGIN - 2, 20)
+        height = self.height
+        last_dot = np.array([2 * width - 1, 4 * height - 1])  # a Braille character has 2 × 4 dots
+        low = np.vstack(curves).min(axis=0)
+        span = np.vstack(curves).max(axis=0) - low
+        span[span == 0] = 1.0
+        if self.equal_axes:
+            span = (span / last_dot).max() * last_dot
+
+        picture: Any = [[" "] * width for _ in range(height)]
+        keys = []
+        for number, series in enumerate(self.series):
+            colour = _COLOURS[number % len(_COLOURS)]
+            mark = _MARKS[number % len(_MARKS)]
+            keyed = len(curves) > 1 and series.label
+            dots = np.rint((curves[number] - low) / span * last_dot)
+            # A line in a key has its mark at intervals, and points have it everywhere.
+            due = set(range(2 * number % _MARK_SPACING, width, _MARK_SPACING))
+            for row, column, character in _braille(dots, width, height, series.scatter):
+                if options.ascii_only or (keyed and (series.scatter or column in due)):
+                    character = mark if keyed or series.scatter else "."
+                    due.discard(column)
+                picture[row][column] = character, colour
+            if series.label:
+                keys.append(Text(f"{mark} {series.label}" if keyed else series.label, colour))
+
+        tick, upright, corner, level = "+|+-" if options.ascii_only else "┤│└─"
+        for row in reversed(range(height)):
+            y = low[1] + span[1] * row / (height - 1)
+            ticked = row in (0, height // 2, height - 1)
+            axis = f"{_short(10**y if self.log_y else y)} {tick}" if ticked else upright
+            line = Text.assemble(axis.rjust(_MARGIN + 2), *picture[row])
+            line.rstrip()
+            yield line
+        yield Text(corner.rjust(_MARGIN + 2) + level * width)
+        indent = Text(" " * (_MARGIN + 2))
+        first, last = _short(low[0]), _short(low[0] + span[0])
+        yield indent + first + self.x_label.center(width - len(first + last)) + last
+        if keys:
+            yield indent + Text("   ").join(keys)
+
+
+def _braille(dots: Floats, width: int, height: int, scatter: bool) -> Iterator[tuple[int, int, str]]:
+    """Yield the row from the bottom, the column, and the character of each cell that a series touches."""
+    from plotille import Canvas
+
+    points = dots[np.diff(dots, axis=0, prepend=-1).any(axis=1)].tolist()
+    canvas = Canvas(width, height, xmax=2 * width, ymax=4 * height)
+    for point in points:
+        canvas.point(*point)
+    for start, end in pairwise([] if scatter else points):
+        canvas.line(*start, *end)
+    for row, line in enumerate(reversed(canvas.plot().splitlines())):
+        yield from ((row, column, cell) for column, cell in enumerate(line) if cell != _BLANK)
+
+
+def _short(value: float) -> str:
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e7 else f"{value:.3g}"
+
+
+def plot_charts(charts: Sequence[Chart], path: PathLike | None) -> None:
+    """Draw the charts in the terminal, or save them as one image."""
+    if path is None:
+        for chart in charts:
+            chart.show()
+    else:
+        save_charts(charts, path, min(len(charts), 3))
 
 
 def check_image(path: PathLike) -> None:

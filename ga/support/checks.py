@@ -5,7 +5,7 @@ import math
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import fields
 from numbers import Integral, Real
-from typing import Any, TypeVar, cast
+from typing import Annotated, Any, TypeAlias, TypeVar, cast, get_args, get_origin
 
 Options = TypeVar("Options")
 
@@ -13,6 +13,21 @@ MAX_LENGTH = 1_000_000  # genes in a genome
 MAX_POPULATION = 1_000_000
 MAX_DRAWS = 10_000  # rivals in a tournament, or children placed one by one
 MAX_GENES = 50_000_000  # in a whole population
+
+Probability: TypeAlias = Annotated[float, 0, 1]
+
+
+class Checked:
+    """A base for dataclasses. It checks each field of the type `Annotated[int or float, low, high]`."""
+
+    def __post_init__(self) -> None:
+        for field in fields(cast(Any, self)):
+            if get_origin(field.type) is Annotated:
+                kind, *limits = get_args(field.type)
+                value = getattr(self, field.name)
+                if value is not None or not isinstance(None, kind):
+                    check: Any = check_integer if issubclass(int, kind) else check_number
+                    check(field.name, value, *limits)
 
 
 def check_integer(name: str, value: Any, low: int, high: float = math.inf) -> None:

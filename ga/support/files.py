@@ -1,12 +1,15 @@
-"""Writing files so that a failure, or a kill, leaves the earlier file whole."""
+"""Writing a file so that a failure or a kill leaves the earlier one whole, and importing a user's file."""
 
 import errno
+import importlib.util
 import os
 import secrets
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import ModuleType
 from typing import BinaryIO, TypeAlias
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -100,3 +103,20 @@ def _naming(path: PathLike) -> Iterator[None]:
         named = type(error)(f"cannot write {path}: {error.strerror}")
         named.errno = error.errno
         raise named from None
+
+
+def import_module(module: str) -> ModuleType:
+    """Import a module by its name, looking in the current folder last, or by the path of its file."""
+    if not module.endswith(".py"):
+        package = module.partition(".")[0]
+        if package not in sys.modules and not importlib.util.find_spec(package):
+            sys.path.append(str(Path.cwd()))
+        return importlib.import_module(module)
+    if not (file := Path(module).resolve()).is_file():
+        raise ImportError(f"there is no file {module!r}")
+    if str(file.parent) not in sys.path[:1]:
+        sys.path.insert(0, str(file.parent))  # as Python does for a script
+    imported = importlib.import_module(file.stem)
+    if Path(getattr(imported, "__file__", None) or "").resolve() != file:
+        raise ImportError(f"another module is already named {file.stem!r}, so rename the file")
+    return imported

@@ -3,7 +3,6 @@
 import signal
 import threading
 import time
-from types import FrameType
 from typing import Self
 
 
@@ -15,10 +14,9 @@ def ignore_ctrl_c() -> None:
 class Interrupts:
     """In the block, a first Ctrl-C sets `pressed` and is raised on leaving. A second is raised at once."""
 
-    def __init__(self) -> None:
-        self.pressed = False
-        self._pressed_at = 0.0
-        self._holding = False
+    pressed = False
+    _pressed_at = 0.0
+    _holding = False
 
     def __enter__(self) -> Self:
         in_main_thread = threading.current_thread() is threading.main_thread()
@@ -37,7 +35,8 @@ class Interrupts:
         """Say whether Ctrl-C was pressed at least this long ago."""
         return self.pressed and time.monotonic() - self._pressed_at >= seconds
 
-    def _note(self, number: int, frame: FrameType | None) -> None:
+    def _note(self, *_: object) -> None:
         if self.pressed:
             raise KeyboardInterrupt
-        self.pressed, self._pressed_at = True, time.monotonic()
+        self._pressed_at = time.monotonic()
+        self.pressed = True

@@ -1,8 +1,11 @@
 """Where parallel work runs: in local processes, or on a Dask cluster."""
 
 import functools
+import io
 import multiprocessing
 import os
+import pickle
+import random
 import threading
 import uuid
 import warnings
@@ -11,7 +14,9 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
 from typing import Any
 
+import cloudpickle  # type: ignore[import-untyped, unused-ignore]
 import joblib
+import numpy as np
 
 from ga.support.checks import check_integer
 from ga.support.interrupts import ignore_ctrl_c
@@ -43,6 +48,27 @@ def worker_pool(workers: int | str, **options: Any) -> Iterator[Any]:
 def parse_workers(text: str) -> int | str:
     """Read a command line's `--workers`: a number or an address."""
     return int(text) if text.lstrip("-").isdigit() else text
+
+
+def reseeded(call: Callable[[], Any]) -> Callable[[], Any]:
+    """Copy a call for a worker, with new random generators in place of those that it holds.
+
+    A plain copy would carry the generators' state, and every task would draw the same noise.
+    """
+    _ReseedingPickler(file := io.BytesIO()).dump(call)
+    copy = file.getvalue()
+    return lambda: pickle.loads(copy)()
+
+
+class _ReseedingPickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: Any) -> Any:
+        if type(value) is np.random.Generator:
+            return np.random.default_rng, (int(value.integers(2**63)),)
+        if type(value) is np.random.RandomState:
+            return np.random.RandomState, (int(value.randint(2**31 - 1)),)
+        if type(value) is random.Random:
+            return random.Random, (value.getrandbits(64),)
+        return super().reducer_override(value)
 
 
 @functools.cache

@@ -1,15 +1,12 @@
 """The one display of a long job's progress, on standard error."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
-if TYPE_CHECKING:
-    from rich.console import Console, RenderableType
+from ga.support.terminal import progress
 
 
 class Status(NamedTuple):
@@ -17,11 +14,11 @@ class Status(NamedTuple):
 
     share: float | None = None
     text: str = ""
-    picture: RenderableType | None = None
+    picture: Any = None  # anything that rich can print
 
 
 @contextmanager
-def watching(status: Callable[[], Status], *, keep: bool = False) -> Iterator[Console]:
+def watching(status: Callable[[], Status], *, keep: bool = False) -> Iterator[Any]:
     """Ask for the status from a thread, a few times a second, so that the job pays nothing a step.
 
     The display is wiped at the end, unless `keep`. Lines printed on the yielded console appear above it.
@@ -32,11 +29,10 @@ def watching(status: Callable[[], Status], *, keep: bool = False) -> Iterator[Co
     from rich.table import Table
     from rich.text import Text
 
-    from ga.support.terminal import progress
+    console = progress()
+    start = time.monotonic()
 
-    console, start = progress(), time.monotonic()
-
-    def display() -> RenderableType:
+    def display() -> Any:
         share, text, picture = status()
         bar = ProgressBar(None if share is None else 1.0, share or 0.0, width=16)
         done = "" if share is None else f"{min(share, 1):4.0%} "
@@ -57,8 +53,5 @@ def reporting(*, enabled: bool = True, keep: bool = False) -> Iterator[Callable[
         nonlocal latest
         latest = Status(share, text)
 
-    if enabled:
-        with watching(lambda: latest, keep=keep):
-            yield report
-    else:
+    with watching(lambda: latest, keep=keep) if enabled else nullcontext():
         yield report

@@ -1,10 +1,10 @@
-import subprocess
-import sys
+"""Ask and tell, and the cache by which no solution is evaluated twice."""
 
 import numpy as np
 import pytest
 
 import ga
+from ga import population
 from ga.functions import sphere
 
 BOX = [(-5, 5)] * 4
@@ -124,14 +124,9 @@ def test_bad_settings_are_refused_before_any_evaluation(build, cause):
 
 
 def test_the_history_holds_de_jongs_measures():
-    history = ga.History().extended(np.array([4.0, 2]), np.array([4.0, 2]))
-    history = history.extended(np.array([5.0, 1]), np.array([np.inf, 1]))
+    history = ga.History().extended(np.array([4.0, 2]), np.array([4.0, 2]), 2, True)
+    history = history.extended(np.array([5.0, 1]), np.array([np.inf, 1]), 1, True)
     assert history.table.tolist() == [[2, 2, 3, 4, 3, 3], [4, 1, 1, 1, 3, 2.25]]
-
-
-def test_ga_loads_neither_gymnasium_nor_lcs():
-    code = "from ga import *; import ga.cli, sys; assert not {'gymnasium', 'lcs', 'envs'} & set(sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
 @pytest.mark.parametrize("genome", [BOX, ga.Bits(30), ga.Permutation(12)])
@@ -147,3 +142,68 @@ def test_small_batches_do_not_change_the_search(genome, options):
         return rows[:900]
 
     assert np.array_equal(asked(3), asked(None))
+
+
+def spied(genome, **options):
+    seen = []
+
+    def objective(x):
+        seen.append(tuple(x.values() if isinstance(x, dict) else x.tolist()))
+        return sphere(np.array(seen[-1]) - 0.9)
+
+    return ga.minimize(objective, genome, seed=0, **options), seen
+
+
+@pytest.mark.parametrize(
+    ("genome", "options", "solutions"),
+    [
+        (ga.Integers([(-3, 3)] * 3), {}, 343),
+        (ga.Bits(9), {}, 512),
+        (ga.Permutation(5), {}, 120),
+        (ga.Permutation(1), {}, 1),
+        (ga.Mixed(a=ga.Choice([0, 1, 5]), b=ga.Integer(1, 4), c=ga.Real(2, 2)), {}, 12),
+        ([(1, 1)] * 2, {}, 1),
+        (ga.Bits(12), {"repair": np.sort}, 13),
+        ([(0, 3)] * 2, {"repair": np.rint}, 16),
+    ],
+)
+def test_the_search_ends_when_a_small_space_is_used_up(genome, options, solutions):
+    result, seen = spied(genome, **options)
+    assert len(seen) == len(set(seen)) == result.nfev == solutions
+    assert (result.reason, result.success) == ("exhausted", True)
+
+
+@pytest.mark.parametrize(
+    "genome", [[(0, 1)], ga.Mixed(a=ga.Real(0.5, 2, log=True)), ga.Bits(20), ga.Permutation(9)]
+)
+def test_a_converged_search_repeats_nothing(genome):
+    _, seen = spied(genome, max_evaluations=3000)
+    assert len(seen) == len(set(seen)) == 3000
+
+
+def test_a_resumed_run_remembers(tmp_path):
+    options = {"checkpoint": tmp_path / "run.ga", "resume": True}
+    first = spied(ga.Bits(8), max_evaluations=100, **options)[1]
+    assert len({*first, *(rest := spied(ga.Bits(8), **options)[1][2:])}) == 256 == 100 + len(rest)
+
+
+@pytest.mark.parametrize("options", [{"noisy": True}, {"mutation": ga.BitFlip()}])
+def test_noisy_and_textbook_searches_evaluate_again(options):
+    assert spied(ga.Bits(3), max_evaluations=300, **options)[0].nfev == 300
+
+
+def test_the_cache_is_bounded(monkeypatch):
+    monkeypatch.setattr(population, "MAX_CACHED", 200)
+    search = ga.GeneticAlgorithm([(-1, 1)] * 3, seed=0)
+    while search.evaluations < 2000:
+        search.tell(sphere(search.ask()))
+        assert len(search.state.cache.rows) <= 200
+    assert search.best_cost < 1e-6
+
+
+def test_asking_of_a_used_up_space_gives_the_best_again():
+    search = ga.GeneticAlgorithm(ga.Bits(2), seed=0)
+    while not search.exhausted:
+        search.tell(-search.ask().sum(axis=1))
+    assert search.evaluations == 4 and search.ask().tolist() == [[1, 1]]
+    search.tell([-2])

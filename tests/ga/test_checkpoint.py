@@ -276,3 +276,14 @@ def test_every_method_resumes_exactly(tmp_path, genome, evaluations, last):
         for search in (live, twin):
             search.tell([cost(row) for row in rows])
     assert last in live.method
+
+
+def test_a_vectorized_run_with_a_nan_resumes_once_nan_counts_as_worst(tmp_path):
+    def holed(x):
+        return np.where(x[:, 0] > 4.9, np.nan, rastrigin(x))
+
+    options = {"seed": 0, "max_evaluations": 600, "vectorized": True}
+    with pytest.raises(ValueError, match="NaN"):
+        ga.minimize(holed, BOX, checkpoint=tmp_path / "run.ga", **options)
+    resumed = ga.minimize(holed, BOX, checkpoint=tmp_path / "run.ga", resume=True, nan="worst", **options)
+    assert_same(resumed, ga.minimize(holed, BOX, nan="worst", **options))

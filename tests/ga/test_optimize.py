@@ -1,17 +1,20 @@
+"""`minimize` and `maximize`, also as they are called by someone used to SciPy."""
+
 import time
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy.optimize import Bounds, LinearConstraint
 
 import ga
 from ga.functions import rastrigin, sphere
 
 BOX = [(-5, 5)] * 4
-PLANS = [{}, {"survival": ga.Generational()}, {"selection": ga.Roulette(), "survival": ga.SteadyState()}]
+METHODS = [{}, {"survival": ga.Generational()}, {"selection": ga.Roulette(), "survival": ga.SteadyState()}]
 
 
-@pytest.mark.parametrize("options", PLANS)
+@pytest.mark.parametrize("options", METHODS)
 @pytest.mark.parametrize("budget", [1, 7, 333])
 def test_the_result_is_the_best_of_exactly_the_budget(options, budget):
     values = []
@@ -84,7 +87,7 @@ def test_equal_bounds_fix_a_variable():
     assert result.x == pytest.approx([0, 0.1], abs=1e-8)
 
 
-@pytest.mark.parametrize("options", PLANS)
+@pytest.mark.parametrize("options", METHODS)
 @pytest.mark.filterwarnings("error")
 def test_nan_is_an_error_and_infinity_is_worst(options):
     def holed(hole):
@@ -147,7 +150,7 @@ def test_an_impossible_constraint_is_reported_as_infeasible():
 def test_rescoring_gives_a_noisy_objective_an_honest_value(options):
     def errors(noisy):
         for seed in range(3):
-            objective = ga.dejong.Problem("sphere", 4, 1, 0, noise=1).objective(seed)
+            objective = ga.dejong.DeJongFunction("sphere", 4, 1, 0, noise=1).objective(seed)
             result = ga.minimize(
                 objective, BOX, noisy=noisy, vectorized=True, max_evaluations=8000, seed=seed, **options
             )
@@ -194,3 +197,84 @@ def test_a_constrained_run_is_not_stopped_while_violations_are_excused(stop, see
         lambda x: ((x - (10, 20)) ** 3).sum(axis=1), [(13, 100), (0, 100)], **options, **stop
     )
     assert result.success and result.fun == pytest.approx(-6961.8139, rel=1e-3)
+
+
+SQUARE = [(-2, 2)] * 2
+QUICK = {"max_evaluations": 2e3, "seed": 0}
+
+
+def bowl(x, centre=0.4):
+    return ((x - centre) ** 2).sum()
+
+
+@pytest.mark.parametrize(
+    ("options", "x"),
+    [
+        ({"args": (1,)}, [1, 1]),
+        ({"args": 1}, [1, 1]),
+        ({"integrality": [True, False]}, [0, 0.4]),
+        ({"constraints": {"type": "ineq", "fun": lambda x, least: x[0] - least, "args": (1,)}}, [1, 0.4]),
+        ({"constraints": [{"type": "eq", "fun": lambda x: x[0] + x[1]}]}, [0, 0]),
+        ({"constraints": Bounds([1, -np.inf], [2, 0])}, [1, 0]),
+    ],
+)
+def test_scipys_arguments_are_accepted(options, x):
+    result = ga.minimize(bowl, bounds=SQUARE, **QUICK, **options)
+    assert result.x == pytest.approx(x, abs=2e-3) and result.nfev == 2000
+
+
+def test_integrality_keeps_to_the_whole_numbers_inside_the_bounds():
+    result = ga.maximize(sum, [(-0.5, 2.7), (0, 1.5)], integrality=[1, 0], **QUICK)
+    assert result.x.tolist() == [2, pytest.approx(1.5)]
+
+
+def test_a_callback_may_raise_stop_iteration():
+    def stop(intermediate_result):
+        raise StopIteration
+
+    assert ga.minimize(bowl, SQUARE, callback=stop).reason == "callback"
+
+
+@pytest.mark.parametrize("vectorized", [False, True])
+def test_a_linear_constraint_takes_named_variables_in_order(vectorized):
+    space, floor = ga.Mixed(n=ga.Integer(0, 2), r=ga.Real(0, 1)), LinearConstraint([1, 1], 2.5, 9)
+    result = ga.minimize(
+        lambda x: x["n"] + 2 * x["r"], space, constraints=floor, vectorized=vectorized, **QUICK
+    )
+    assert result.x == {"n": 2, "r": pytest.approx(0.5, abs=1e-3)}
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"tol": 1e-3}, "stall="),
+        ({"maxiter": 9}, "max_generations="),
+        ({"popsize": 9}, "population_size="),
+        ({"mutation": (0.5, 1)}, "must be an operator"),
+        ({"callback": lambda x, convergence: None}, "one argument"),
+        ({"bounds": SQUARE}, "x0="),
+        ({"integrality": [True] * 3}, "each of the 2 variables"),
+        ({"max_evaluations": 2.5}, "must be an integer"),
+    ],
+)
+def test_the_rest_is_pointed_to_the_equivalent(options, cause):
+    with pytest.raises(ValueError, match=cause):
+        ga.minimize(bowl, SQUARE, **options)
+
+
+@pytest.mark.parametrize(
+    ("genome", "x0", "cause"),
+    [
+        (SQUARE, [0, 7], "variable 1 is 7, not a number from -2 to 2"),
+        (SQUARE, [[0, 0], [np.nan, 0]], "variable 0 of solution 1 is nan"),
+        (ga.Integers(SQUARE), [0.5, 0], "variable 0 is 0.5, not a whole number"),
+        (ga.Coded(SQUARE), [0, 7], "variable 1 is 7"),
+        (ga.Bits(3), [0, 1, 2], "variable 2 is 2"),
+        (ga.Permutation(3), [0, 2, 2], "1 is missing"),
+        (ga.Mixed(a=ga.Real(0, 1), b=ga.Integer(0, 3)), {"a": 0, "b": 1.5}, "variable 'b' of x0"),
+        (ga.Mixed(a=ga.Real(0, 1), b=ga.Choice([1])), {"a": 2, "b": 1}, "variable 'a' of x0"),
+    ],
+)
+def test_a_bad_x0_names_its_variable(genome, x0, cause):
+    with pytest.raises(ValueError, match=cause):
+        ga.minimize(bowl, genome, x0=x0)

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ga
+from ga.population import Individuals
 from ga.selection import weights
 from ga.support.rng import seeded
 
@@ -69,7 +70,7 @@ def test_sigma_truncation_measures_from_the_mean():
 def test_a_window_measures_from_the_recent_worst():
     history, costs = ga.History(), np.array([1.0, 3.0])
     for population in (100 * costs, 10 * costs, costs):
-        history = history.extended(population, population)
+        history = history.extended(population, population, population.min(), True)
     fitness = [ga.Window(size).fitness(costs, history).tolist() for size in (1, 2, None)]
     assert fitness == [[2, 0], [29, 27], [299, 297]]
 
@@ -94,3 +95,45 @@ def test_weights_are_usable_for_any_costs(costs, scaling):
     assert given[costs.argmin()] == 1
     assert (np.diff(given[costs.argsort()]) <= 0).all()
     assert given.min() >= 0
+
+
+def individuals(costs, violations=0):
+    """Make members whose one gene is their cost."""
+    costs = np.array(costs, float)
+    return Individuals(costs[:, None].copy(), np.array(np.broadcast_arrays(costs, violations, 1)))
+
+
+def survivors(survival, members, children, seed=0):
+    result = survival.survivors(
+        individuals(members), individuals(children), ga.Reals([(0, 100)]), seeded(seed)
+    )
+    assert result.genes[:, 0].tolist() == result.costs.tolist()
+    return sorted(result.costs.tolist())
+
+
+@pytest.mark.parametrize(
+    ("survival", "children", "expected"),
+    [
+        (ga.Generational(), [9, 6, 7, 8], [6, 7, 8, 9]),
+        (ga.Generational(elites=1), [7, 9, 6, 8], [1, 6, 7, 8]),
+        (ga.Generational(elites=2), [9, 6, 7, 8], [1, 3, 6, 7]),
+        (ga.Plus(), [9, 2, 7, 0], [0, 1, 2, 3]),
+        (ga.SteadyState(), [2, 9], [1, 2, 3, 4]),
+        (ga.SteadyState(replace="first_worse"), [2, 9], [1, 2, 4, 5]),
+        (ga.Crowding(factor=100), [2.9, 5.5], [1, 2.9, 4, 5.5]),
+    ],
+)
+def test_who_survives(survival, children, expected):
+    assert survivors(survival, [4, 1, 5, 3], children) == expected
+
+
+def test_a_generation_gap_replaces_random_members_but_no_elite():
+    survival = ga.Generational(gap=0.5, elites=1)
+    assert survival.offspring(4) == 2
+    outcomes = {tuple(survivors(survival, [4, 1, 5, 3], [8, 9], seed)) for seed in range(30)}
+    assert outcomes == {(1, 3, 8, 9), (1, 4, 8, 9), (1, 5, 8, 9)}
+
+
+def test_the_feasible_come_first_and_then_the_least_infeasible():
+    members = individuals([0, 1e30, -5, 2, 2], violations=[1e-9, 0, 3, 0, 0])
+    assert members.standing().tolist() == [2, 1, 3, 0, 0]

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ga
-from ga import variation as permutations
+from ga import variation
 from ga.kernels.crossover import exchange
 from ga.support.rng import seeded
 
@@ -44,16 +44,15 @@ def test_one_generation_of_x_squared():
 
 
 def test_order_and_pmx_give_the_notes_children():
-    assert child_of(permutations.order, FIRST, SECOND, 6, 9) == letters("defghiblajkc").tolist()
-    assert child_of(permutations.pmx, FIRST, SECOND, 6, 9) == letters("igcdefblajkh").tolist()
+    assert child_of(variation.order, FIRST, SECOND, 6, 9) == letters("defghiblajkc").tolist()
+    assert child_of(variation.pmx, FIRST, SECOND, 6, 9) == letters("igcdefblajkh").tolist()
 
 
 def test_cycle_crossover_takes_each_of_the_notes_cycles_whole():
-    labels = np.empty(12, np.int64)
-    permutations.label_cycles(FIRST, SECOND, labels, np.empty(12, np.int64))
-    assert labels.tolist() == [0, 1, 2, 3, 3, 3, 1, 0, 0, 0, 1, 0]
+    cycles = np.array([0, 1, 2, 3, 3, 3, 1, 0, 0, 0, 1, 0])
+    expected = {tuple(np.where(coins >> cycles & 1, FIRST, SECOND)) for coins in range(16)}
     children = np.unique(crossed(ga.Cycle(rate=1), ga.Permutation(12), FIRST, SECOND), axis=0).tolist()
-    assert len(children) == 8
+    assert set(map(tuple, children)) == expected and len(children) == 8
     assert letters("hbcdefglaikj").tolist() in children
 
 
@@ -74,8 +73,8 @@ def test_order_and_pmx_agree_with_naive_versions(first, second, one, other):
     for place in range(start, stop):
         swapped[swapped.index(first[place])], swapped[place] = swapped[place], first[place]
     parents = np.array(first), np.array(second)
-    assert child_of(permutations.order, *parents, start, stop) == ordered
-    assert child_of(permutations.pmx, *parents, start, stop) == swapped
+    assert child_of(variation.order, *parents, start, stop) == ordered
+    assert child_of(variation.pmx, *parents, start, stop) == swapped
 
 
 @pytest.mark.parametrize(
@@ -194,6 +193,6 @@ def test_genomes_stay_valid_however_tiny_or_odd_the_search(
     )
     for _ in range(15):
         asked = search.ask()
-        assert search.genome.holds(asked)
+        assert not search.genome.fault(asked)
         search.tell(np.sin(asked).sum(axis=1))
         assert len(search.population) == size and (adaptive or len(asked) == size)

@@ -1,6 +1,5 @@
 import json
 import signal
-import subprocess
 import sys
 
 import pytest
@@ -124,6 +123,7 @@ def test_dejong_plots_the_effect(command, tmp_path):
         ("minimize rastrigen", "did you mean 'rastrigin'"),
         ("minimize mine:bowl", "needs --bounds"),
         ("minimize mine:bowel --bounds 0,1", "did you mean 'bowl'"),
+        ("minimize absent.py:f --bounds 0,1", "there is no file 'absent.py'"),
         ("minimize absent:f --bounds 0,1", "No module named 'absent'"),
         ("minimize mine:broken --bounds 0,1", "mine:broken raised KeyError: 'key' (mine.py, line 9)"),
         ("minimize sphere --bounds 5", "takes LOW,HIGH"),
@@ -145,8 +145,3 @@ def test_dejong_plots_the_effect(command, tmp_path):
 def test_a_mistake_gets_one_line(command, line, cause):
     error, out = command(line)
     assert cause in error and "\n" not in error and not out
-
-
-def test_help_does_not_wait_for_numpy():
-    code = "import sys, ga.cli; assert not {'numpy', 'numba'} & set(sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

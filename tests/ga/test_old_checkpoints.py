@@ -1,4 +1,7 @@
-"""Checkpoints that release 0.1.0 wrote. All but "finished" and "plain" stopped within a generation."""
+"""Checkpoints that releases 0.1.0 (format version 1) and 0.2.0 (version 2) wrote.
+
+All but "finished" and "plain" stopped within a generation.
+"""
 
 import shutil
 from pathlib import Path
@@ -30,8 +33,8 @@ def cost(x):
 
 @pytest.fixture
 def copied(tmp_path):
-    def copy(name):
-        path = shutil.copy(Path(__file__).with_name("version1") / f"{name}.ga", tmp_path)
+    def copy(name, version=1):
+        path = shutil.copy(Path(__file__).with_name(f"version{version}") / f"{name}.ga", tmp_path)
         with np.load(path) as members:
             return path, dict(members)
 
@@ -84,3 +87,35 @@ def test_a_tour_is_finished(copied, name, options):
     route = ga.tsp.solve(problem, checkpoint=path, resume=True, **options)
     assert np.array_equal(route.history.table[:2], old["history"])
     assert route.nit > 1 and route.length <= old["history"][-1, 1]
+
+
+# Each is named after the method that was at work, or after what is special in the search.
+VERSION_2 = {
+    **dict.fromkeys(("descent", "coordinates", "cma"), (BOX, {})),
+    **dict.fromkeys(("climbing", "bits", "linkage"), (ga.Bits(30), {})),
+    "annealing": (ga.Permutation(9), {}),
+    "mixed": (MIXED, {}),
+    "constrained": (ga.Reals(BOX, integrality=[1, 0, 0]), {"constraints": lambda x: 4.5 - x[0]}),
+    "noisy": (BOX, {"noisy": True}),
+    "textbook": SEARCHES["textbook"],
+    "pareto": (BOX, {"population_size": 20}),
+}
+
+
+@pytest.mark.parametrize("name", VERSION_2)
+def test_a_run_of_version_2_opens_whole_and_goes_on(copied, name):
+    path, old = copied(name, version=2)
+    genome, options = VERSION_2[name]
+    optimize = ga.pareto if name == "pareto" else ga.minimize
+    objective = (lambda x: (cost(x), cost(x + 1), x[0])) if name == "pareto" else cost
+    options = options | {"seed": 0, "max_evaluations": 3000, "checkpoint": path, "resume": True}
+
+    optimize(objective, genome, max_generations=0, **options)  # reads the file and writes it again
+    with np.load(path) as again:
+        assert set(again) == set(old)
+        assert all(np.array_equal(again[key], old[key]) for key in old)
+
+    generations = len(old["history"]) + 10
+    result = optimize(objective, genome, max_generations=generations, **options)
+    assert result.nit == generations and result.history.best[-1] <= old["history"][-1, 1] + 1e-9
+    assert np.array_equal(result.history.table[: len(old["history"])], old["history"])
