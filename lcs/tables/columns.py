@@ -33,6 +33,8 @@ _MANY_NUMERALS = 20
 # The Python export holds a copy of the next three functions, so they use no name but `MISSING`.
 def word_of(cell: object) -> str | None:
     """Spell a cell, or return None if it is missing."""
+    if isinstance(cell, bytes):
+        cell = cell.decode(errors="replace")
     word = "" if cell is None else str(cell).strip()
     if isinstance(cell, float):
         word = word.removesuffix(".0")
@@ -58,7 +60,7 @@ def category_of(
     cell: object, names: tuple[str, ...] | set[str], by_number: dict[object, str], blank: str, verbatim: bool
 ) -> str:
     """Return the name by which a column knows a cell, or else the cell's own spelling."""
-    word = word_of(cell)
+    word = word_of(repr(cell) if verbatim and isinstance(cell, bytes) else cell)
     if word is None:
         return blank
     if word in names or (verbatim and isinstance(cell, str)):
@@ -306,11 +308,11 @@ def fit_column(name: str, cells: Cells, counts: Floats, weights: Floats, levels:
 def _origin(numbers: NDArray[Any]) -> int:
     """Return the median of large numbers, if `calibrate` would take its neighbour for a rounding error."""
     sizes = np.abs(numbers.astype(float))
-    large = np.unique(numbers[(sizes > 1e9) & (sizes < 1e20)])
+    large = np.unique(numbers[(sizes > 1e9) & (sizes < 1e36)])
     if len(large) < 2:
         return 0
     below, median = large[len(large) // 2 - 1 :][:2].tolist()
-    return int(float(median)) if median - below < 4e-12 * abs(median) else 0
+    return int(median) if median - below < 4e-12 * abs(median) else 0
 
 
 def _fit_categories(name: str, cells: Categories, counts: Floats) -> Column:

@@ -200,6 +200,8 @@ def _as_table(X: Any, estimator: Any) -> Any:
     """Return a pandas DataFrame or a two-dimensional array, with at least one row and one column."""
     if not isinstance(X, pd.DataFrame) and nw.dependencies.is_into_dataframe(X):
         X = pd.DataFrame({series.name: _to_pandas(series) for series in nw.from_native(X).iter_columns()})
+    elif hasattr(X, "to_pandas"):  # as a batch of Arrow has
+        X = X.to_pandas()
     if isinstance(X, pd.DataFrame) and X.size:
         return X
     if isinstance(X, Sequence):

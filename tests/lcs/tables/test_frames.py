@@ -39,7 +39,7 @@ def test_the_spellings_of_a_category_are_one():
         ["9007199254740993", 2**53 + 1],
         ["9007199254740992", 2**53],
         ["Aa", "Aa\u2003"],
-        ["AA"],
+        ["AA", b"AA"],
     ]
     cells = pd.Series([cell for group in groups for cell in group] * 20, dtype=object)
     y = np.array([place for place, group in enumerate(groups) for _ in group] * 20)
@@ -59,7 +59,7 @@ def test_a_column_of_mostly_unseen_values_is_refused():
     assert not fit(towns, towns.town == "Rome").predict(towns[50:] + "x").any()
 
 
-@pytest.mark.parametrize("convert", [pl.from_pandas, pa.Table.from_pandas])
+@pytest.mark.parametrize("convert", [pl.from_pandas, pa.Table.from_pandas, pa.RecordBatch.from_pandas])
 def test_other_frames_are_read_as_pandas_ones_are(applicants, convert):
     X, y, _ = applicants(200)
     X = X.astype({"children": "category"}).assign(member=pd.array(X.income > 50, "boolean"))
