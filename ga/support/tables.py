@@ -211,11 +211,11 @@ class Sheet:
         rest = iter(lines)
         first = next(rest, "").removeprefix("\ufeff")
         rest = chain([first], rest)
-        if ";" in first and first.rstrip().endswith(","):  # a spreadsheet that splits at commas padded it
+        if re.fullmatch(r"[^,;]*;[^,]*,+\s*", first):  # a spreadsheet that splits at commas padded it
             rest = (line.rstrip(",\n") + "\n" for line in rest)
         head = list(islice(rest, _TOP_LINES))
         starts = [line[:_JUDGED_CHARACTERS] for line in head]
-        if list(expected) == [first.strip().strip('"')]:
+        if [name.casefold() for name in expected] == [first.strip().strip('"').casefold()]:
             self.separator = _NUL
         else:
             self.separator = max(_SEPARATORS, key=lambda mark: _fit(_top(starts, mark), mark))

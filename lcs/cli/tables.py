@@ -25,6 +25,7 @@ _MEASURE = re.compile(r"-?[$€£¥]\s?-?[\d.,\s]+|-?\d[\d.,]*\s?(%|[$€£¥]|�
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|no|nr|index|key|uuid|row)\.?$|^id[\W_]|^unnamed|^column \d+$)|[a-z]I[dD]$"
 )
+_TOTALS = ("total", "totals", "grand total", "sum")
 _FOLDS = 5
 _ENOUGH = 2_000  # rows to score on; folds are tried until there are so many
 _FEWEST = 10
@@ -71,6 +72,9 @@ def read_task(
     table: Table, target: int, ignored: Collection[int], marked: Collection[int], as_quantity: bool
 ) -> Reading:
     """The `marked` columns hold categories, whatever their cells look like."""
+    *above, last = table.text(0)
+    if last.casefold().rstrip(":") in _TOTALS and last not in above:
+        raise ValueError(f"{table.source}: line {table.lines[-1]} is a row of totals; take it out")
     header = header_of(table)
     classes, targets = _read_target(table, target, target in marked, as_quantity)
     names, columns, identifiers = [], [], []

@@ -86,6 +86,9 @@ def test_mistakes_name_the_column_and_line(table, report):
     table.assign(loan="good").to_csv("same.csv", index=False)
     with pytest.raises(ValueError, match=r"line 2, column 'loan'.*only one value"):
         run("fit", "same.csv", "--target", "loan")
+    Path("totals.csv").write_text(Path("loans.csv").read_text() + "Total,9999,,,300,1700\n")
+    with pytest.raises(ValueError, match="line 202 is a row of totals"):
+        run("fit", "totals.csv", "--target", "income")
     with pytest.raises(FileExistsError):
         run("fit", "loans.csv", "--target", "loan", "--out", "m.lcs")
     with pytest.raises(ValueError, match="would replace the table"):
