@@ -282,7 +282,7 @@ def score(task: Task, learn: Callable[[Task], Model], seed: int | None) -> Score
         is_held[order[len(truths) :: _FOLDS]] = True
         seen, held = task.take(~is_held), task.take(is_held)
         model = learn(seen)
-        totals = model.totals(model.messages(dict(enumerate(held.cells)), len(held.targets)))
+        totals = model.totals(dict(enumerate(held.cells)), len(held.targets))
         counts = np.bincount(seen.targets.astype(int), minlength=len(task.classes)) if task.classes else None
         guess = seen.targets.mean() if counts is None else counts / counts.sum()
         truths.append(held.targets)

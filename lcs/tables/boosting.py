@@ -91,7 +91,7 @@ class RuleSearch(NamedTuple):
     learning_rate: float  # the share of its best points that the rule gets
 
 
-class Breeder(NamedTuple):
+class RuleBreeder(NamedTuple):
     """The rules bred so far, in the first slots of a population, and room to breed more."""
 
     population: Population
@@ -324,12 +324,12 @@ def _descend(data: Dataset, booster: Booster, rules: RuleSet, output: int, l2: f
     return shift
 
 
-def new_breeder(features: Sequence[Feature], slots: int, brood: Brood | None = None) -> Breeder:
+def new_breeder(features: Sequence[Feature], slots: int, brood: Brood | None = None) -> RuleBreeder:
     """Breeders that share a `brood` learn together which fields to mutate."""
     population = new_population(features, min(slots, _MOST_GENES // len(features)))
     useful = [field for field, feature in enumerate(features) if feature.size > 1] or [0]
     sites = np.tile(useful, 2 * math.ceil(_FEWEST_SITES / len(useful)))
-    return Breeder(
+    return RuleBreeder(
         population=population,
         points=np.zeros(len(population.offers)),
         gains=np.zeros(len(population.offers)),
@@ -343,7 +343,7 @@ def new_breeder(features: Sequence[Feature], slots: int, brood: Brood | None = N
 
 @kernel
 def breed(
-    data: Dataset, booster: Booster, breeder: Breeder, search: RuleSearch, outputs: Ints, rng: Rng
+    data: Dataset, booster: Booster, breeder: RuleBreeder, search: RuleSearch, outputs: Ints, rng: Rng
 ) -> None:
     """Try to add one rule for each of these outputs."""
     for output in outputs:
@@ -361,7 +361,9 @@ def breed(
 
 
 @inlined_kernel
-def _add_best(data: Dataset, booster: Booster, breeder: Breeder, output: int, learning_rate: float) -> None:
+def _add_best(
+    data: Dataset, booster: Booster, breeder: RuleBreeder, output: int, learning_rate: float
+) -> None:
     """Give the best candidate a slot and its points. The baseline moves so as to keep the mean."""
     find(data, breeder.best)
     residual, hessian = sums(booster, data.found)
@@ -380,7 +382,7 @@ def _add_best(data: Dataset, booster: Booster, breeder: Breeder, output: int, le
 
 @kernel
 def _search(
-    data: Dataset, booster: Booster, breeder: Breeder, search: RuleSearch, output: int, rng: Rng
+    data: Dataset, booster: Booster, breeder: RuleBreeder, search: RuleSearch, output: int, rng: Rng
 ) -> float:
     """Breed candidates around rows with large residuals. Leave the best in `breeder.best`, and give its gain.
 
@@ -431,7 +433,7 @@ def _tests(fields: Ints, condition: Genes) -> int:
 
 
 @inlined_kernel
-def _draw_row(data: Dataset, booster: Booster, breeder: Breeder, page: int, rng: Rng) -> int:
+def _draw_row(data: Dataset, booster: Booster, breeder: RuleBreeder, page: int, rng: Rng) -> int:
     """Draw, from a window of the shuffled rows on a page, one in proportion to its residual."""
     size = 64 * data.found.shape[1]
     count = min(len(data.messages) - page * size, size)
@@ -443,7 +445,7 @@ def _draw_row(data: Dataset, booster: Booster, breeder: Breeder, page: int, rng:
 
 
 @inlined_kernel
-def _list_parents(breeder: Breeder, message: Levels, output: int) -> int:
+def _list_parents(breeder: RuleBreeder, message: Levels, output: int) -> int:
     """List the rules for this output that match the message, and return how many there are."""
     brood = breeder.brood
     matched = breeder.matched[: (breeder.size[0] + 63) // 64]
@@ -470,7 +472,7 @@ def _cover_pair(fields: Ints, brood: Brood, message: Levels, rng: Rng) -> None:
 
 
 @inlined_kernel
-def _adapt(breeder: Breeder, message: Levels, rng: Rng) -> None:
+def _adapt(breeder: RuleBreeder, message: Levels, rng: Rng) -> None:
     """Make the child a copy of any good rule, with each test that refuses the message turned round."""
     fields = breeder.population.fields
     child = breeder.brood.child

@@ -110,13 +110,12 @@ class _RuleModel(BaseEstimator):  # type: ignore[misc]
             if len(places) == table.shape[1] and all(column.name in places for column in columns):
                 table = table.iloc[:, [places[column.name] for column in columns]]
         validate_data(self, table, reset=False, skip_check_array=True)
-        return {place: _reading(_series(table, place), columns[place]) for place in self.model_.needed}, len(
-            table
-        )
+        cells = {place: _reading(_series(table, place), columns[place]) for place in self.model_.needed}
+        return cells, len(table)
 
     def _totals(self, X: Any) -> Floats:
-        cells = self._cells(X)
-        return self.model_.totals(self.model_.messages(*cells))
+        cells, rows = self._cells(X)
+        return self.model_.totals(cells, rows)
 
 
 class RuleClassifier(ClassifierMixin, _RuleModel):  # type: ignore[misc]

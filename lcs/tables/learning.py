@@ -18,7 +18,7 @@ from lcs.discovery.conception import Brood
 from lcs.population.store import ORDERED, SIZE, fingerprint, pack, unpack
 from lcs.tables.boosting import (
     Booster,
-    Breeder,
+    RuleBreeder,
     Dataset,
     RuleSearch,
     RuleSet,
@@ -390,7 +390,7 @@ def _loss(booster: Booster) -> float:
 
 
 def _replaced(
-    data: Dataset, booster: Booster, rules: RuleSet, breeder: Breeder, leaving: int, cost: float, rng: Rng
+    data: Dataset, booster: Booster, rules: RuleSet, breeder: RuleBreeder, leaving: int, cost: float, rng: Rng
 ) -> RuleSet:
     """Breed rules in place of up to so many, or else one more."""
     leaves = np.zeros(len(rules.points), np.bool_)

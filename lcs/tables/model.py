@@ -133,12 +133,12 @@ class Model:
             messages[:, place] = self.columns[place].levels(cells[place])
         return messages
 
-    def totals(self, messages: Levels) -> Floats:
+    def totals(self, cells: Mapping[int, Cells], rows: int) -> Floats:
         """Return the (rows, labels) sums of the points of the matching rules."""
-        totals = np.zeros((len(messages), len(self.labels)))
+        totals = np.zeros((rows, len(self.labels)))
         population = self._population
         scratch = np.zeros_like(population.alive), np.zeros_like(population.offers)
-        _add_up(population, np.array(self.points), messages, totals, *scratch)
+        _add_up(population, np.array(self.points), self.messages(cells, rows), totals, *scratch)
         return totals.round(DECIMALS) if self.classes else totals
 
 

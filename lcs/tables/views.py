@@ -129,7 +129,7 @@ class RowExplanation(View):
         messages = model.messages(cells, 1)
         ids = np.flatnonzero(accepts(model.conditions[: model.size], messages).all(axis=1))
         self.rules = Scorecard(model).take(ids[np.argsort(-np.abs(model.points[ids]), kind="stable")])
-        totals = model.totals(messages)[0]
+        totals = model.totals(cells, 1)[0]
         keys = model.classes or model.labels
         self.prediction = model.classes[totals.argmax()] if model.classes else float(totals[0])
         self.baseline = dict(

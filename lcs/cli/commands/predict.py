@@ -28,7 +28,7 @@ def command(
 
     model = read_model(file)[0]
     rows = read_rows(table, model, header, decimal=decimal, encoding=encoding)
-    totals = model.totals(model.messages(read_cells(rows, model), len(rows)))
+    totals = model.totals(read_cells(rows, model), len(rows))
     kept = locate_all(rows, keep)
     names = [model.target, *(f"probability of {label}" for label in model.labels if model.classes)]
     names += [header_of(rows)[place] for place in kept]
