@@ -18,8 +18,8 @@ from lcs.discovery.conception import Brood
 from lcs.population.store import ORDERED, SIZE, fingerprint, pack, unpack
 from lcs.tables.boosting import (
     Booster,
-    RuleBreeder,
     Dataset,
+    RuleBreeder,
     RuleSearch,
     RuleSet,
     breed,
