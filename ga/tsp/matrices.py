@@ -68,7 +68,7 @@ def _readings(table: list[Row]) -> Iterator[MatrixReading]:
             elif not sided or _are_names(side, size):
                 headed = _are_names(top, size)
                 if headed or not _is_data(above):
-                    names = side or (top if headed else [])
+                    names = top if headed and not any(side) else side
                     yield MatrixReading(cells, body, table[: start - headed], names, False)
         if _is_data(above):  # a row of numbers may name the cities, but is never a title
             return

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ga.arrays import Floats, Indices
 from ga.support.checks import check_integer
@@ -69,7 +70,7 @@ class Network(NamedTuple):
     scale: float  # cost per unit of distance, a power of two
     exits: int  # node `exits + c` is the way out of city c; 0 in a symmetric problem
     fixed: Indices  # (nodes, 2): the nodes that each must be next to, then NO_NODE
-    table: Indices  # (nodes, nodes) costs, or empty where that would be large
+    table: NDArray[np.int64]  # (nodes, nodes) costs, or empty where that would be large
 
 
 def to_network(problem: Problem, ends: Ends) -> Network:
@@ -179,7 +180,7 @@ class Neighbours(NamedTuple):
     """One row a node, cheapest edge first."""
 
     nodes: Indices
-    costs: Indices
+    costs: NDArray[np.int64]
 
 
 def neighbour_search(network: Network) -> tuple[Neighbours, Callable[[int, int], None]]:

@@ -44,7 +44,7 @@ from ga.tsp.local_search import (
 )
 from ga.tsp.network import NO_NODE, Neighbours, Network, cost, neighbour_search, tour_cost
 
-_OFFSPRING_PER_PAIR = 30  # at most; N_ch in the paper
+_OFFSPRING_PER_PAIR = 30  # at most; N_ch in Nagata and Kobayashi (2013)
 _LEAST_LOSS = 1e-9  # stands in for the entropy lost by a child that loses none
 _POLL_SECONDS = 0.02
 _NODES_A_BATCH = 10_000  # about a millisecond of crossover
@@ -125,7 +125,7 @@ class Mating(NamedTuple):
     mates: Indices  # parent B for each parent A
     seeds: NDArray[np.uint64]
     offspring: NDArray[np.int32]  # the child kept, where its gain is positive
-    gains: Indices
+    gains: NDArray[np.int64]
 
 
 class Workspace(NamedTuple):

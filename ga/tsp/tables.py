@@ -40,7 +40,7 @@ _PLACES = {"name", "city", "town", "place", "stop", "label", "location", "addres
 _FROM = {"from", "source", "src", "origin", "start", "u", "i"}
 _TO = {"to", "target", "dst", "dest", "destination", "end", "v", "j"}
 _LENGTH = {"distance", "dist", "length", "weight", "cost", "km", "miles", "minutes", "time", "duration"}
-
+_TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum:?")  # heads a spreadsheet's row of sums
 
 _DOUBT = "this could be coordinates or distances; give the form option: 'cities' or {!r}"
 _ADVICE = (
@@ -192,7 +192,7 @@ def _words(heading: str) -> set[str]:
 
 def _made_of(header: Row, known: Set[str]) -> list[int]:
     """Find the columns whose heading has none but the known words."""
-    return [column for column, cell in enumerate(header.cells) if set() < _words(cell) <= known]
+    return [column for column in _mentioning(header, known) if _words(header.cells[column]) <= known]
 
 
 def _mentioning(header: Row, known: Set[str]) -> list[int]:
@@ -249,30 +249,28 @@ def _cities(rows: _Rows, name_column: str | None = None, geographic: bool = Fals
         axes[:2] = degrees
         geographic = True
     elif found and not rows.headings:
-        if geographic:
-            axes.reverse()  # on a map, x is the longitude
-        else:  # a z that is headed as x and y are is a height, unlike a z-score
-            alike = _made_of(header, _HEIGHT.union(*(_words(header.cells[axis]) for axis in axes)))
-            axes += [column for column in _matching(header, {"z"}) if column in alike and column not in axes][
-                :1
-            ]
+        axes = axes[::-1] if geographic else axes + _height(header, axes)  # on a map, x is the longitude
     cities = rows.body(first, axes, headed=bool(found))
     points = rows.numbers(cities, axes, "a coordinate", geographic)
-    is_total = re.fullmatch(r"(?i)(grand )?totals?:?|sum:?", cities[-1].cells[0])
-    if is_total and np.allclose(
-        points[-1], points[:-1].sum(axis=0), atol=0.01
-    ):  # a spreadsheet's row of sums
+    if _TOTAL.fullmatch(cities[-1].cells[0]) and np.allclose(points[-1], points[:-1].sum(axis=0), atol=0.01):
         points = points[:-1]
         cities.pop()
     if geographic:
         for city in np.flatnonzero(abs(points[:, 0]) > 90)[:1]:
             row = cities[city]
             raise ValueError(f"line {row.line}: {row.cell(axes[0])!r} is not a latitude in degrees")
-    label = (
-        _chosen_column(first, header, str(name_column)) if name_column else _name_column(header, cities, axes)
-    )
+    if name_column:
+        label: int | None = _chosen_column(first, header, str(name_column))
+    else:
+        label = _name_column(header, cities, axes)
     names = city_names(["" if label is None else row.cell(label) for row in cities])
     return Problem.from_coordinates(points, names, geographic=geographic)
+
+
+def _height(header: Row, axes: list[int]) -> list[int]:
+    """Find a z that is headed as x and y are, unlike a z-score."""
+    alike = _made_of(header, _HEIGHT.union(*(_words(header.cells[axis]) for axis in axes)))
+    return [column for column in _matching(header, {"z"}) if column in alike and column not in axes][:1]
 
 
 def _first_city(rows: _Rows) -> tuple[Row, list[int]]:
@@ -305,9 +303,8 @@ def _name_column(header: Row, cities: list[Row], axes: list[int]) -> int | None:
     likely = _made_of(header, _PLACES) + _mentioning(header, {"name"}) + _mentioning(header, _PLACES) + text
     variety = {column: len({row.cell(column) for row in cities}) for column in likely if column not in axes}
     telling = [column for column, count in variety.items() if count > 0.75 * max(variety.values())]
-    ranked = (
-        _made_of(header, {"name"}) + telling + (_matching(header, {"id", "node"}) if header.cells else [0])
-    )
+    identifiers = _matching(header, {"id", "node"}) if header.cells else [0]
+    ranked = _made_of(header, {"name"}) + telling + identifiers
     return next((column for column in ranked if column not in axes), None)
 
 
@@ -336,11 +333,13 @@ def _find_roads(rows: _Rows, *, certain: bool = False) -> _Roads | None:
     """Unless `certain`, an edge list needs known headings, or ends that are drawn from one set of cities."""
     header, columns = _find_header(rows, (_FROM, _TO)) or (Row(0, []), [])
     if rows.headings:
+        if len(columns) != 3:
+            return None
         body = rows.body(header, columns[2:], headed=True)
         # The user's headings are coordinates, unless the first is a road's origin or two hold words.
         is_origin = columns[0] in _matching(header, _FROM - {"u", "i"})
         is_list = certain or is_origin or {*columns[:2]}.isdisjoint(body[0].numeric())
-        return _Roads(body, columns) if is_list and len(columns) == 3 else None
+        return _Roads(body, columns) if is_list else None
     if columns and not header.numeric():
         below = next((row for row in rows.top if row.line > header.line and row.numeric()), header)
         ends = _matching(header, _FROM)[:1] + _matching(header, _TO)[:1]
@@ -351,26 +350,27 @@ def _find_roads(rows: _Rows, *, certain: bool = False) -> _Roads | None:
             if len(lengths) > 1:
                 raise _rivals(header, lengths, "each be the distance")
             return _Roads(rows.body(header, lengths, headed=True), ends + lengths)
+    return _find_bare_roads(rows, certain)
+
+
+def _find_bare_roads(rows: _Rows, certain: bool) -> _Roads | None:
+    """Find an edge list of three columns that has no known header."""
     first = next((row for row in rows.top if is_numeral(row.cell(2))), None)
     if not first or len(first.cells) != 3:
         return None
     titles = rows.top[: rows.top.index(first)]
     if titles and len(titles[-1].cells) == 3:
         one, other, length = map(_words, titles[-1].cells)
-        certain |= set() < one == other != length  # such as city1, city2 and km
+        certain |= bool(one) and one == other != length  # such as city1, city2 and km
     if not (certain or _share_ends(rows.all[len(titles) :])):
         return None
     body = rows.body(first, [2], headed=False)
     if not certain and is_running([row.cells[0] for row in body]):
         raise ValueError(_DOUBT.format("edges"))
     cities = {cell for row in body for cell in row.cells[:2]}
-    for row in titles:
-        is_count = row.cells == [str(len(cities)), str(len(body))]
-        if (
-            len(row.cells) in (2, 3)
-            and cities & {*row.cells[:2]}
-            and not (is_count or row.looks_like_remark())
-        ):
+    for row in titles:  # one that names a city is a road, unless it counts the cities and the roads
+        is_title = row.looks_like_remark() or row.cells == [str(len(cities)), str(len(body))]
+        if len(row.cells) in (2, 3) and cities & {*row.cells[:2]} and not is_title:
             raise ValueError(f"line {row.line}: a distance is missing; if this is a title, start it with #")
     return _Roads(body, [0, 1, 2])
 

@@ -86,6 +86,11 @@ def test_a_z_column_is_a_third_dimension(write):
     assert tsp.load(write("x,y,z\n0,0,0\n2,3,6")).length([0, 1]) == 14
 
 
+def test_chosen_columns_pass_over_remarks(write):
+    path = write("Ost,Nord\n0,0\n# one, two, three\n3,4")
+    assert tsp.load(path, columns=["ost", "nord"]).length([0, 1]) == 10
+
+
 @pytest.mark.parametrize(
     ("text", "options"),
     [

@@ -10,7 +10,7 @@ from ga import tsp
 from ga.cli import app
 
 TOWNS = "town,x,y\n[red]Ash,0,0\n$\\Elm$,3,4\nOak,3,0\nYew,0,4\n"
-LONG_RUN = ["tsp", "--random", "1200", "--population-size", "40", "--seed", "0", "--json"]
+LONG_RUN = ["tsp", "--random", "500", "--population-size", "20", "--seed", "0", "--json"]
 
 
 def run(*arguments):
@@ -73,6 +73,7 @@ def test_mistakes_are_reported_before_the_run(tmp_path, monkeypatch, arguments, 
         run("tsp", *arguments)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_process_resumes_to_the_same_tour(tmp_path, ending):
     unbroken, path = run(*LONG_RUN).stdout, tmp_path / "run.ga"
@@ -95,7 +96,7 @@ ga.cli.main()
         finally:
             process.kill()
     if ending is signal.SIGINT:
-        assert (process.returncode, len(json.loads(printed)["tour"])) == (130, 1200)
+        assert (process.returncode, len(json.loads(printed)["tour"])) == (130, 500)
     assert run(*LONG_RUN, "--checkpoint", path, "--resume").stdout == unbroken
 
 

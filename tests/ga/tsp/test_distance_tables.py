@@ -57,6 +57,7 @@ def test_distances_without_names(write, text):
         "Road distances,,,,\n\nfrom/to" + BOTH.replace("\n", "\r\n"),
         BOTH.replace(",", "  "),
         "Elm Fir Oak Yew\n" + PLAIN,
+        ",Elm,Fir,Oak,Yew\n,0,5,8,7\n,5,0,4,6\n,8,4,0,3\n,7,6,3,0\n",
         ",Yew,Elm,Fir,Oak\nElm,7,0,5,8\nFir,6,5,0,4\nOak,3,8,4,0\nYew,0,7,6,3\n",
         "Elm\nFir,5\nOak,8,4\nYew,7,6,3\n",
         "Elm,0\nFir,5,0\nOak,8,4,0\nYew,7,6,3,0\n",

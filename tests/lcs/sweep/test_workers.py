@@ -55,7 +55,7 @@ def test_ctrl_c_stops_the_workers_of_a_main_script_and_keeps_their_work(tmp_path
     assert [lcs.load(file).steps > 0 for file in tmp_path.glob("sweep/*.lcs")] == [True, True]
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def cluster():
     """Two workers on loopback. Dask replaces one that dies, and gives up on its task at once."""
     dask, distributed = pytest.importorskip("dask"), pytest.importorskip("distributed")
