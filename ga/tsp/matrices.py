@@ -42,7 +42,9 @@ def find_matrix(rows: list[Row], *, certain: bool = False) -> MatrixReading | No
         raise ValueError(
             "its first row or column could be names or distances; write in the diagonal of zeros"
         )
-    return next(iter(shown + readings if certain else shown), None)
+    if certain:  # any diagonal will do, except in two rows, which may be a triangle of three cities
+        shown += [matrix for matrix in readings if len(matrix.cells) > 2]
+    return shown[0] if shown else None
 
 
 def _readings(table: list[Row]) -> Iterator[MatrixReading]:

@@ -13,16 +13,12 @@ import numba
 import numpy as np
 
 from ga.arrays import Genes, Indices
-from ga.genomes.kinds import Permutation
+from ga.checkpoint import check_identity, read_history
+from ga.genomes import Permutation
 from ga.history import History
-from ga.operators.crossover import PMX, Crossover, Cycle, Order
-from ga.search.checkpoint import check_identity, read_history
-from ga.search.conduct import Conduct
-from ga.search.optimize import minimize
-from ga.search.result import Interrupted, Result, conclude
-from ga.search.run import SaveError, run
-from ga.search.settings import Settings
-from ga.search.stopping import Reason, Stopping
+from ga.methods import SearchSettings
+from ga.optimize import minimize
+from ga.stopping import Interrupted, Reason, Result, RunOptions, SaveError, Stopping, conclude, run
 from ga.support.archive import read_archive, write_archive
 from ga.support.charts import Chart, Series
 from ga.support.checks import MAX_GENES, check_integer, check_names, from_options
@@ -33,6 +29,7 @@ from ga.tsp.network import Ends, cities_along, is_feasible, to_network
 from ga.tsp.population import Threads, TourPopulation
 from ga.tsp.problem import Problem
 from ga.tsp.tsplib import format_tour
+from ga.variation import PMX, Crossover, Cycle, Order
 
 CHECKPOINT_KIND = "TSP checkpoint"  # docs/tsp.md describes the format
 CHECKPOINT_VERSION = 1
@@ -202,9 +199,9 @@ def _run_textbook(problem: Problem, ends: Ends, options: dict[str, Any]) -> Rout
 
 
 def _run_eax(problem: Problem, ends: Ends, options: dict[str, Any]) -> Route:
-    conduct = from_options(Conduct, options)
+    run_options = from_options(RunOptions, options)
     stopping = from_options(Stopping, options)
-    settings = from_options(Settings, options)
+    settings = from_options(SearchSettings, options)
     network = to_network(problem, ends)
     # 300 tours, or fewer where so many would take more than some minutes.
     size = settings.population_size or max(min(1_500_000 // len(problem), 300), 30)
@@ -222,11 +219,11 @@ def _run_eax(problem: Problem, ends: Ends, options: dict[str, Any]) -> Route:
     with Threads(numba.config.NUMBA_NUM_THREADS if workers == -1 else workers) as threads:
         population = TourPopulation(network, size, seeded(settings.seed), threads)
         search = _EAXSearch(problem, ends, population, stopping, identity)
-        if saved := conduct.saved():
+        if saved := run_options.saved():
             search.load(saved)
         reason = Reason.INTERRUPTED
         with contextlib.suppress(KeyboardInterrupt), search.interrupts:
-            reason = run(search, stopping, conduct)
+            reason = run(search, stopping, run_options)
         return search.result(Reason.INTERRUPTED if search.interrupts.pressed else reason)
 
 
