@@ -38,7 +38,9 @@ def find_matrix(rows: list[Row], *, certain: bool = False) -> MatrixReading | No
         table = [Row(line, cells[1:]) for line, cells in table]
         readings = list(_readings(table))
     shown = [matrix for matrix in readings if matrix.named_twice or _has_diagonal(matrix.cells)]
-    if len({len(matrix.cells) for matrix in shown if not matrix.named_twice}) > 1:
+    # Any symmetric matrix with a blank diagonal seems named twice, but seldom by numbers in rising order.
+    rivals = [matrix for matrix in shown if not matrix.named_twice or _is_rising(matrix.names)]
+    if len({len(matrix.cells) for matrix in rivals}) > 1:
         raise ValueError(
             "its first row or column could be names or distances; write in the diagonal of zeros"
         )
@@ -80,6 +82,10 @@ def _readings(table: list[Row]) -> Iterator[MatrixReading]:
 def _is_data(cells: list[str]) -> bool:
     """Say whether there are several cells, and most of those that are filled are figures."""
     return len(cells) > 1 and 2 * sum(is_figure(cell) for cell in cells if cell) > sum(map(bool, cells))
+
+
+def _is_rising(cells: list[str]) -> bool:
+    return len(cells) > 4 and cells == sorted(cells, key=lambda cell: (len(cell), cell))
 
 
 def _are_names(cells: list[str], count: int) -> bool:

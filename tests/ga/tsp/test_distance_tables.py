@@ -119,6 +119,10 @@ def test_rows_that_could_be_cities_or_distances_are_the_users_choice(write):
         (PLAIN.removesuffix("7 6 3 0\n"), "for distances, give the form option"),
         ("0,0,0\n3,0,0\n3,4,0", "any two numbers of a row"),
         ("1\n2 5\n3 8 4\n4 7 6 3\n", "could be names or distances"),
+        (
+            ",11,14,20,23,31\n11,,5,8,7,2\n14,5,,4,6,9\n20,8,4,,3,1\n23,7,6,3,,5\n31,2,9,1,5,\n",
+            "could be names or distances",
+        ),
         ("Ash,Elm\n" + ROADS, "line 1: a distance is missing"),
         ("from,to,km\nAsh,Elm,\n" + ROADS, "line 2: a distance is missing"),
         (ROADS.replace("4", "-4"), "line 4: a road needs two cities and a distance of 0 or more"),
