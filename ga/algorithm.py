@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ga.arrays import Floats, Genes, Indices, solutions, table, widened
 from ga.checkpoint import Checkpoint, identify, read_checkpoint, write_checkpoint
 from ga.genomes import as_genome
-from ga.methods import OPERATORS, Method, Offspring, SearchOptions, SearchSettings, SearchState
+from ga.methods import OPERATORS, EvaluatedOffspring, Method, SearchOptions, SearchSettings, SearchState
 from ga.methods.genetic import TextbookGA
 from ga.methods.portfolio import Portfolio
 from ga.population import CacheLookup, EvaluationCache, History, Individuals
@@ -126,7 +126,7 @@ class GeneticAlgorithm:
     @property
     def costs(self) -> Floats:
         """A copy of the members' costs."""
-        return np.array(self.state.population.costs)
+        return self.state.population.costs.copy()
 
     @property
     def best(self) -> Any:
@@ -340,11 +340,11 @@ class GeneticAlgorithm:
             state.probe = children.take([-1])
 
         rivals = state.population if noisy else scored
-        leader = rivals.most_trusted() if noisy else rivals.standing().argmin()
+        leader = rivals.most_trusted() if noisy else int(rivals.standing().argmin())
         improved = first or rivals.merit(leader) < state.best.merit()
         best = rivals.take([leader]) if improved or noisy else state.best
         if batch.method and not first:
-            batch.method.survive(state, Offspring(children, batch.notes, results, best, improved))
+            batch.method.survive(state, EvaluatedOffspring(children, batch.notes, results, best, improved))
         state.best = best
 
         if len(evaluated):

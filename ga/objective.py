@@ -26,7 +26,7 @@ class Constraint(NamedTuple):
     low: Any = None  # with no bounds, the function's values are the margins
     high: Any = None
 
-    def margins(self, values: Any, count: int) -> Any:
+    def margins(self, values: Any, count: int) -> Floats:
         """Turn the function's values for `count` solutions into a row each, with a margin a finite bound.
 
         A margin is at most 0 where the bound is met.
@@ -40,7 +40,7 @@ class Constraint(NamedTuple):
             )
         values = values.astype(float).reshape(count, -1)
         if self.low is None:
-            return values
+            return values  # type: ignore[no-any-return]
         slack = EQUALITY_TOLERANCE * np.equal(self.low, self.high)
         low, high, _ = np.broadcast_arrays(self.low - slack, self.high + slack, values[0])
         if len(low) != values.shape[1]:

@@ -57,12 +57,12 @@ class Individuals(NamedTuple):
         return len(self.genes)
 
     @property
-    def costs(self) -> Any:
-        return self.scores[COST]
+    def costs(self) -> Floats:
+        return self.scores[COST]  # type: ignore[no-any-return]
 
     @property
-    def violations(self) -> Any:
-        return self.scores[VIOLATION]
+    def violations(self) -> Floats:
+        return self.scores[VIOLATION]  # type: ignore[no-any-return]
 
     def merit(self, member: int = 0) -> tuple[float, float]:
         """Return a member's violation and cost. The lower pair is the better."""
@@ -88,20 +88,20 @@ class Individuals(NamedTuple):
         scores[VIOLATION, self.violations <= tolerance] = 0.0
         return Individuals(self.genes, scores)
 
-    def standing(self) -> Any:
+    def standing(self) -> Floats:
         """Return one number a member, lower for better: its cost, or its rank if any member is infeasible.
 
         Ranks go by violation and then by cost, so a feasible member beats every infeasible one (Deb, 2000).
         """
         if not np.count_nonzero(self.scores[VIOLATION]):
-            return self.scores[COST]
+            return self.scores[COST]  # type: ignore[no-any-return]
         order = np.lexsort(self.scores[:SAMPLES])
         pairs = self.scores[:SAMPLES, order]
         ranks = np.zeros(self.size)
         ranks[order[1:]] = (pairs[:, 1:] != pairs[:, :-1]).any(axis=0).cumsum()
         return ranks
 
-    def ranking(self) -> Any:
+    def ranking(self) -> Indices:
         """Return the members' indices from best to worst."""
         return self.standing().argsort(kind="stable")
 
@@ -114,7 +114,7 @@ class Individuals(NamedTuple):
     def with_best_of(self, others: "Individuals") -> "Individuals":
         """Return the best of the others, followed by all these members but the worst."""
         result = Individuals(self.genes.copy(), self.scores.copy())
-        _put_first(*result, self.standing().argmax(), *others, others.standing().argmin())
+        _put_first(*result, int(self.standing().argmax()), *others, int(others.standing().argmin()))
         return result
 
     def averaged(self, members: Indices, again: "Individuals") -> "Individuals":
@@ -128,11 +128,11 @@ class Individuals(NamedTuple):
         scores[SAMPLES, members] += 1
         return Individuals(self.genes, scores)
 
-    def most_trusted(self) -> Any:
+    def most_trusted(self) -> int:
         """Return the index of the best among those evaluated more than half as often as any other."""
         samples = self.scores[SAMPLES]
         ranking = self.ranking()
-        return ranking[(2 * samples[ranking] > samples.max()).argmax()]
+        return int(ranking[(2 * samples[ranking] > samples.max()).argmax()])
 
 
 @kernel

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 
@@ -21,11 +21,11 @@ from ga.support.rng import Rng, below, uniform
 
 class Scaling(ABC, Checked):
     @abstractmethod
-    def fitness(self, costs: Floats, history: History) -> Any:
-        """Return an array with a non-negative fitness for each finite cost."""
+    def fitness(self, costs: Floats, history: History) -> Floats:
+        """Return a non-negative fitness for each finite cost."""
 
 
-def _raw_fitness(costs: Floats) -> Any:
+def _raw_fitness(costs: Floats) -> Floats:
     """Return how far each cost lies below zero, or below the worst cost if that is positive.
 
     When a non-negative fitness is maximised, this is the fitness itself.
@@ -42,13 +42,13 @@ class LinearScaling(Scaling):
 
     multiple: Annotated[float, 1] = 2.0
 
-    def fitness(self, costs: Floats, history: History) -> Any:
+    def fitness(self, costs: Floats, history: History) -> Floats:
         raw = _raw_fitness(costs)
         least, mean, most = raw.min(), raw.mean(), raw.max()
         if not least < mean < most:
             return raw
         slope = min((self.multiple - 1) * mean / (most - mean), mean / (mean - least))
-        return np.maximum(mean + slope * (raw - mean), 0.0)
+        return np.maximum(mean + slope * (raw - mean), 0.0)  # type: ignore[no-any-return]
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,9 @@ class SigmaTruncation(Scaling):
 
     deviations: Annotated[float, 0] = 2.0
 
-    def fitness(self, costs: Floats, history: History) -> Any:
+    def fitness(self, costs: Floats, history: History) -> Floats:
         unit = abs(costs).max() or 1.0  # keeps the squares finite
-        return np.maximum(costs.mean() + self.deviations * unit * (costs / unit).std() - costs, 0.0)
+        return np.maximum(costs.mean() + self.deviations * unit * (costs / unit).std() - costs, 0.0)  # type: ignore[no-any-return]
 
 
 @dataclass(frozen=True)
@@ -68,12 +68,12 @@ class Window(Scaling):
 
     generations: Annotated[int | None, 1] = 1
 
-    def fitness(self, costs: Floats, history: History) -> Any:
+    def fitness(self, costs: Floats, history: History) -> Floats:
         worst = history.worst[-(self.generations or 0) :]
-        return worst.max(initial=costs.max(), where=np.isfinite(worst)) - costs
+        return worst.max(initial=costs.max(), where=np.isfinite(worst)) - costs  # type: ignore[no-any-return]
 
 
-def weights(costs: Floats, scaling: Scaling | None, history: History) -> Any:
+def weights(costs: Floats, scaling: Scaling | None, history: History) -> Floats:
     """Return weights from 0 to 1, not all zero. An infinite cost gets none unless no cost is lower."""
     finite = np.isfinite(costs)
     fitness = np.zeros(len(costs))
@@ -83,7 +83,7 @@ def weights(costs: Floats, scaling: Scaling | None, history: History) -> Any:
             fitness[finite] = scaling.fitness(kept, history) if scaling else _raw_fitness(kept)
     if not 0.0 < fitness.max() < np.inf:
         fitness = 1.0 * (costs == costs.min())
-    return fitness / fitness.max()
+    return fitness / fitness.max()  # type: ignore[no-any-return]
 
 
 # Parent selection

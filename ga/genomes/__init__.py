@@ -250,13 +250,13 @@ class Coded(Bits):
 
     __hash__ = Bits.__hash__
 
-    def decode(self, genes: Genes) -> NDArray[Any]:
+    def decode(self, genes: Genes) -> Floats:
         levels = np.add.reduceat(np.asarray(genes, np.int64) << self._shifts, self._starts, axis=-1)
         if self.gray:
             for shift in (1, 2, 4, 8, 16, 32):
                 levels ^= levels >> shift
         low, high = self.parameters.low, self.parameters.high
-        return np.asarray(np.minimum(low + levels * (high - low) / self._top, high))
+        return np.minimum(low + levels * (high - low) / self._top, high)  # type: ignore[no-any-return]
 
     def encode(self, values: Any, name: str = "values") -> Genes:
         """Return the strings, one a row, that lie nearest to the parameters."""

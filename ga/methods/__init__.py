@@ -91,7 +91,7 @@ class Epoch:
     restarts: int = 0  # the method's earlier epochs
     generation: int = 0
     idle: int = 0  # generations since it last made progress
-    finished: Any = True
+    finished: bool = True
 
     def count_idle(self, progress: Any) -> int:
         """Note whether a generation made progress, and return `idle`."""
@@ -129,7 +129,7 @@ class SearchState:
         return array
 
 
-class Offspring(NamedTuple):
+class EvaluatedOffspring(NamedTuple):
     """A method's `Proposal`, once it has been evaluated."""
 
     children: Individuals
@@ -174,15 +174,15 @@ class Method(ABC):
     def breed(self, state: SearchState) -> Proposal: ...
 
     @abstractmethod
-    def survive(self, state: SearchState, offspring: Offspring) -> None:
+    def survive(self, state: SearchState, offspring: EvaluatedOffspring) -> None:
         """Update the state's population, memory and epoch. Its best and history are still the old ones."""
 
-    def can_converge(self, state: SearchState) -> Any:
+    def can_converge(self, state: SearchState) -> bool:
         """Tell whether a lack of progress or of diversity now means that the search has converged."""
         return False
 
 
-def keep_best(state: SearchState, offspring: Offspring) -> None:
+def keep_best(state: SearchState, offspring: EvaluatedOffspring) -> None:
     """Let a new best solution replace the worst member. A local search changes the population no further."""
     if offspring.improved:
         state.population = state.population.with_best_of(offspring.best)

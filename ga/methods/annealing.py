@@ -13,7 +13,7 @@ import numpy as np
 
 from ga.arrays import Floats, Genes, Indices
 from ga.kernels.selection import roulette
-from ga.methods import HUGE, Memory, Method, Offspring, Proposal, SearchState
+from ga.methods import HUGE, EvaluatedOffspring, Memory, Method, Proposal, SearchState
 from ga.selection import assign_credit, initial_credit, operator_shares
 from ga.support.compiled import allocating_kernel, kernel
 from ga.support.rng import Rng, normal, uniform
@@ -56,7 +56,7 @@ class SimulatedAnnealing(Method):
         genes, *notes = _propose(current, memory["walk"].item(2), count, *surrogate, state.rng)
         return genes, (current, *notes)
 
-    def survive(self, state: SearchState, offspring: Offspring) -> None:
+    def survive(self, state: SearchState, offspring: EvaluatedOffspring) -> None:
         state.population = children = offspring.children
         current, moves, thresholds, considered = offspring.notes
         violation, cost, temperature = state.memory["walk"].tolist()
@@ -83,7 +83,7 @@ class SimulatedAnnealing(Method):
         state.epoch.finished = done >= 1
 
     def can_converge(self, state: SearchState) -> bool:
-        return bool(state.epoch.finished)
+        return state.epoch.finished
 
     def _share_done(self, state: SearchState) -> float:
         """Return how far the cooling has come. One that would leave too little for another takes it all."""

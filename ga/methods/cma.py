@@ -12,7 +12,7 @@ import numpy as np
 
 from ga.arrays import Floats, Indices
 from ga.genomes import Numbers
-from ga.methods import HUGE, Memory, Method, Offspring, Proposal, SearchState
+from ga.methods import HUGE, EvaluatedOffspring, Memory, Method, Proposal, SearchState
 from ga.support.compiled import inlined_kernel, kernel
 from ga.support.rng import Rng, uniform
 
@@ -62,7 +62,7 @@ class CMAES(Method):
         _place(memory["vectors"][0], memory[_SCALARS].item(0), draws, self.genome.interior, genes)
         return genes, draws
 
-    def survive(self, state: SearchState, offspring: Offspring) -> None:
+    def survive(self, state: SearchState, offspring: EvaluatedOffspring) -> None:
         state.population = children = offspring.children
         size = children.size
         ranking = children.ranking()

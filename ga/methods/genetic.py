@@ -11,7 +11,16 @@ from ga.arrays import Floats, Genes, Indices
 from ga.genomes import Bits, Genome, Numbers, Permutation
 from ga.kernels.sampling import numpy_generator, uniforms
 from ga.kernels.selection import roulette
-from ga.methods import Epoch, Function, Memory, Method, Offspring, Proposal, SearchSettings, SearchState
+from ga.methods import (
+    Epoch,
+    EvaluatedOffspring,
+    Function,
+    Memory,
+    Method,
+    Proposal,
+    SearchSettings,
+    SearchState,
+)
 from ga.population import History, Individuals, fingerprint
 from ga.selection import (
     Crowding,
@@ -87,7 +96,7 @@ class TextbookGA(Method):
         self.mutation.mutate(genes, self.genome, state.rng)
         return genes, None
 
-    def survive(self, state: SearchState, offspring: Offspring) -> None:
+    def survive(self, state: SearchState, offspring: EvaluatedOffspring) -> None:
         members = state.population
         children = offspring.children
         # A `control` function may have changed the size of the population.
@@ -239,7 +248,7 @@ class RestartingEvolution(Method):
             genes = self.genome.checked(genes, "a population", nearest=True)
         return genes, None
 
-    def survive(self, state: SearchState, offspring: Offspring) -> None:
+    def survive(self, state: SearchState, offspring: EvaluatedOffspring) -> None:
         members = state.population
         epoch = state.epoch
         memory = state.memory

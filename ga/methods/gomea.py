@@ -9,7 +9,7 @@ import numpy as np
 
 from ga.arrays import Genes, Indices
 from ga.kernels.sampling import numpy_generator
-from ga.methods import Memory, Method, Offspring, Proposal, SearchState, one_blas_thread
+from ga.methods import EvaluatedOffspring, Memory, Method, Proposal, SearchState, one_blas_thread
 from ga.support.compiled import kernel
 from ga.support.rng import Rng, below
 
@@ -47,7 +47,7 @@ class GOMEA(Method):
         _mix(members, leaves, groups.take(places, axis=0, mode="wrap"), children, state.rng)
         return children, None
 
-    def survive(self, state: SearchState, offspring: Offspring) -> None:
+    def survive(self, state: SearchState, offspring: EvaluatedOffspring) -> None:
         epoch = state.epoch
         if epoch.generation == 0:
             state.population = offspring.children
@@ -67,7 +67,7 @@ class GOMEA(Method):
             epoch.finished = not len(groups)
 
     def can_converge(self, state: SearchState) -> bool:
-        return bool(state.epoch.finished)
+        return state.epoch.finished
 
 
 def _linkage_tree(genes: Genes) -> tuple[Indices, Indices]:

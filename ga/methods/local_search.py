@@ -1,12 +1,10 @@
 """Searches that change one gene of the best solution at a time: on bits, and on reals."""
 
-from typing import Any
-
 import numpy as np
 
 from ga.arrays import Floats
 from ga.kernels.sampling import shuffle
-from ga.methods import Memory, Method, Offspring, Proposal, SearchState, keep_best
+from ga.methods import EvaluatedOffspring, Memory, Method, Proposal, SearchState, keep_best
 
 _FLIPS = 8  # a generation
 
@@ -37,7 +35,7 @@ class HillClimbing(Method):
         genes[-1, gains] ^= 1
         return genes, sites
 
-    def survive(self, state: SearchState, offspring: Offspring) -> None:
+    def survive(self, state: SearchState, offspring: EvaluatedOffspring) -> None:
         sites = offspring.notes
         gains = sites[:0]
         if offspring.improved:
@@ -85,7 +83,7 @@ class CoordinateSearch(Method):
         genes[-1] = joined
         return genes, trials
 
-    def survive(self, state: SearchState, offspring: Offspring) -> None:
+    def survive(self, state: SearchState, offspring: EvaluatedOffspring) -> None:
         values, costs = state.memory["values"], state.memory["costs"]
         found = offspring.children.costs.clip(-_LARGEST, _LARGEST)
         rises = found - costs[0, 0]
@@ -99,12 +97,12 @@ class CoordinateSearch(Method):
             state.memory |= self.initial_memory()
 
 
-def _resolution(costs: Floats) -> Any:
+def _resolution(costs: Floats) -> Floats:
     """Return, for each variable, a gain that is small enough to leave to a descent."""
-    return 1e-3 * (np.median(costs[:9], axis=0) - costs.min(axis=0)) + 1e-300
+    return 1e-3 * (np.median(costs[:9], axis=0) - costs.min(axis=0)) + 1e-300  # type: ignore[no-any-return]
 
 
-def _step(values: Floats, costs: Floats) -> Any:
+def _step(values: Floats, costs: Floats) -> Floats:
     """Return, for each variable, the place where the gentlest parabola would dip below its best cost.
 
     The parabolas pass through the ends of each gap between the values tried. This is STEP (Swarzberg, Seront
@@ -117,4 +115,4 @@ def _step(values: Floats, costs: Floats) -> Any:
     gaps = np.diff(values, axis=0)
     sums = depths[:-1] + depths[1:]
     chosen = (gaps / sums).argmax(axis=0), variables
-    return values[chosen] + gaps[chosen] * np.clip(depths[chosen] / sums[chosen], 0.25, 0.75)
+    return values[chosen] + gaps[chosen] * np.clip(depths[chosen] / sums[chosen], 0.25, 0.75)  # type: ignore[no-any-return]

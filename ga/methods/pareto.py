@@ -20,7 +20,7 @@ from scipy.special import betaincinv
 
 from ga.arrays import Floats, Genes, Indices
 from ga.genomes import Genome, Numbers
-from ga.methods import HUGE, Offspring, Proposal, SearchSettings, SearchState
+from ga.methods import HUGE, EvaluatedOffspring, Proposal, SearchSettings, SearchState
 from ga.methods.genetic import TextbookGA
 from ga.population import OBJECTIVES, Individuals, fingerprints
 from ga.selection import Tournament
@@ -74,7 +74,7 @@ class ParetoGA(TextbookGA):
         standing = members.costs if self.selection is _AT_RANDOM else pareto_ranks(members).astype(float)
         return self.reproduce(state, standing, self.size)
 
-    def survive(self, state: SearchState, offspring: Offspring) -> None:
+    def survive(self, state: SearchState, offspring: EvaluatedOffspring) -> None:
         everyone = state.population.join(offspring.children)
         everyone = everyone.take(np.sort(np.unique(fingerprints(everyone.genes), return_index=True)[1]))
         ranks = pareto_ranks(everyone)
@@ -115,7 +115,7 @@ def pareto_ranks(members: Individuals) -> Indices:
     return ranks
 
 
-def _finite_costs(members: Individuals) -> Any:
+def _finite_costs(members: Individuals) -> Floats:
     """Return a row of costs for each member."""
     return np.clip(members.scores[OBJECTIVES:].T, -HUGE, HUGE, order="C")
 

@@ -4,16 +4,16 @@ One method runs at a time, for an epoch that lasts until it has nothing more to 
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from ga.genomes import Bits, Genome, Numbers
-from ga.methods import Epoch, Memory, Method, Offspring, SearchSettings, SearchState
+from ga.methods import Epoch, EvaluatedOffspring, Memory, Method, Proposal, SearchSettings, SearchState
 from ga.methods.annealing import SimulatedAnnealing
 from ga.methods.cma import CMAES
 from ga.methods.differential_evolution import DifferentialEvolution
-from ga.methods.genetic import AdaptiveGA
+from ga.methods.genetic import AdaptiveGA, RestartingEvolution
 from ga.methods.gomea import GOMEA
 from ga.methods.local_search import CoordinateSearch, HillClimbing
 from ga.methods.quasi_newton import QuasiNewton
@@ -74,10 +74,10 @@ class Portfolio(Method):
         super().__init__(genome, settings)
         self.reevaluates = settings.noisy
         self.allocations = allocations(genome, settings.noisy)
-        self.methods = [each.method(genome, settings) for each in self.allocations]
+        self.methods: list[Method] = [each.method(genome, settings) for each in self.allocations]
         self.descents = next((each for each in self.methods if isinstance(each, QuasiNewton)), None)
         self.last_call = self.descents.last_call() if self.descents else math.inf
-        self.initial_size = self.methods[0].target_size(Epoch(), 0)
+        self.initial_size = cast(RestartingEvolution, self.methods[0]).target_size(Epoch(), 0)
         evolves_first = self.allocations[0].share and not (self.allocations[0].delay or self.warm_start)
         if not (evolves_first or settings.population_size):
             self.initial_size = min(self.initial_size, _SAMPLE)
@@ -93,7 +93,7 @@ class Portfolio(Method):
             memory |= method.initial_memory()
         return memory
 
-    def breed(self, state: SearchState) -> Any:
+    def breed(self, state: SearchState) -> Proposal:
         epoch = state.epoch
         closing = epoch.start < self.last_call <= state.history.evaluated
         if epoch.finished or (
@@ -102,11 +102,11 @@ class Portfolio(Method):
             self._next_epoch(state)
         return self.methods[state.epoch.method].breed(state)
 
-    def survive(self, state: SearchState, offspring: Offspring) -> None:
+    def survive(self, state: SearchState, offspring: EvaluatedOffspring) -> None:
         self.methods[state.epoch.method].survive(state, offspring)
         state.epoch.generation += 1
 
-    def can_converge(self, state: SearchState) -> Any:
+    def can_converge(self, state: SearchState) -> bool:
         return state.epoch.method >= 0 and self.methods[state.epoch.method].can_converge(state)
 
     def _due(self, state: SearchState) -> bool:
@@ -123,7 +123,9 @@ class Portfolio(Method):
         for each, evaluations in zip(self.allocations, spent, strict=True):
             share = each.constrained_share if constrained else each.share
             used.append((evaluations + each.delay) / share if share else math.inf)
-        chosen = self.methods.index(self.descents) if self._due(state) else used.index(min(used))
+        chosen = (
+            self.methods.index(self.descents) if self.descents and self._due(state) else used.index(min(used))
+        )
         state.epoch = Epoch(chosen, now, int(epochs[chosen]), finished=False)
         epochs[chosen] += 1
         self.methods[chosen].start(state)

@@ -16,7 +16,7 @@ import numpy as np
 
 from ga.arrays import Floats
 from ga.genomes import Numbers
-from ga.methods import Memory, Method, Offspring, Proposal, SearchState, keep_best, one_blas_thread
+from ga.methods import EvaluatedOffspring, Memory, Method, Proposal, SearchState, keep_best, one_blas_thread
 
 _INFINITE = 1e150  # stands for any larger result
 _MAX_DENSE = 100  # variables for SLSQP, whose work grows with their cube; L-BFGS-B takes more
@@ -79,7 +79,7 @@ class QuasiNewton(Method):
         genes = self._request(state.memory["descent"], state.memory["log"])
         return state.best.genes if genes is None else genes, None
 
-    def survive(self, state: SearchState, offspring: Offspring) -> None:
+    def survive(self, state: SearchState, offspring: EvaluatedOffspring) -> None:
         keep_best(state, offspring)
         log = state.memory["log"]
         results = np.minimum(np.maximum(offspring.results, -_INFINITE), _INFINITE)
@@ -92,7 +92,7 @@ class QuasiNewton(Method):
         state.memory |= {"log": np.empty((0, 0)), "polished": offspring.best.genes}
         state.epoch.finished = True
 
-    def _request(self, descent: Floats, log: Floats) -> Any:
+    def _request(self, descent: Floats, log: Floats) -> Floats | None:
         """Return the solutions that the descent wants after those in the log, or `None` if it has ended."""
         thread = self._thread
         self._thread = None  # an exception leaves no thread to be trusted
@@ -104,7 +104,7 @@ class QuasiNewton(Method):
                 return None  # the log is from a machine that rounds differently
             thread.answer(results)
         self._thread = thread
-        return thread.request
+        return thread.request  # type: ignore[no-any-return]
 
 
 class _DescentEndedError(Exception):
@@ -158,7 +158,9 @@ class _Descent:
     gives up when it is too slow ever to reach the cost `to_beat`.
     """
 
-    def __init__(self, genome: Numbers, start: Floats, to_beat: float, evaluate: Callable[..., Any]) -> None:
+    def __init__(
+        self, genome: Numbers, start: Floats, to_beat: float, evaluate: Callable[[Floats], Floats]
+    ) -> None:
         self.start = start
         self.to_beat = to_beat
         self.evaluate = evaluate
@@ -167,7 +169,7 @@ class _Descent:
         self.interior = genome.interior[:, free]
         self.bounds = self.interior / self.widths
         self.point = start[free] / self.widths
-        self.results = evaluate(start[np.newaxis])[0]
+        self.results: Floats = evaluate(start[np.newaxis])[0]
         self.jacobian: Any = None  # at the point, once it is known
         self.path: list[Any] = []  # each point whose gradient was taken, and its cost
         self.central = False
@@ -196,7 +198,7 @@ class _Descent:
         origin = self.point
         first = origin / units
 
-        def at(place: Floats) -> Any:
+        def at(place: Floats) -> Floats:
             return origin if (place == first).all() else place * units
 
         inside = {
@@ -220,7 +222,7 @@ class _Descent:
         steepness = np.linalg.norm(self._jacobian_at(self.point), axis=1)
         return np.where(steepness > 0, steepness, 1.0)
 
-    def _curvatures(self) -> Any:
+    def _curvatures(self) -> Floats:
         """Measure how the cost bends along each variable. End if its slopes are nothing but noise."""
         slopes = self._jacobian_at(self.point)[0]
         if not slopes.any():
@@ -231,15 +233,15 @@ class _Descent:
             raise _DescentEndedError
         bends = 2 * abs(np.where(rises < _INFINITE / 2, rises, 0.0) - slopes * reach) / _REACH**2
         bends = np.maximum(bends, abs(slopes))  # so that no first step is longer than the range
-        return np.maximum(bends, 1e-9 * bends.max())
+        return np.maximum(bends, 1e-9 * bends.max())  # type: ignore[no-any-return]
 
-    def _evaluate_points(self, points: Floats) -> Any:
+    def _evaluate_points(self, points: Floats) -> Floats:
         low, high = self.interior
         genes = self.start[np.newaxis].repeat(len(points), axis=0)
         genes[:, self.free] = np.minimum(np.maximum(points * self.widths, low), high)
         return self.evaluate(genes)
 
-    def _results_at(self, point: Floats) -> Any:
+    def _results_at(self, point: Floats) -> Floats:
         if (point != self.point).any():
             if not np.isfinite(point).all():
                 raise _DescentEndedError
@@ -248,7 +250,7 @@ class _Descent:
             self.results = self._evaluate_points(point[np.newaxis])[0]
         return self.results
 
-    def _jacobian_at(self, point: Floats) -> Any:
+    def _jacobian_at(self, point: Floats) -> Floats:
         """Return the gradient of each result, one a row."""
         results = self._results_at(point)
         if self.jacobian is None:
@@ -266,7 +268,7 @@ class _Descent:
                 rises = self._evaluate_points(point + np.diag(step)) - results
             rises[abs(rises) > _INFINITE / 2] = 0.0
             self.jacobian = np.ascontiguousarray(rises.T / step)
-        return self.jacobian
+        return self.jacobian  # type: ignore[no-any-return]
 
     def _review(self, point: Floats, results: Floats) -> None:
         """End a descent that has ceased to pay, and refine the gradients as the strides shorten."""

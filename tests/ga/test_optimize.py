@@ -11,6 +11,7 @@ import ga
 from ga.functions import rastrigin, sphere
 
 BOX = [(-5, 5)] * 4
+QUICK = {"max_evaluations": 2e3, "seed": 0}
 METHODS = [{}, {"survival": ga.Generational()}, {"selection": ga.Roulette(), "survival": ga.SteadyState()}]
 
 
@@ -114,7 +115,7 @@ def test_constraints_hold_at_the_optimum(vectorized):
         return (x[..., 0] - 10) ** 3 + (x[..., 1] - 20) ** 3
 
     circles = [lambda x: 100 - sphere(x - 5), lambda x: sphere(x - (6, 5)) - 82.81]
-    result = ga.minimize(cost, [(13, 100), (0, 100)], constraints=circles, vectorized=vectorized, seed=0)
+    result = ga.minimize(cost, [(13, 100), (0, 100)], constraints=circles, vectorized=vectorized, **QUICK)
     assert result.feasible and max(circle(result.x) for circle in circles) <= 0
     assert result.fun == pytest.approx(-6961.8139, abs=1e-3)
 
@@ -123,7 +124,7 @@ def test_equalities_are_met_in_scipys_forms():
     on_sphere = SimpleNamespace(fun=sphere, lb=1, ub=1)
     tied = SimpleNamespace(A=np.array([[1, -1, 0, 0, 0, 0]]), lb=0, ub=0)
     result = ga.maximize(
-        lambda x: x.prod(axis=1), [(0, 1)] * 6, constraints=[on_sphere, tied], vectorized=True, seed=0
+        lambda x: x.prod(axis=1), [(0, 1)] * 6, constraints=[on_sphere, tied], vectorized=True, **QUICK
     )
     assert result.x == pytest.approx([6**-0.5] * 6, abs=1e-3)
 
@@ -141,7 +142,7 @@ def test_the_default_works_in_hundreds_of_dimensions():
 
 
 def test_an_impossible_constraint_is_reported_as_infeasible():
-    result = ga.minimize(sphere, [(0, 1)], constraints=lambda x: 3 - x[0], seed=0)
+    result = ga.minimize(sphere, [(0, 1)], constraints=lambda x: 3 - x[0], **QUICK)
     assert (result.success, result.feasible, result.violation) == (False, False, pytest.approx(2))
     assert "infeasible" in result.message
 
@@ -200,7 +201,6 @@ def test_a_constrained_run_is_not_stopped_while_violations_are_excused(stop, see
 
 
 SQUARE = [(-2, 2)] * 2
-QUICK = {"max_evaluations": 2e3, "seed": 0}
 
 
 def bowl(x, centre=0.4):

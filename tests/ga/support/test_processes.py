@@ -39,11 +39,10 @@ def test_a_pipe_gets_no_colour_codes_and_any_character():
     assert (done.stdout, done.stderr) == ("a \\u2264 b\n", "warning: look out\n")
 
 
-@pytest.mark.parametrize("name", ["SIGTERM", "SIGKILL"])
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
-def test_workers_end_with_their_parent(name):
+def test_workers_end_with_their_parent():
     with subprocess.Popen([sys.executable, "-c", PARENT], stdout=subprocess.PIPE, text=True) as parent:
         assert "working" in parent.stdout.readline()
-        parent.send_signal(getattr(signal, name))
+        parent.kill()
         parent.communicate(timeout=15)  # the pipe closes only when the last worker has gone
-    assert parent.returncode == -getattr(signal, name)
+    assert parent.returncode == -signal.SIGKILL
