@@ -1,22 +1,26 @@
-"""A policy's rules as records that a person can read."""
-
-from __future__ import annotations
+"""A policy's rules one by one: as records that a person can read, and in their relations to each other."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ga.support.checks import check_names
 from lcs.arrays import Floats, Genes, Ints
 from lcs.auction.decision import Pooling
 from lcs.message_list import Body
 from lcs.policy import Policy
 from lcs.population.store import accepts, pack, unpack
 
-WORDS = ("condition", "ternary", "action", "message")  # the attributes of a rule that are text
 ANY_ACTION = "any action"
+WORDS = ("condition", "ternary", "action", "message")  # the attributes of a rule that are text
+NUMBERS = ("strength", "specificity", "bid", "use")  # the numbers that the rules of every agent have
+ALIKE = 0.5  # the `likeness` from which on two rules are near-duplicates
+_LEAST_LIFT = 0.01
+
+Found = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,7 +64,7 @@ class Rule:
 
     @property
     def offer(self) -> str:
-        return offer_text(self.action, self.message)
+        return _offer_text(self.action, self.message)
 
     def __str__(self) -> str:
         return f"if {self.condition} then {self.offer}" if self.conditions else f"always {self.offer}"
@@ -68,130 +72,176 @@ class Rule:
 
 def record(rule: Rule) -> dict[str, Any]:
     """Return a rule as a flat dictionary."""
-    names = ("id", *WORDS, "strength", "specificity", "bid", "use")
-    return {**{name: getattr(rule, name) for name in names}, **rule.extra}
+    return {name: getattr(rule, name) for name in ("id", *WORDS, *NUMBERS)} | dict(rule.extra)
 
 
-def general_condition(policy: Policy) -> Genes:
-    """Return the condition that accepts every message."""
-    condition: Genes = pack(0, np.array([feature.size - 1 for feature in policy.fields], np.uint32))
-    return condition
+def number_names(policy: Policy) -> list[str]:
+    """Name the numbers that each of these rules has."""
+    return list(dict.fromkeys([*NUMBERS, *policy.statistics]))
 
 
 def describe_offer(body: Body, offer: Genes) -> str:
     """Name a row of `Policy.offers` as `Rule.offer` does."""
-    return offer_text(*body.describe_offer(offer))
+    return _offer_text(*body.describe_offer(offer))
 
 
-def offer_text(action: str | None, message: str | None) -> str:
+def _offer_text(action: str | None, message: str | None) -> str:
     return ", ".join(filter(None, (action, message and f"post {message}"))) or ANY_ACTION
 
 
-ALIKE = 0.5  # of what either of two rules covers, the least that both do
-_BLOCK = 1 << 12  # genes compared at once; the first few fields rule out most
+def general_condition(policy: Policy) -> Genes:
+    """Return the condition that accepts every message."""
+    return np.array([pack(0, feature.size - 1) for feature in policy.fields], np.uint32)
 
 
-def fold(policy: Policy, ids: Ints, count: int) -> tuple[Ints, Ints]:
-    """Keep the first `count` rules that are like none kept before. Also count the others like each.
+def named_outputs(policy: Policy, offers: Genes) -> Found:
+    """Tell which effectors and registers each offer names. It accepts any setting of the others."""
+    return np.asarray(offers != np.array(policy.sizes) - 1)
 
-    Where the best bid stands alone, each rule has its own place in the order, and none is folded.
+
+def field_weights(policy: Policy, ids: Ints, weights: Floats) -> Floats:
+    """Add up, for each field of the message list, the weights of those of these rules that test it."""
+    rows, fields = np.nonzero(policy.conditions[ids] != general_condition(policy))
+    return np.bincount(fields, weights[rows], len(policy.fields)).astype(np.float64)
+
+
+def influence(policy: Policy) -> Floats:
+    """Rate each rule by how much it does to win its action.
+
+    Where the best bid stands alone, that is its bid. Otherwise it is bid × use², since the rules for rare
+    states bid the most. Averaged bids are counted from the lowest, and weighted.
     """
-    if policy.pooling == Pooling.BEST:
-        return ids[:count], np.zeros(len(ids[:count]), np.int64)
-    kept: list[int] = []
-    alike: list[int] = []
+    rating = policy.bids
+    use = policy.statistics["use"]
+    if policy.pooling == Pooling.MEAN:
+        rating = (rating - rating.min(initial=0)) * policy.weights
+    if policy.pooling != Pooling.BEST:
+        rating = rating * use**2
+    if "agreement" in policy.statistics:
+        # Lift is 0 if a rule's offer wins no more often where it matches than overall, and 1 if it always
+        # wins there. Overall, an offer wins at least as often as the most used of its rules.
+        menu, places = policy.menu
+        overall = np.zeros(len(menu))
+        np.maximum.at(overall, places, use)
+        gain = policy.statistics["agreement"] - overall[places]
+        rating = rating * (gain / np.maximum(1 - overall[places], _LEAST_LIFT)).clip(_LEAST_LIFT, 1) ** 4
+    return rating
+
+
+def with_action(policy: Policy, name: str) -> Found:
+    """Find the rules for an action or an effector of this name, or whose range holds this setting."""
+    effectors = policy.effectors
+    menu, places = policy.menu
+    named = named_outputs(policy, menu)
+    actions = np.array([policy.body.describe_offer(offer)[0] for offer in menu], object)
+    found: dict[str, Any] = {ANY_ACTION: ~named.any(axis=1)}
+    if name in actions:
+        found[name] = actions == name
+    for place, part in enumerate(effectors.parts):
+        found[part.name] = named[:, place]
+        ranges = [(0, size - 1) for size in effectors.sizes]
+        for setting in range(part.size):
+            ranges[place] = setting, setting
+            found[effectors.describe(ranges)] = named[:, place] & accepts(menu[:, place], setting)
+    if name in effectors.combination_names:
+        settings = np.array(np.unravel_index(effectors.combination_names.index(name), effectors.sizes))
+        found[name] = accepts(menu[:, : len(settings)], settings).all(axis=1) & actions.astype(bool)
+    check_names("action", [name], [*filter(None, found), *effectors.combination_names])
+    return np.asarray(found[name][places])
+
+
+def with_text(policy: Policy, text: str) -> Found:
+    """Find the rules that have this text, in any case, in their offer or in one of their conditions.
+
+    Each distinct offer and condition is put into words only once.
+    """
+    text = text.casefold()
+    menu, places = policy.menu
+    found = np.array([text in describe_offer(policy.body, offer).casefold() for offer in menu], bool)[places]
+    rules, fields = np.nonzero(policy.conditions != general_condition(policy))
+    # A field's number and its 32-bit gene make one key.
+    keys, places = np.unique(fields << 32 | policy.conditions[rules, fields], return_inverse=True)
+    words = (policy.fields[key >> 32].describe(*unpack(key & 0xFFFFFFFF)) for key in keys.tolist())
+    found[rules[np.array([text in word.casefold() for word in words], bool)[places]]] = True
+    return found
+
+
+def fold(policy: Policy, ids: Ints, count: int) -> dict[int, int]:
+    """Keep the first `count` rules that are like none kept before, and count the near-duplicates of each."""
+    kept: dict[int, int] = {}
     while len(ids) and len(kept) < count:
-        rule, others = ids[0], ids[1:]
-        same = likeness(policy, rule, others) >= ALIKE
-        kept.append(rule)
-        alike.append(same.sum())
-        ids = others[~same]
-    return np.array(kept, np.int64), np.array(alike, np.int64)
+        alike = likeness(policy, ids[0], ids[1:]) >= ALIKE
+        kept[int(ids[0])] = int(alike.sum())
+        ids = ids[1:][~alike]
+    return kept
 
 
 def likeness(policy: Policy, rule: int, others: Ints) -> Floats:
-    """Return the share of the cases that either rule covers which both do; 0 if their bids differ in sign.
+    """Return the Jaccard index of the cases that this rule and each of the others cover.
 
-    A case is a message list with a setting of each output, and all cases count alike. A share below
-    `ALIKE` is only known to be so.
+    A case is a message list with a setting of each output. The result is 0 if their bids differ in sign,
+    and a result below `ALIKE` is only known to be so.
     """
-    of_theirs = (np.sign(policy.bids[others]) == np.sign(policy.bids[rule])).astype(np.float64)
-    of_own = of_theirs.copy()
-    for genes, sizes in ((policy.offers, policy.sizes), (policy.conditions, [f.size for f in policy.fields])):
-        start = 0
-        while start < len(sizes) and len(left := np.flatnonzero(np.minimum(of_theirs, of_own) >= ALIKE)):
-            block = slice(start, start := start + max(1, _BLOCK // len(left)))
-            own, theirs, size = genes[rule, block], genes[others[left], block], np.array(sizes[block])
-            both = _shared(own, theirs, size)
-            of_theirs[left] *= (both / _shared(theirs, theirs, size)).prod(axis=1)
-            of_own[left] *= (both / _shared(own, own, size)).prod(axis=1)
-    whole = of_theirs + of_own - of_theirs * of_own
-    return np.asarray(np.divide(of_theirs * of_own, whole, out=np.zeros(len(others)), where=whole > 0))
+    shares = _shares(policy.offers[rule], policy.offers[others], np.array(policy.sizes))
+    shares *= np.sign(policy.bids[others]) == np.sign(policy.bids[rule])
+    close = shares.min(axis=0) >= ALIKE
+    shares[:, close] *= _condition_shares(policy, rule, others[close])
+    product = shares.prod(axis=0)
+    return np.asarray(product / np.where(product, shares.sum(axis=0) - product, 1))
 
 
-def _shared(one: Genes, other: Genes, size: Ints) -> Ints:
-    """Count the levels that both genes accept."""
-    (low, high), (floor, ceiling) = unpack(one.astype(np.int64)), unpack(other.astype(np.int64))
-    gapped, other_gapped = low > high, floor > ceiling
-    first = np.maximum(np.where(gapped, 0, low), np.where(other_gapped, 0, floor))
-    last = np.minimum(np.where(gapped, size - 1, high), np.where(other_gapped, size - 1, ceiling))
-    gaps = (gapped & accepts(other, high + 1)).astype(np.int64)
-    gaps += other_gapped & (first <= ceiling + 1) & (ceiling + 1 <= last)
-    return np.asarray(np.maximum(0, last - first + 1) - gaps)
+def related(
+    policy: Policy, rule: int, among: Ints, kind: Literal["exceptions", "defaults"]
+) -> dict[int, bool]:
+    """Find a rule's exceptions or its defaults, each with whether the default covers all of the exception.
+
+    An exception bids for other settings of an effector or register than its default does, outbids it, and
+    matches only part of what the default matches. Where the best bid stands alone, any overlap of conditions
+    and any difference of ranges is enough, since the higher bid then decides all that they share.
+    Where bids add up, only a rule with a positive bid backs its offer, so no other is a default.
+    """
+    stands_alone = policy.pooling == Pooling.BEST
+    direction = 1 if kind == "exceptions" else -1
+    among = among[direction * (policy.bids[among] - policy.bids[rule]) > 0]
+    if policy.pooling == Pooling.SUM:
+        among = among[np.minimum(policy.bids[among], policy.bids[rule]) > 0]
+    own = policy.offers[rule]
+    offers = policy.offers[among]
+    if stands_alone:
+        among = among[
+            ((offers != own) & named_outputs(policy, offers) & named_outputs(policy, own)).any(axis=1)
+        ]
+    else:
+        among = among[~overlap(offers, own)]
+    of_default, of_exception = _condition_shares(policy, rule, among)[::direction]
+    nested = of_exception == 1
+    kept = (of_default < 1) & (of_exception > 0 if stands_alone else nested)
+    return dict(zip(among[kept].tolist(), nested[kept].tolist(), strict=True))
 
 
-_WIDE_BLOCK = 1 << 16  # genes compared at once
-
-
-def exceptions_to(policy: Policy, rule: int, among: Ints) -> Ints:
-    higher = policy.bids[among] > policy.bids[rule]
-    rivals = _rivals(policy, rule, among[higher & _backs(policy, rule)])
-    return _related(policy, rule, rivals, is_default=True)
-
-
-def defaults_of(policy: Policy, rule: int, among: Ints) -> Ints:
-    lower = policy.bids[among] < policy.bids[rule]
-    rivals = _rivals(policy, rule, among[lower & _backs(policy, among)])
-    return _related(policy, rule, rivals, is_default=False)
-
-
-def within(inner: Genes, outer: Genes, general: Genes) -> NDArray[np.bool_]:
-    """Tell, along the last axis, whether `outer` accepts all that `inner` does. `general` accepts all."""
-    (low, high), (floor, ceiling) = unpack(inner), unpack(outer)
-    in_range = np.where(low > high, outer == general, (low >= floor) & (high <= ceiling))
-    return np.asarray(np.where(floor > ceiling, ~accepts(inner, ceiling + 1), in_range).all(axis=-1))
-
-
-def overlap(one: Genes, other: Genes) -> NDArray[np.bool_]:
-    """Two genes share a level if either accepts an end of the other."""
-    (low, high), (floor, ceiling) = unpack(one), unpack(other)
+def overlap(one: Genes, other: Genes) -> Found:
+    """Tell, along the last axis, whether each gene accepts an end of its counterpart, or the reverse."""
+    low, high = unpack(one)
+    floor, ceiling = unpack(other)
     ends = accepts(one, floor) | accepts(one, ceiling) | accepts(other, low) | accepts(other, high)
     return np.asarray(ends.all(axis=-1))
 
 
-def _backs(policy: Policy, rules: int | Ints) -> NDArray[np.bool_]:
-    return np.asarray((policy.bids[rules] > 0) | (policy.pooling != Pooling.SUM))
+def _condition_shares(policy: Policy, rule: int, others: Ints) -> Floats:
+    sizes = np.array([feature.size for feature in policy.fields])
+    return _shares(policy.conditions[rule], policy.conditions[others], sizes)
 
 
-def _rivals(policy: Policy, rule: int, among: Ints) -> Ints:
-    offer, offers, anything = policy.offers[rule], policy.offers[among], np.array(policy.sizes) - 1
-    if policy.pooling == Pooling.BEST:
-        differs = ((offers != offer) & (offers != anything) & (offer != anything)).any(axis=1)
-    else:
-        differs = ~overlap(offers, offer)
-    rivals: Ints = among[differs]
-    return rivals
-
-
-def _related(policy: Policy, rule: int, rivals: Ints, is_default: bool) -> Ints:
-    """Narrow the rivals down a block of fields at a time, since the first few rule out most."""
-    general, stands_alone = general_condition(policy), policy.pooling == Pooling.BEST
-    covers = np.ones(len(rivals), np.bool_)  # whether the exception takes all that the default matches
-    start = 0
-    while len(rivals) and start < len(policy.fields):
-        block = slice(start, start := start + max(8, _WIDE_BLOCK // len(rivals)))
-        own, theirs = policy.conditions[rule, block], policy.conditions[rivals, block]
-        exception, default = (theirs, own) if is_default else (own, theirs)
-        kept = overlap(exception, default) if stands_alone else within(exception, default, general[block])
-        rivals, covers = rivals[kept], (covers & within(default, exception, general[block]))[kept]
-    return rivals[~covers]
+def _shares(own: Genes, others: Genes, sizes: Ints) -> Floats:
+    """Return (2, others): the cases that both accept, as a share of those of `own`, and of the other's."""
+    rows, fields = np.nonzero(others != own)  # equal genes share all their levels
+    genes = np.array([own[fields], others[rows, fields]], np.int64)
+    low, high = unpack(genes)
+    negated = low > high  # such a gene refuses only the level after `high`
+    levels = np.where(negated, sizes[fields] - 1, high - low + 1)
+    in_both_ranges = (high.min(axis=0) - low.max(axis=0) + 1).clip(0)
+    both = np.select(list(negated), list(levels[::-1] - accepts(genes[::-1], high + 1)), in_both_ranges)
+    shares = np.ones((2, len(others)))
+    for side in range(2):
+        np.multiply.at(shares[side], rows, both / levels[side])
+    return shares

@@ -4,16 +4,20 @@ import importlib
 import pkgutil
 import re
 import warnings
+from collections.abc import Callable
 
 from ga.support import terminal
-from lcs.cli import commands
+from lcs.cli import commands, inspecting
 
 _DECORATION = re.compile(r"\x1b\[[\d;]*m(WARN: )?")  # Gymnasium colours its warnings, even in a pipe
 
 app = terminal.application("Train a classifier system on a Gymnasium environment, and read its rules.")
+_commands: dict[str, Callable[..., None]] = {command.__name__: command for command in inspecting.COMMANDS}
 for _module in pkgutil.iter_modules(commands.__path__):
-    _command = importlib.import_module(f"{commands.__name__}.{_module.name}")
-    app.command(_module.name, context_settings=getattr(_command, "CONTEXT", None))(_command.command)
+    _commands[_module.name] = importlib.import_module(f"{commands.__name__}.{_module.name}").command
+for _name in sorted(_commands):
+    # A value of the observation that `explain` takes may start with a minus.
+    app.command(_name, context_settings={"ignore_unknown_options": _name == "explain"})(_commands[_name])
 
 
 def main() -> None:

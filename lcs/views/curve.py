@@ -1,6 +1,6 @@
 """The learning curve: how the trials, or the training episodes, went."""
 
-from __future__ import annotations
+from dataclasses import dataclass
 
 import numpy as np
 from rich.console import Console, ConsoleOptions, RenderResult
@@ -14,11 +14,11 @@ from lcs.views.text import View, count
 _FAR = 10  # times the gap between the median and the best: a trial further back would flatten the chart
 
 
+@dataclass(eq=False, repr=False)
 class LearningCurve(View):
     """`charts` of the return and, where it tells something else, the length of episodes."""
 
-    def __init__(self, charts: list[Chart]) -> None:
-        self.charts = charts
+    charts: list[Chart]
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         return self.charts
@@ -34,13 +34,14 @@ def learning_curve(agent: Subject, *, training: bool = False) -> LearningCurve:
     With `training`, or too few trials, chart the training episodes instead, exploration included, as
     means over up to 100 runs of them.
     """
-    history, horizon = agent.history, agent.history.horizon
+    history = agent.history
+    horizon = history.horizon
     if len(history.trials) > 1 and not training:
         table = np.array(history.trials)
-        early = _far_behind(table[:, 1])
         title = f"The best rules so far, in {count(len(table), 'trial')}"
-        title += f" ({count(early, 'early one')} off the scale)" if early else ""
-        table = table[early:]
+        if early := _far_behind(table[:, 1]):
+            title += f" ({count(early, 'early one')} off the scale)"
+            table = table[early:]
     elif len(history):
         table = history.smoothed(min(100, max(20, len(history) // 5)))
         title = count(history.episodes, "training episode")
@@ -52,7 +53,7 @@ def learning_curve(agent: Subject, *, training: bool = False) -> LearningCurve:
     curves = {"reward per step": returns / horizon} if horizon else {"return": returns}
     if np.ptp(lengths) and not np.allclose(np.abs(returns), lengths):
         curves["episode length"] = lengths
-    height = (20 - 4 * len(curves)) // len(curves)
+    height = 16 if len(curves) == 1 else 6  # rows, so that all fits a screen of 24
     return LearningCurve(
         [
             Chart([Series(steps, curve)], title=title, x_label="steps", y_label=name, height=height)
@@ -64,8 +65,5 @@ def learning_curve(agent: Subject, *, training: bool = False) -> LearningCurve:
 def _far_behind(returns: Floats) -> int:
     """Count the first trials whose cost dwarfs both the final return and the progress of the later half."""
     best = returns.max()
-    return (
-        int(np.argmax(returns >= best - max(2 * abs(best), _FAR * (best - np.median(returns)))))
-        if best
-        else 0
-    )
+    floor = best - max(2 * abs(best), _FAR * (best - np.median(returns)))
+    return int(np.argmax(returns >= floor)) if best else 0

@@ -1,10 +1,10 @@
-"""A map of a policy: one effector's setting over two fields of the message list."""
+"""A map of a policy: one effector's setting over two fields of the message list, or over a maze."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -15,20 +15,24 @@ from lcs.arrays import Floats, Ints
 from lcs.auction.decision import Pooling
 from lcs.detectors.features import Feature
 from lcs.policy import Policy
-from lcs.training.environment import Env, Recipe
+from lcs.rules import field_weights, named_outputs
+from lcs.training.opening import Source
 from lcs.training.subject import Subject
-from lcs.views.action_grid import ActionGrid
-from lcs.views.axes import Axis, axis_of, readings_of
-from lcs.views.maps import decide
-from lcs.views.maze_map import MazeMap, could_be_maze, is_maze
+from lcs.views.maps import ARROWS, ActionGrid, Axis, MazeMap, decide_rows, is_maze
 from lcs.views.observations import reading
-from lcs.views.playback import Visits, visit
-from lcs.views.table import Rules, feature_weights
+from lcs.views.playback import PlaySample, sample_play
 
-_SHORTLIST, _PROBES = 12, 200  # features, and messages on which each is tried
-_FINE, _COARSE = 64, 14  # cells on an axis: where bred detectors cut across it, and where steps are counted
-_MOST_HELD = 8
+_SHORTLIST = 12  # features that are tried as axes
+_PROBES = 200  # messages on which each is tried
+_FINE = 64  # cells on an axis, where bred detectors cut across it
+_COARSE = 14  # cells on an axis, where steps are counted
 _FAITHFUL = 0.8  # the share of the steps played that a slice must get right, unless the user chose it
+_MOST_HELD = 8  # values that a note names
+_MOST_LEVELS = 256  # on an axis; a discrete feature with more is sampled
+_FEW_VALUES = 14  # up to here, each value has its label
+_OUTLYING = 0.005  # the share of the values seen that an axis leaves out at each end
+_MARGIN = 0.1  # of its span, which is added at each end
+_FLAT = Axis.discrete("", "")  # the second axis of a map over one field
 
 
 def policy_map(
@@ -39,11 +43,11 @@ def policy_map(
     at: Mapping[str, Any] | None = None,
     columns: int | None = None,
     effector: str | None = None,
-    env: str | Recipe | Env | None = None,
+    env: Source | None = None,
 ) -> ActionGrid | MazeMap:
     """Map the action taken: over the agent's maze, or else over two features.
 
-    A few episodes are played, if the environment is at hand, to find where the policy lives.
+    A few episodes are played, if the environment is at hand, to find the states that the policy visits.
 
     Parameters
     ----------
@@ -58,170 +62,232 @@ def policy_map(
     env
         The environment, if it is not the agent's own or cannot be made from an id.
     """
-    policy, at = replace(agent.policy, needs_mask=False), at or {}
-    names, given = [feature.name for feature in policy.fields], [name for name in (x, y) if name]
+    policy = replace(agent.policy, needs_mask=False)
+    at = at or {}
+    places = {feature.name: place for place, feature in enumerate(policy.fields)}
     parts = [part.name for part in policy.effectors.parts]
-    check_names("feature", [*given, *at], names)
+    named = [*filter(None, (x, y)), *at]
+    check_names("feature", named, places)
     check_names("effector", [effector := effector or parts[0]], parts)
-    if len({*given, *at}) < len(given) + len(at):
+    if len(set(named)) < len(named):
         raise ValueError("a feature can be on one axis, or held at a value, but not both")
-    visits = None
-    with suppress(*[ValueError] * (env is None)), agent.environment(env) as opened:
-        if not (given or at or columns) and could_be_maze(policy) and is_maze(opened):
+    fits_maze = policy.effectors.sizes == (len(policy.detectors.features),) == (len(ARROWS),)
+    sample = None
+    with suppress(ValueError) if env is None else nullcontext(), agent.environment(env) as opened:
+        if not (named or columns) and fits_maze and is_maze(opened):
             return MazeMap(policy, opened.unwrapped)
-        visits = visit(agent, opened)
-    held = {names.index(name): _value(policy.fields[names.index(name)], value) for name, value in at.items()}
-    chosen = [names.index(name) if name else None for name in (x, y)]
-    survey = _Survey(policy, parts.index(effector), visits, held, [*held, *filter(None, chosen)])
-    free = [place for place in survey.by_effect() if place not in (*chosen, *held)] if len(given) < 2 else []
-    places = [free.pop(0) if place is None and free else place for place in chosen]
-    return survey.draw([place for place in places if place is not None], columns)
+        sample = sample_play(agent, opened)
+    names_bred = any(policy.fields[places[name]].formula for name in named)
+    if names_bred and not sample:
+        raise ValueError("a map over a bred detector is drawn from play, so it needs the environment")
+    held = {places[name]: _held_value(policy.fields[places[name]], value) for name, value in at.items()}
+    mapper = _Mapper(policy, parts.index(effector), sample, held, names_bred or policy.detectors.remembers)
+    free = iter([] if x and y else [name for name in mapper.by_effect() if name not in named])
+    return mapper.grid([places[name] for given in (x, y) if (name := given or next(free, ""))], columns)
 
 
-class _Survey:
+class _Mapper:
     """Asks a policy what one effector does where.
 
-    A *point* has a reading for each feature and register. Bred detectors follow from those and from the
-    past, so a map that depends on one directly is counted from the steps played instead.
+    A point has a reading for each feature and register. A slice varies one or two of them, and holds the
+    others. Bred detectors cannot be set at will, since they follow from those and from the past. So a map
+    that `needs_play` counts the settings taken in the sample instead.
     """
 
     def __init__(
-        self, policy: Policy, part: int, visits: Visits | None, held: dict[int, float], named: list[int]
+        self, policy: Policy, part: int, sample: PlaySample | None, held: dict[int, float], needs_play: bool
     ) -> None:
-        self._policy, self._part, self._visits, self._held = policy, part, visits, held
-        self._fields = policy.fields[: len(policy.fields) - len(policy.detectors.bred)]
-        names_bred = any(place >= len(self._fields) for place in named)
-        if names_bred and visits is None:
-            raise ValueError("a map over a bred detector is drawn from play, so it needs the environment")
-        self._counted = visits if names_bred or policy.detectors.remembers else None
+        self._policy = policy
+        self._part = part
+        self._sample = sample
+        self._held = held
+        self._counts = bool(sample) and needs_play
+        self._fields = [feature for feature in policy.fields if not feature.formula]
 
-    def by_effect(self) -> list[int]:
-        """Rank the fields by how often a change in one changes the setting, the most tested first."""
-        policy = self._visits.policy if self._visits else self._policy
-        named = policy.offers[:, self._part] != policy.sizes[self._part] - 1
-        weights = named * (policy.statistics["use"] + 1e-6)
-        weights *= np.abs(policy.bids) if policy.pooling == Pooling.SUM else 1
-        places: list[int] = np.argsort(-feature_weights(Rules(policy), weights), kind="stable").tolist()
-        if self._counted:
-            return places
-        places, rng = [place for place in places if place < len(self._fields)], np.random.default_rng(0)
-        if self._visits:
-            points = rng.choice(self._visits.numbers[:, : len(self._fields)], _PROBES)
-        else:
-            points = np.column_stack([rng.choice(readings_of(feature), _PROBES) for feature in self._fields])
-        settings, effects = self._settings(points), {}
-        for place in places[: None if policy.detectors.bred and len(places) <= _PROBES else _SHORTLIST]:
-            changed = points.copy()
-            changed[:, place] = np.roll(points[:, place], 1)
-            effects[place] = np.abs(self._settings(changed) - settings).sum()
-        return sorted(places, key=lambda place: -effects.get(place, 0))
+    def by_effect(self) -> list[str]:
+        """Rank the fields by how often a change in one changes the setting, then by their rules' weight."""
+        policy = self._sample.policy if self._sample else self._policy
+        weights = named_outputs(policy, policy.offers)[:, self._part] * (policy.statistics["use"] + 1e-6)
+        if policy.pooling == Pooling.SUM:
+            weights *= np.abs(policy.bids)
+        places = np.argsort(-field_weights(policy, np.arange(len(policy)), weights), kind="stable").tolist()
+        if not self._counts:
+            places = [place for place in places if place < len(self._fields)]
+            rng = np.random.default_rng(0)
+            if self._sample:
+                points = rng.choice(self._sample.numbers, _PROBES)
+            else:
+                points = np.column_stack([rng.choice(_readings(field), _PROBES) for field in self._fields])
+            settings = self._settings(points)
+            # A feature may act through a bred detector alone, and then no rule's weight tells of it.
+            tried = len(places) if policy.detectors.bred and len(places) <= _PROBES else _SHORTLIST
+            places[:tried] = sorted(
+                places[:tried],
+                key=lambda n: -np.abs(self._settings(points, {n: np.roll(points[:, n], 1)}) - settings).sum(),
+            )
+        return [policy.fields[place].name for place in places]
 
-    def draw(self, places: list[int], columns: int | None) -> ActionGrid:
+    def grid(self, places: list[int], columns: int | None) -> ActionGrid:
         if not places:
             raise ValueError("every feature is held at a value, so none is left to plot")
-        feature = self._policy.fields[places[0]]
-        wraps = len(places) == 1 and feature.thresholds is None and not self._counted
-        if columns is not None and not wraps:
+        is_page = len(places) == 1 and self._policy.fields[places[0]].thresholds is None and not self._counts
+        if columns is not None and not is_page:
             raise ValueError("columns applies only to a policy over a single discrete feature")
-        point = np.array([self._held.get(n, self._usual(n)) for n in range(len(self._fields))])
-        if self._visits and (self._counted or (not wraps and self._misleads(self._visits, point, places))):
-            settings, across, up, note = self._count(self._visits, places)
+        held = {n: self._held.get(n, self._usual(n)) for n in range(len(self._fields)) if n not in places}
+        note = self._note(held) + " (at an episode's first step)" * self._policy.detectors.remembers
+        if is_page:
+            settings, x, y = self._page(held, places[0], columns)
+        elif self._sample and (self._counts or self._misleads(self._sample.numbers, held)):
+            settings, x, y, note = self._count(self._sample, places)
         else:
-            settings, across, up = (
-                self._page(point, places[0], columns) if wraps else self._slice(point, places)
-            )
-            note = self._holding({n: value for n, value in enumerate(point) if n not in places})
-            note += " (at an episode's first step)" * self._policy.detectors.remembers
-        return ActionGrid(settings, self._policy.effectors, self._part, (across, up), note.strip())
+            settings, x, y = self._slice(held, places)
+        return ActionGrid(settings, self._policy.effectors.parts[self._part], x, y, note.strip())
 
-    def _misleads(self, visits: Visits, point: Floats, places: list[int]) -> bool:
+    def _misleads(self, played: Floats, held: dict[int, float]) -> bool:
         """Where features move together, such as hour and price, holding one shows states that never occur."""
-        if self._held or len(places) == len(self._fields):
-            return False
-        played = visits.numbers[:, : len(self._fields)]
-        sliced = np.where(np.isin(np.arange(len(point)), places), played, point)
-        return bool(np.mean(self._settings(sliced) == self._settings(played)) < _FAITHFUL)
+        return not self._held and bool(
+            np.mean(self._settings(played, held) == self._settings(played)) < _FAITHFUL
+        )
 
-    def _slice(self, point: Floats, places: list[int]) -> tuple[Ints, Axis, Axis]:
+    def _slice(self, held: dict[int, float], places: list[int]) -> tuple[Ints, Axis, Axis]:
         cells = _FINE if self._policy.detectors.bred else 1
-        (across, readings), *rest = (axis_of(self._fields[n], self._seen(n), cells) for n in places)
-        up, heights = rest[0] if rest else (_FLAT, point[places[:1]])
-        rows = []
-        for height in heights:
-            point[places[-1]] = height
-            rows.append(self._along(point, places[0], readings))
-        return np.array(rows), across, up
+        (x, readings), *second = (axis_of(self._fields[n], self._seen(n), cells) for n in places)
+        y, heights = second[0] if second else (_FLAT, np.zeros(1))
+        rows = [self._along(held | {places[-1]: height}, places[0], readings) for height in heights]
+        return np.array(rows), x, y
 
-    def _page(self, point: Floats, place: int, columns: int | None) -> tuple[Ints, Axis, Axis]:
-        """Lay a single discrete feature out like a page: as a square if it makes one."""
+    def _page(self, held: dict[int, float], place: int, columns: int | None) -> tuple[Ints, Axis, Axis]:
+        """Lay a single discrete feature out in rows: as a square if it makes one."""
         feature = self._fields[place]
-        size, side = feature.size, math.isqrt(feature.size)
-        columns = columns or (side if side * side == size > 1 and side <= 32 else min(20, size))
+        size = feature.size
+        side = math.isqrt(size)
+        columns = columns or (side if side**2 == size and side <= 32 else min(20, size))
         check_integer("columns", columns, 1, size)
-        settings = self._along(point, place, readings_of(feature))
-        page = np.pad(settings, (0, -size % columns), constant_values=-1).reshape(-1, columns)
-        starts, added = tuple(map(feature.label, range(0, size, columns))), tuple(map(str, range(columns)))
-        across = Axis("added to the row's first value", np.arange(columns + 1.0), added)
-        return page[::-1], across, Axis(feature.name, np.arange(len(page) + 1.0), starts[::-1])
+        settings = np.pad(
+            self._along(held, place, _readings(feature)), (0, -size % columns), constant_values=-1
+        )
+        x = Axis.discrete("added to the row's first value", *map(str, range(columns)))
+        y = Axis.discrete(feature.name, *map(feature.label, range(0, size, columns)[::-1]))
+        return settings.reshape(-1, columns)[::-1], x, y
 
-    def _count(self, visits: Visits, places: list[int]) -> tuple[Ints, Axis, Axis, str]:
+    def _count(self, sample: PlaySample, places: list[int]) -> tuple[Ints, Axis, Axis, str]:
         """Give each cell the setting most often taken in it, in the steps on the levels that are held."""
-        fields, steps = self._policy.fields, np.ones(len(visits.levels), np.bool_)
+        fields = self._policy.fields
+        steps = np.arange(len(sample.levels))
         for place, value in self._held.items():
             feature = fields[place]
             level = (
                 value - feature.start if feature.thresholds is None else np.searchsorted(feature.cuts, value)
             )
-            steps &= visits.levels[:, place] == level
-        axes, cells = [_FLAT, _FLAT], np.zeros((2, steps.sum()), np.int64)
+            steps = steps[sample.levels[steps, place] == level]
+        if not len(steps):
+            raise ValueError(f"none of {len(sample.levels):,} steps played had the values that are held")
+        axes = [_FLAT, _FLAT]
+        cells = np.zeros((2, len(steps)), np.int64)
         for side, place in enumerate(places):
-            axes[side], readings = axis_of(fields[place], visits.numbers[:, place], _COARSE, cut=False)
-            cells[side] = np.searchsorted(readings[:-1] / 2 + readings[1:] / 2, visits.numbers[steps, place])
-        counts = np.zeros((len(axes[1].edges) - 1, len(axes[0].edges) - 1, self._policy.sizes[self._part]))
-        np.add.at(counts, (cells[1], cells[0], visits.settings[steps, self._part]), 1)
-        note = f"What it did most often in {steps.sum():,} steps. {self._holding(self._held)}"
-        return np.where(counts.any(axis=2), counts.argmax(axis=2), -1), axes[0], axes[1], note
+            axes[side], readings = axis_of(fields[place], self._seen(place), _COARSE, cut=False)
+            cells[side] = np.searchsorted(_centres(readings), sample.numbers[steps, place])
+        x, y = axes
+        counts = np.zeros((len(y.edges) - 1, len(x.edges) - 1, self._policy.sizes[self._part]))
+        np.add.at(counts, (cells[1], cells[0], sample.settings[steps, self._part]), 1)
+        note = f"What it did most often in {len(steps):,} steps. {self._note(self._held)}"
+        return np.where(counts.any(axis=2), counts.argmax(axis=2), -1), x, y, note
 
-    def _along(self, point: Floats, place: int, readings: Floats) -> Ints:
-        points = np.tile(point, (len(readings), 1))
-        points[:, place] = readings
-        return self._settings(points)
+    def _along(self, held: dict[int, float], place: int, readings: Floats) -> Ints:
+        return self._settings(np.zeros((len(readings), len(self._fields))), held | {place: readings})
 
-    def _settings(self, points: Floats) -> Ints:
-        features, bits = len(self._policy.detectors.features), np.zeros(len(points), np.int64)
-        for register, messages in zip(self._policy.body.registers, points[:, features:].T, strict=True):
-            bits = bits << register.bits | messages.astype(np.int64)
-        return decide(self._policy, points[:, :features], bits)[0][:, self._part].astype(np.int64)
+    def _settings(self, points: Floats, changes: Mapping[int, Any] = {}) -> Ints:
+        """Return the effector's setting on each point, once these columns of the points are changed."""
+        points = points.copy()
+        for place, values in changes.items():
+            points[:, place] = values
+        features = len(self._policy.detectors.features)
+        bits = np.zeros(len(points), np.int64)
+        for place, register in enumerate(self._policy.body.registers, features):
+            bits = bits << register.bits | points[:, place].astype(np.int64)
+        return decide_rows(self._policy, points[:, :features], bits)[0][:, self._part].astype(np.int64)
 
-    def _seen(self, place: int) -> Floats | None:
-        return self._visits.numbers[:, place] if self._visits else None
+    def _seen(self, place: int) -> Floats:
+        return self._sample.numbers[:, place] if self._sample else np.zeros(0)
 
     def _usual(self, place: int) -> float:
-        """Return the median or commonest value seen; failing that, the middle level or the first value."""
-        feature, seen = self._fields[place], self._seen(place)
-        if seen is None:
-            return float(readings_of(feature)[0 if feature.thresholds is None else (feature.size - 1) // 2])
+        """Return the commonest value of a discrete feature, or a measured one's median.
+
+        Without a sample, that is its first value or its middle level.
+        """
+        feature = self._fields[place]
+        seen = np.sort(self._seen(place) if self._sample else _readings(feature))
         if feature.thresholds is None:
-            return float(feature.start + np.bincount((seen - feature.start).astype(np.int64)).argmax())
-        return float(np.sort(seen)[len(seen) // 2])
+            values, counts = np.unique(seen, return_counts=True)
+            return float(values[counts.argmax()])
+        return float(seen[len(seen) // 2])
 
-    def _holding(self, values: dict[int, float]) -> str:
-        held = [_word(self._policy.fields[place], value) for place, value in values.items()]
-        more = f" and {len(held) - _MOST_HELD:,} more" if len(held) > _MOST_HELD else ""
-        return f"With {', '.join(held[:_MOST_HELD])}{more}" if held else ""
+    def _note(self, held: dict[int, float]) -> str:
+        words = []
+        for place, value in held.items():
+            feature = self._policy.fields[place]
+            text = (
+                feature.label(int(value) - feature.start) if feature.thresholds is None else f"{value:z.4g}"
+            )
+            words.append(f"{feature.name} = {text}")
+        more = f" and {len(words) - _MOST_HELD:,} more" if len(words) > _MOST_HELD else ""
+        return f"With {', '.join(words[:_MOST_HELD])}{more}" if words else ""
 
 
-_FLAT = Axis("", np.array([0.0, 1.0]), ("",))  # the second axis of a map over one field
-
-
-def _value(feature: Feature, given: Any) -> float:
+def _held_value(feature: Feature, given: Any) -> float:
     value = reading(feature, str(given))
-    if feature.thresholds is None and value not in readings_of(feature):
+    if feature.thresholds is None and value not in _readings(feature):
         ends = f"{feature.label(0)} to {feature.label(feature.size - 1)}"
         raise ValueError(f"{feature.name!r} takes the values {ends}, not {given!r}")
     return value
 
 
-def _word(feature: Feature, value: float) -> str:
-    text = feature.label(int(value) - feature.start) if feature.thresholds is None else f"{value:z.4g}"
-    return f"{feature.name} = {text}"
+def axis_of(feature: Feature, seen: Floats, cells: int = 1, cut: bool = True) -> tuple[Axis, Floats]:
+    """Return an axis that spans the values `seen`, if they vary, with a reading in each cell.
+
+    A measured feature's cells end at `cells` even steps and, if `cut`, at each threshold.
+    """
+    seen = seen[np.isfinite(seen)]
+    if feature.thresholds is None or 0 < len(feature.values) <= _FEW_VALUES:
+        readings = _readings(feature)
+        first, last = 0, feature.size - 1
+        if feature.size > _FEW_VALUES and len(set(seen)) > 1:
+            first, last = np.searchsorted(readings, [seen.min(), seen.max()])
+        levels = np.linspace(first, last, min(last - first + 1, _MOST_LEVELS)).round().astype(int)
+        return Axis.discrete(feature.name, *map(feature.label, levels.tolist())), readings[levels]
+    low, high = np.quantile(seen, [_OUTLYING, 1 - _OUTLYING]) if len(seen) else (0, 0)
+    if low == high:
+        low, high = _level_edges(feature)[[0, -1]]
+    else:
+        low, high = low - _MARGIN * (high - low), high + _MARGIN * (high - low)
+        if (seen == seen.round()).all():  # a count, such as an hour, may end where it was seen to
+            low, high = max(np.floor(low), seen.min()), min(np.ceil(high), seen.max())
+            if high - low < _FEW_VALUES:
+                numbers = np.arange(low, high + 1)
+                return Axis.discrete(feature.name, *(f"{number:z.0f}" for number in numbers)), numbers
+            if high - low < (_MOST_LEVELS if cut else 2 * cells):
+                edges = np.arange(low - 0.5, high + 1)
+                return Axis(feature.name, edges, whole=True), _centres(edges)
+    edges = np.union1d(
+        np.linspace(low, high, cells + 1), np.clip(feature.thresholds if cut else (), low, high)
+    )
+    return Axis(feature.name, edges), _centres(edges)
+
+
+def _readings(feature: Feature) -> Floats:
+    """Return a reading on each level."""
+    if feature.thresholds is None:
+        return feature.start + np.arange(feature.size, dtype=np.float64)
+    return np.array(feature.values) if feature.values else _centres(_level_edges(feature))
+
+
+def _level_edges(feature: Feature) -> Floats:
+    """Bound a measured feature's levels. The outer ones are endless, and are drawn like their neighbours."""
+    cuts = np.array(feature.thresholds or [0.0])
+    gaps = np.diff(cuts) if len(cuts) > 1 else [abs(cuts[0]) or 1.0]
+    reach = max(gaps[0], gaps[-1], np.ptp(cuts) / 10)
+    return np.array([cuts[0] - reach, *(feature.thresholds or ()), cuts[-1] + reach])
+
+
+def _centres(edges: Floats) -> Floats:
+    return edges[:-1] / 2 + edges[1:] / 2

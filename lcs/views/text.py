@@ -2,11 +2,11 @@
 
 import io
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
-from rich.table import Column, Table
+from rich.table import Table
 from rich.text import Text
 
 from ga.support.terminal import results
@@ -15,6 +15,7 @@ ACCENT = "cyan"
 _TEXT_WIDTH = 100
 
 Drawn = TypeVar("Drawn", bound=RenderableType)
+Entry = TypeVar("Entry")
 
 
 class View(ABC):
@@ -55,10 +56,29 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def listing(*headings: str, words: int = 1) -> Table:
-    """Start a table without rules. Its first `words` columns are set left, and the others right."""
-    columns = (
-        Column(plain(heading), justify="left" if place < words else "right", overflow="fold")
-        for place, heading in enumerate(headings)
-    )
-    return Table(*columns, box=None, pad_edge=False)
+def listing(
+    *headings: str, words: int = 1, rows: Iterable[Sequence[str | Text]] = (), total: int = 0
+) -> Table:
+    """Make a table without lines. Its first `words` columns are set left, and the others right.
+
+    If there are fewer `rows` than their `total`, a last row counts the rest.
+    """
+    table = Table(box=None, pad_edge=False)
+    for place, heading in enumerate(headings):
+        table.add_column(plain(heading), justify="left" if place < words else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*(plain(cell) if isinstance(cell, str) else cell for cell in row))
+    if total > table.row_count:
+        table.add_row(plain(f"… {total - table.row_count:,} more", "dim"))
+    return table
+
+
+def abridged(entries: list[Entry], rows: int | None) -> list[Entry]:
+    """Return the entries that fit a `listing` of so many rows, with the row that counts the rest."""
+    return entries if rows is None or len(entries) <= rows else entries[: rows - 1]
+
+
+def window(centre: int, size: int, most: int) -> slice:
+    """Choose at `most` so many of `size` rows or columns, around the `centre` as far as the edges allow."""
+    first = max(0, min(centre - most // 2, size - most))
+    return slice(first, first + most)

@@ -7,7 +7,7 @@ import pytest
 
 from lcs.auction.decision import Pooling
 from lcs.detectors.features import Feature
-from lcs.rules import defaults_of
+from lcs.rules import related
 from lcs.views.tree import GraphTree, exception_graph, payment_graph
 
 
@@ -83,7 +83,7 @@ def test_exceptions_agree_with_the_sets_of_messages_matched(build, pooling):
     }
     assert expected
     assert {(a, b): nested for a, b, nested in exception_graph(agent).edges(data="nested")} == expected
-    upwards = {(a, b) for b in range(40) for a in defaults_of(agent.policy, b, agent.rules.ids)}
+    upwards = {(a, b) for b in range(40) for a in related(agent.policy, b, agent.rules.ids, "defaults")}
     assert upwards == set(expected)
 
 

@@ -4,8 +4,9 @@ import sys
 import pytest
 
 import lcs
+from lcs.views.browser.app import Recording
 from lcs.views.curve import learning_curve
-from lcs.views.playback import Recording, play, play_steps
+from lcs.views.playback import play, play_steps
 from lcs.views.policy_map import policy_map
 from lcs.views.tree import exception_graph, payment_graph
 

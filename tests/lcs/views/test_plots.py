@@ -5,7 +5,7 @@ import pytest
 
 from lcs.detectors.features import Feature
 from lcs.views.curve import learning_curve
-from lcs.views.maze_map import ARROWS
+from lcs.views.maps import ARROWS
 from lcs.views.policy_map import policy_map
 
 

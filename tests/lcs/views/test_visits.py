@@ -9,9 +9,8 @@ import pytest
 
 from lcs.detectors.features import Feature
 from lcs.detectors.formulas import Kind, Term
-from lcs.views.axes import axis_of
 from lcs.views.curve import learning_curve
-from lcs.views.policy_map import policy_map
+from lcs.views.policy_map import axis_of, policy_map
 from lcs.views.printed import played_rules
 
 STOCK = Feature(name="stock", size=4, thresholds=(-600.0, 15.0, 900.0), ordered=True)

@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import itertools
 
 import numpy as np
 import pytest
@@ -14,9 +15,7 @@ from lcs.analysis.watching.watcher import Watcher
 from lcs.cli import app
 from lcs.journal import Phase
 from lcs.population.store import accepts, living
-from lcs.views.watch.app import Watch
-from lcs.views.watch.credit_map import credit_map
-from lcs.views.watch.frame import Chronicle
+from lcs.views.watch.app import Frame, Watch, credit_map
 
 WOODS, WOODS101, STOCK = "envs:lcs/Woods1-v0", "envs:lcs/Woods101-v0", "envs:lcs/Inventory-v0"
 GUARD = "if north = obstacle then never north"
@@ -60,20 +59,17 @@ def population(learner):
 @pytest.mark.parametrize("name", AGENTS)
 def test_a_watched_run_ends_as_an_unwatched_one_does_and_every_screen_fits(name):
     agent, watcher = planned(name)
-    chronicle, console, drawn, glances = (
-        Chronicle(watcher),
-        Console(file=io.StringIO()),
-        {},
-        iter(range(10**9)),
-    )
+    frame = Frame(watcher)
+    drawn = {}
+    glances = itertools.count()
 
     def see(event):
-        chronicle.enter(event)
+        frame.enter(event)
         kind = (event.phase if isinstance(event, Stint) else type(event), agent.steps > 300)
         if kind not in drawn:
-            drawn[kind] = [
-                "".join(s.text for s in row) for row in chronicle.frame().rows(console, 80, 23, False)
-            ]
+            console = Console(file=io.StringIO(), width=80, height=23)
+            console.print(frame.snapshot(), crop=False)
+            drawn[kind] = console.file.getvalue().splitlines()
 
     watcher.run(Viewer(see, lambda phase: agent.steps < 900 or next(glances) % 101 == 0))
     unwatched = planned(name)[0].resume()
@@ -82,7 +78,7 @@ def test_a_watched_run_ends_as_an_unwatched_one_does_and_every_screen_fits(name)
     np.testing.assert_equal(agent.policy.bids, unwatched.policy.bids)
     assert {Cycle, Settlement, Birth} <= {kind for kind, _ in drawn}
     assert all(len(rows) <= 23 and max(map(len, rows)) <= 80 for rows in drawn.values())
-    for kind, word in ((Cycle, "▌Winner"), (Birth, "▌Born|▌Gained"), (Settlement, "▌Settled|▌Replayed")):
+    for kind, word in ((Cycle, "▌Winner"), (Birth, "▌Born|▌Gained"), (Settlement, "▌Updated|▌Replayed")):
         assert any(row.startswith(tuple(word.split("|"))) for row in drawn[kind, True])
     if name == "ladder":
         assert "Tuning a ladder" in drawn[Phase.TUNING, True][1] and "Trial" in drawn[Phase.TRIAL, True][1]
@@ -175,9 +171,7 @@ def test_zcs_pays_as_wilson_says():
 def test_credit_falls_with_the_distance_from_the_food():
     agent = lcs.ClassifierSystem(WOODS, seed=0, keep_best=False, discount=0.7).learn(4_000)
     maze = agent.env.unwrapped
-    rows = credit_map(Watcher(agent.training, agent.env).policy(), maze, (0, 0), "@").picture.plain.split(
-        "\n"
-    )
+    rows = credit_map(Watcher(agent.training, agent.env).policy(), maze, (0, 0), "@")[0].plain.split("\n")
     shades = {1: [], 2: []}
     for (row, column), distance in maze.shortest_paths().items():
         shades[distance].append(int(rows[row][3 * column + 2]))
@@ -195,13 +189,13 @@ def test_the_keys_step_skip_and_fast_forward():
     async def use(app):
         async with app.run_test(size=(80, 24)) as pilot:
             for press, kind, steps in (("t", Cycle, 0), ("right", Cycle, 1), ("b", Birth, None)):
-                last = app.remote.frame if steps != 0 else None
+                last = app.pacer.frame if steps != 0 else None
                 await pilot.press(press)
                 await until(
                     lambda last=last, kind=kind: (
-                        app.remote.mode == "paused"
-                        and app.remote.frame not in (last, None)
-                        and isinstance(app.remote.frame.latest, kind)
+                        app.pacer.mode == "paused"
+                        and app.pacer.frame not in (last, None)
+                        and isinstance(app.pacer.frame.latest, kind)
                     )
                 )
                 assert steps in (None, agent.steps)
