@@ -7,6 +7,7 @@ import gymnasium
 import numpy as np
 import pytest
 
+import lcs
 from lcs.detectors.features import Feature
 from lcs.detectors.formulas import Kind, Term
 from lcs.views.curve import learning_curve
@@ -86,6 +87,8 @@ def test_a_map_over_a_bred_detector_is_counted_from_play(keeper):
     centres = grid.x.edges[:-1] / 2 + grid.x.edges[1:] / 2
     assert centres[grid.actions.max(axis=0) == 1].max() < 83 < centres[grid.actions.max(axis=0) == 0].min()
     assert "most often" in str(grid)
+    with pytest.raises(ValueError, match="steps played had the values that are held"):
+        policy_map(keeper(bred=[total]), "total stock", at={"stock": 1_000}, env=Shop())
     with pytest.raises(ValueError, match="needs the environment"):
         policy_map(keeper(bred=[total]), "total stock")
 
@@ -101,6 +104,7 @@ def test_the_curve_is_of_trials_and_leaves_out_a_ruinous_start(keeper):
     assert max(learning_curve(agent, training=True).charts[0].series[0].y) == -9_400
 
 
-def test_training_records_its_trials(run, cartpole):
-    assert cartpole.history.trials[-1].mean_return == cartpole.champion.mean
-    assert "trials" in run("plot", cartpole)
+def test_training_records_its_trials(run):
+    agent = lcs.ClassifierSystem("CartPole-v1", seed=0).learn(12_000)
+    assert agent.history.trials[-1].mean_return == agent.champion.mean
+    assert "trials" in run("plot", agent)
