@@ -19,7 +19,7 @@ from scoring import Task, figure
 from tasks import BEST, everyday, multiplexer, standard
 
 import lcs
-from lcs.analysis.compaction.budget import STEPS
+from lcs.analysis.compaction.parameters import CONSTANTS
 
 
 class Row(NamedTuple):
@@ -63,7 +63,8 @@ def tables(folder):
 
 
 def trained(row, seed, folder):
-    path, env = folder and folder / f"{row.task.name.replace('/', '-')}-{seed}.lcs", row.task.make()
+    path = folder and folder / f"{row.task.name.replace('/', '-')}-{seed}.lcs"
+    env = row.task.make()
     if path and path.exists():
         return lcs.load(path, env)
     agent = lcs.ClassifierSystem(env, seed=seed)
@@ -83,7 +84,9 @@ def measure(agent, task, steps):
 
 
 def cells(row, results):
-    task, goal, words = row.task, row.task.goal, []
+    task = row.task
+    goal = task.goal
+    words = []
     if task.baseline:
         level = task.score(task.baseline.make(task.make().unwrapped))
         goal = None if task.slack is None else level - task.slack * abs(level)
@@ -118,7 +121,7 @@ def main():
         results = []
         for seed in arguments.seeds:
             agent = trained(row, seed, arguments.agents)
-            results.append(measure(agent, row.task, STEPS if arguments.no_clock else None))
+            results.append(measure(agent, row.task, CONSTANTS.steps if arguments.no_clock else None))
             line = "{} {}: {:.5g} before, {} rules, {:.5g}, kept: {}, {:.0f} s"
             print(line.format(row.task.name, seed, *results[-1]), file=sys.stderr)
         table.append(cells(row, results))

@@ -29,9 +29,7 @@ def distil(policy: Any, env: Source | None = None, **options: Any) -> CompactAge
     names = [field.name for kind in SETTINGS for field in fields(kind)]
     described = {"levels": _LEVELS} | {name: options.pop(name) for name in names if name in options}
     with stage_for(policy, env) as stage:
-        spaces, feature_names = (
-            (stage.observation_space, stage.action_space),
-            options.pop("feature_names", None),
-        )
+        spaces = stage.observation_space, stage.action_space
+        feature_names = options.pop("feature_names", None)
         equipment = equip(stage, spaces, 0, feature_names, described, lists_actions=False)
         return CompactAgent.imitating(policy, equipment.body, stage, env, options, equipment.levels)

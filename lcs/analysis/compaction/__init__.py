@@ -1,7 +1,11 @@
-"""Compaction: from any policy to a default hierarchy of a few rules that plays as well."""
+"""Compaction: from any policy to a decision list of a few rules that plays as well.
 
-from lcs.analysis.compaction.arena import horizons
+`run` leads through it. The `teacher` labels states, `imitation` fits a `decision_list` to them, `search`
+tunes and races such lists in the environment, and `report` tests the best on new episodes.
+"""
+
+from lcs.analysis.compaction.parameters import Options
 from lcs.analysis.compaction.report import Report
-from lcs.analysis.compaction.run import Compaction, Options
+from lcs.analysis.compaction.run import Compaction, horizons
 
 __all__ = ["Compaction", "Options", "Report", "horizons"]

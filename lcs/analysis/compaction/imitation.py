@@ -1,205 +1,349 @@
-"""Fitting a hierarchy to cases, so that the teacher would regret its choices least."""
+"""Fitting a decision list to cases by local search, so that the teacher would regret its choices least."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lcs.analysis.compaction.hierarchy import Hierarchy, RuleList, fields_of, tolls_of
-from lcs.analysis.compaction.kernels import Scratch, Stakes, climb
-from lcs.analysis.compaction.lessons import Lessons, chosen_by
-from lcs.arrays import Floats, Genes, Ints
-from lcs.auction.choices import AUCTION, SETTINGS, STRIDE, arrange
-from lcs.population.store import ORDERED, SIZE, accepts, list_slots, match, pack
-
-_TRIES = 12  # for each new rule
-_CAUTION = 4.0  # how much more a loss counts than a gain, when cautious
-_NUMBERS_A_STEP, _STEPS_A_CALL = 10_000, 4
-_BOUND_PRICE = 0.008  # of the regret that is left, for each bound in a condition
+from ga.support.compiled import inner_kernel, kernel
+from lcs.analysis.compaction.decision_list import (
+    DecisionList,
+    choice_owners,
+    complexities,
+    first_best,
+    general_genes,
+)
+from lcs.analysis.compaction.parameters import CONSTANTS, Budget
+from lcs.analysis.compaction.teacher import Cases, Teacher, matching
+from lcs.arrays import Floats, Genes, Ints, Levels
+from lcs.auction.choices import Auctions
+from lcs.population.store import (
+    FIRST_ROW,
+    ORDERED,
+    SIZE,
+    gene_ends,
+    gene_without,
+    make_gene,
+    new_population,
+    pack,
+)
 
 
 class Fit(NamedTuple):
-    """One auction's rules, and how they fare on each case."""
+    """Some rules, and how they fare. The arrays are (auctions, cases)."""
 
-    auction: int
-    rules: RuleList
-    deciders: Ints  # (2, cases): the rule that decides, and the one that would without it
-    regrets: Floats  # (2, cases): of their choices
-    regret: float
+    rules: DecisionList
+    deciders: Ints  # the rule that decides; `len(rules)` if all that match are forbidden
+    choices: Ints
+    regrets: Floats
+    fallback_regrets: Floats  # what they would be without the rule that decides
+    total: float
 
-    def worth(self) -> Floats:
-        """Return the regret that each exception saves."""
-        saved = np.bincount(self.deciders[0], self.regrets[1] - self.regrets[0], len(self.rules))
-        return saved[: len(self.rules) - 1].astype(np.float64)
+    def by_rule(self, amounts: Floats, auction: Any = slice(None)) -> Any:
+        """Sum, for each rule, the amounts of the cases that it decides."""
+        size = len(self.rules)
+        return np.bincount(self.deciders[auction].ravel(), amounts.ravel(), size)[:size].astype(float)
 
 
+class Stakes(NamedTuple):
+    """What a rule would gain, or lose, by deciding each of some cases."""
+
+    cases: Ints
+    gains: Floats
+
+
+@dataclass
 class Imitator:
-    """Local search among hierarchies with one grouping, on the cases as they stand.
+    """Fits lists, one for each of these `auctions`, to some cases.
 
-    Parameters
-    ----------
-    charge
-        Is told the cost of each piece of work, in steps.
-    cautious
-        Whether every exception must be nearly always right. Otherwise it may be broad, and get exceptions
-        of its own. Caution finds the smallest hierarchy for logic, and boldness that for control.
+    A loss counts `caution` times as much as a gain. With much caution, every exception must be nearly always
+    right, which finds the smallest list for logic. Without, one may be broad and get exceptions of its own,
+    which suits control.
     """
 
-    def __init__(
-        self,
-        lessons: Lessons,
-        grouping: tuple[int, ...],
-        rng: np.random.Generator,
-        charge: Callable[[float], None],
-        cautious: bool = False,
-    ) -> None:
-        body = lessons.teacher.body
-        self._teacher, self._grouping, self._rng = lessons.teacher.rules, grouping, rng
-        self._charge, self._cautious, self._fields = charge, cautious, fields_of(body)
-        self._messages, self._tables = lessons.cases(grouping)
-        self._outputs = arrange([output.size for output in body.outputs], grouping).outputs
-        sums = np.zeros(self._fields[:, SIZE].sum())
-        self._scratch = Scratch(sums, np.zeros(len(self._fields), np.int64), tolls_of(body))
-        self._everyone = np.arange(len(self._messages))
+    teacher: Teacher
+    cases: Cases
+    auctions: Auctions
+    rng: np.random.Generator
+    budget: Budget
+    caution: float = 1.0
 
-    def default(self, place: int = 0) -> Hierarchy:
-        """Return the best single rule for each auction, or the one in a later place."""
-        general, lists = (self._fields[None, :, SIZE] - 1).astype(np.uint32), []
-        for table in self._tables:
-            usual = np.where(np.isinf(table), table[np.isfinite(table).argmax(axis=0), self._everyone], table)
-            lists.append(RuleList(general, usual.sum(axis=1).argsort(kind="stable")[[place % len(table)]]))
-        return Hierarchy(self._grouping, tuple(lists))
+    def __post_init__(self) -> None:
+        body = self.teacher.body
+        self._fields = new_population(body.fields, 0).fields
+        self._general = general_genes(body)
+        self._complexities = complexities(body)
+        self._owners = choice_owners(self.auctions)
+        self._messages = self.cases.messages
+        self._regrets = self.teacher.regrouped(self.cases.regrets, self.auctions)  # (choices, cases)
+        # Where no rule decides, the first choice that is allowed wins.
+        self._undecided = first_best(self.auctions, np.isfinite(self._regrets))
 
-    def resized(self, hierarchy: Hierarchy, size: int, exchanges: int = 3) -> Hierarchy:
-        """Return a good hierarchy of at most `size` rules, starting from this one."""
-        fits = [self._polished(fit) if len(fit.rules) > 1 else fit for fit in self._fits(hierarchy)]
-        for _ in range(size - len(hierarchy)):
-            fits = self._grown(fits)
-        best, failures = self._shrunk([self._polished(fit) for fit in fits], size), 0
-        while failures < exchanges and _regret(best) > 0:
-            fits = self._shrunk(self._grown(self._grown(best)) if failures % 2 else self._grown(best), size)
-            fits = [fit if fit is old else self._polished(fit) for fit, old in zip(fits, best, strict=True)]
-            if _regret(fits) < 0.99 * _regret(best):
-                best = fits
+    def defaults(self) -> DecisionList:
+        """Return the best single rule for each auction."""
+        auctions = self.auctions
+        conditions = np.tile(self._general, (len(auctions.first) - 1, 1))
+        rules = DecisionList(self.teacher.body, auctions, conditions, auctions.first[:-1])
+        return self._polished(self.fit(rules)).rules
+
+    def fit(self, rules: DecisionList) -> Fit:
+        deciders = np.full_like(self._undecided, len(rules))
+        choices = np.array([self._undecided] * 2)
+        tests = rules.tests
+        tested = np.flatnonzero(tests) % len(self._general)
+        listed = rules.conditions, rules.choices, rules.owners, tests.sum(axis=1), tested
+        _decide(listed, self._messages, self._regrets, deciders, choices)
+        regrets, fallback_regrets = self._regrets[choices, np.arange(len(self._messages))]
+        self._charge(len(self._messages) * (len(rules) + len(tested)))
+        return Fit(rules, deciders, choices[0], regrets, fallback_regrets, regrets.sum())
+
+    def resized(self, rules: DecisionList, size: int) -> DecisionList:
+        """Return a good list of at most `size` rules: grow or shrink this one, and then exchange rules."""
+        fit = self.fit(rules)
+        if rules.tests.any():  # a default on its own is left as it was chosen
+            fit = self._polished(fit)
+        for _ in range(size - len(rules)):
+            fit = self._grown(fit)
+        best = self.shrunk(self._polished(fit), size)
+        failures = 0
+        while failures < CONSTANTS.patience and best.total:
+            fit = self._grown(self._grown(best) if failures % 2 else best)
+            fit = self._polished(self.shrunk(fit, size))
+            if fit.total < 0.99 * best.total:
+                best = fit
             else:
                 failures += 1
-        return self._hierarchy(self._shrunk(best, size))
+        return self.shrunk(best, size).rules
 
-    def pruned(self, hierarchy: Hierarchy, size: int) -> list[Hierarchy]:
-        """Return a few ways to bring a hierarchy down to `size` rules, leaving the others as they are."""
-        fits = self._shrunk(self._fits(hierarchy), size + 1)
-        hierarchy = self._hierarchy(fits)
-        if len(hierarchy) <= size:
-            return [hierarchy]
-        least = [(auction, place) for _, auction, place in _exceptions(fits)[:2]]
-        least += [(auction, len(hierarchy.lists[auction]) - 1) for auction, _ in least[:1]]
-        return [hierarchy.changing(auction, hierarchy.lists[auction].without(at)) for auction, at in least]
+    def plainer(self, rules: DecisionList) -> DecisionList:
+        """Fit the rules again without their most complex bred detector, or any other that is as complex."""
+        costs = self._complexities
+        highest = costs[rules.tests.any(axis=0)].max(initial=1)
+        if highest == 1:
+            return rules
+        costs[costs >= highest] = 1e12
+        return self.resized(rules, len(rules))
 
-    def _hierarchy(self, fits: list[Fit]) -> Hierarchy:
-        return Hierarchy(self._grouping, tuple(fit.rules for fit in fits))
+    def shrunk(self, fit: Fit, size: int) -> Fit:
+        """Drop the least useful rules: all that save nothing, and as many more as the size demands."""
+        while True:
+            savings = fit.by_rule(fit.fallback_regrets - fit.regrets)
+            is_default = fit.rules.is_default
+            is_needed = np.roll(is_default, 1) | (fit.by_rule(np.ones(fit.regrets.shape)) > 0)
+            savings[is_default & is_needed] = np.inf  # a default goes only if exceptions leave it no case
+            if savings.min() > 0 and len(savings) <= size:
+                return fit
+            fit = self.fit(fit.rules.take(np.arange(len(savings)) != savings.argmin()))
 
-    def _fits(self, hierarchy: Hierarchy) -> list[Fit]:
-        return [self._fit(auction, rules) for auction, rules in enumerate(hierarchy.lists)]
+    def simplified(self, rules: DecisionList, price: float) -> DecisionList:
+        """Return the plainest rules that decide as these do.
 
-    def _fit(self, auction: int, rules: RuleList) -> Fit:
-        table = self._tables[auction]
-        deciders = rules.deciders(self._fields, self._messages, table)
-        regrets = table[chosen_by(rules.choices, deciders, table), self._everyone]
-        self._note_work(len(self._everyone) * (len(rules) + rules.tests.sum()))
-        return Fit(auction, rules, deciders, regrets, float(regrets[0].sum()))
-
-    def _shrunk(self, fits: list[Fit], size: int) -> list[Fit]:
-        """Drop the least useful exceptions: all that save nothing, and as many more as the size demands."""
-        fits = fits.copy()
-        while (least := _exceptions(fits)) and (len(least) + len(fits) > size or least[0][0] <= 0):
-            _, auction, place = least[0]
-            fits[auction] = self._fit(auction, fits[auction].rules.without(place))
-        return fits
+        Each case must weigh the same for every choice that is allowed. A bound is kept only if the cases
+        that it decides weigh more than `price`. A test of a bred detector gives way to plainer ones that do
+        its work.
+        """
+        np.put_along_axis(self._regrets, self.fit(rules).choices, 0, axis=0)
+        fit = self.shrunk(self.fit(rules), len(rules))
+        prices = price * self._complexities
+        for place in np.flatnonzero(~fit.rules.is_default).tolist():
+            stakes = self._stakes(fit, place, fit.rules.choices[place])
+            best, condition = self._climb(fit.rules.conditions[place], stakes, prices)
+            for field in np.flatnonzero((condition != self._general) & (prices > price)):
+                start = condition.copy()
+                start[field] = self._general[field]
+                is_barred = (start == self._general) & (prices >= prices[field])
+                gain, plainer = self._climb(start, stakes, np.where(is_barred, 1e9, prices))
+                if gain > best + price / 100:
+                    best = gain
+                    condition = plainer
+            fit = self.fit(fit.rules.changing(place, condition))
+        return self.shrunk(fit, len(rules)).rules
 
     def _polished(self, fit: Fit) -> Fit:
         """Fit each exception's condition anew, given all the other rules, and then each rule's choice."""
-        for place in self._rng.permutation(len(fit.rules) - 1).tolist():
-            rules, first = fit.rules, fit.deciders[0]
-            without = np.where(first == place, fit.regrets[1], fit.regrets[0])
-            condition = rules.conditions[place].copy()
-            stakes = self._stakes(fit, first >= place, without, rules.choices[place])
-            self._climb(condition, stakes, fit, self._cautious)
-            if (condition != rules.conditions[place]).any():
-                fit = self._fit(fit.auction, rules.changing(place, condition))
-        table, count = self._tables[fit.auction], len(fit.rules)
-        passed_on = np.where(np.isinf(table), fit.regrets[1], table)
-        losses = np.array([np.bincount(fit.deciders[0], row, count)[:count] for row in passed_on])
-        self._note_work(4 * table.size)
-        if (losses.argmin(axis=0) == fit.rules.choices).all():
+        for place in self.rng.permutation(np.flatnonzero(~fit.rules.is_default)).tolist():
+            old = fit.rules.conditions[place]
+            stakes = self._stakes(fit, place, fit.rules.choices[place])
+            _, new = self._climb(old, stakes, self._prices(fit, fit.rules.owners[place]))
+            if (new != old).any():
+                fit = self.fit(fit.rules.changing(place, new))
+        passed_on = np.where(np.isinf(self._regrets), fit.fallback_regrets[self._owners], self._regrets)
+        losses = list(map(fit.by_rule, passed_on, self._owners))
+        choices = np.where(self._owners[:, None] == fit.rules.owners, losses, np.inf).argmin(axis=0)
+        self._charge(4 * passed_on.size)
+        if (choices == fit.rules.choices).all():
             return fit
-        changed = self._fit(fit.auction, RuleList(fit.rules.conditions, losses.argmin(axis=0)))
-        return changed if changed.regret < fit.regret else fit
+        return min(fit, self.fit(replace(fit.rules, choices=choices)), key=lambda one: one.total)
 
-    def _grown(self, fits: list[Fit]) -> list[Fit]:
+    def _grown(self, fit: Fit) -> Fit:
         """Add the best of several exceptions, each of which begins as the cure for one mistake."""
-        if _regret(fits) == 0:
-            return fits
-        best, grown, regrets = 0.0, None, np.concatenate([fit.regrets[0] for fit in fits])
-        for drawn in self._rng.choice(len(regrets), _TRIES, p=regrets / regrets.sum()).tolist():
-            auction, case = divmod(drawn, len(self._everyone))
-            fit, choice = fits[auction], int(self._tables[auction][:, case].argmin())
-            lowest = min(int(fit.deciders[0, case]), len(fit.rules) - 1)
-            place = min(lowest, int(self._rng.integers(2 * lowest + 1)))
-            stakes = self._stakes(fit, fit.deciders[0] >= place, fit.regrets[0], choice)
-            condition = self._first_guess(fit, case, choice)
-            if self._rng.random() < 0.5:  # a start of the other temper gets out of more dead ends
-                self._climb(condition, stakes, fit, not self._cautious)
-            if (gain := self._climb(condition, stakes, fit, self._cautious)) > best:
-                best, grown = gain, (auction, fit.rules.inserting(place, condition, choice))
-        return [self._fit(*grown) if grown and fit.auction == grown[0] else fit for fit in fits]
+        if not fit.total:
+            return fit
+        best = 0.0
+        grown = None
+        for drawn in self.rng.choice(fit.regrets.size, CONSTANTS.restarts, p=fit.regrets.ravel() / fit.total):
+            auction, case = divmod(drawn, len(self._messages))
+            choice = int(np.where(self._owners == auction, self._regrets[:, case], np.inf).argmin())
+            above = np.flatnonzero(fit.rules.owners[: fit.deciders[auction, case] + 1] == auction)
+            place = self.rng.choice(above)
+            stakes = self._stakes(fit, place - 0.5, choice)
+            gain, condition = self._climb(self._first_guess(case), stakes, self._prices(fit, auction))
+            if gain > best:
+                best = gain
+                grown = fit.rules.inserting(place, condition, choice)
+        return self.fit(grown) if grown else fit
 
-    def _first_guess(self, fit: Fit, case: int, choice: int) -> Genes:
+    def _first_guess(self, case: int) -> Genes:
         """Return a condition that matches a case: that of one of the teacher's rules, or a random one."""
-        teacher, general, rng = self._teacher, fit.rules.general, self._rng
-        if teacher is not None and rng.random() < 0.5 and len(backers := self._backers(fit, case, choice)):
-            drawn = rng.choice(backers, 1 + len(backers) // 3)
-            general[: len(teacher.fields)] = teacher.conditions[drawn[teacher.bids[drawn].argmax()]]
-            return general
-        message = self._messages[case].astype(np.int64)
-        reach = rng.integers(0, general // 2 + 1, (2, len(general))) * self._fields[:, ORDERED]
-        near = pack(np.maximum(message - reach[0], 0), np.minimum(message + reach[1], general))
+        rules = self.teacher.rules
+        rng = self.rng
+        general = self._general
+        if rules is not None and rng.random() < 0.5:
+            weights = np.abs(rules.bids) * matching(rules, self._messages[case, None])
+            if weights.any():
+                condition = rng.choice(rules.conditions, p=weights / weights.sum())
+                return np.append(condition, general[len(condition) :])
+        message = self._messages[case]
+        below, above = rng.integers(0, general // 2 + 1, (2, len(general))) * self._fields[:, ORDERED]
+        near = pack(np.maximum(message - below, 0), np.minimum(message + above, general))
         return np.where(rng.random(len(general)) < 2 / len(general), near, general).astype(np.uint32)
 
-    def _backers(self, fit: Fit, case: int, choice: int) -> Ints:
-        """Return the teacher's rules that match a case and bid for this choice."""
-        teacher, own = self._teacher, self._outputs[:, AUCTION] == fit.auction
-        assert teacher is not None
-        floor, (stride, size) = teacher.auctioneer.floor, self._outputs[own][:, [STRIDE, SETTINGS]].T
-        match(teacher.bidders.population, self._messages[case], floor.matched)
-        slots = floor.slots[: list_slots(floor.matched, 0, 1, floor.slots)]
-        offers = teacher.offers[slots][:, own]
-        backers: Ints = slots[
-            accepts(offers, choice // stride % size).all(axis=1) & (offers != size - 1).any(1)
-        ]
-        return backers
+    def _stakes(self, fit: Fit, place: float, choice: int) -> Stakes:
+        """Return the stakes of the rule in this place or, if that is a fraction, of one between two."""
+        auction = self._owners[choice]
+        deciders = fit.deciders[auction]
+        without = np.where(deciders == place, fit.fallback_regrets[auction], fit.regrets[auction])
+        gains = without - self._regrets[choice]
+        cases = np.flatnonzero((deciders >= place) & (gains != 0) & (gains > -np.inf))
+        return Stakes(cases, np.minimum(gains, self.caution * gains)[cases])
 
-    def _stakes(self, fit: Fit, reached: NDArray[np.bool_], regrets: Floats, choice: int) -> Stakes:
-        gains = regrets - self._tables[fit.auction][choice]
-        cases = np.flatnonzero(reached & (gains != 0) & (gains > -np.inf))
-        return Stakes(cases, gains[cases])
+    def _prices(self, fit: Fit, auction: int) -> Any:
+        """Return the regret that a bound on each field must save."""
+        regret = fit.regrets[auction].sum() / np.sqrt((fit.rules.owners == auction).sum())
+        return (CONSTANTS.bound_price * regret + 1e-8) * self._complexities
 
-    def _climb(self, condition: Genes, stakes: Stakes, fit: Fit, cautious: bool) -> float:
-        if cautious:
-            stakes = stakes._replace(gains=np.where(stakes.gains < 0, _CAUTION, 1.0) * stakes.gains)
-        price = _BOUND_PRICE * fit.regret / len(fit.rules) ** 0.5 + 1e-9
-        gain, passes = climb(self._fields, self._messages, stakes, condition, price, self._scratch)
-        self._note_work(passes * (len(stakes.cases) * len(condition) + len(self._scratch.sums)))
-        return gain
+    def _climb(self, start: Genes, stakes: Stakes, prices: Floats) -> tuple[float, Genes]:
+        """Change a condition, one field at a time, to cover the most gain less the price of its bounds.
 
-    def _note_work(self, numbers: int) -> None:
-        self._charge(_STEPS_A_CALL + numbers / _NUMBERS_A_STEP)
+        Return that amount, and the new condition.
+        """
+        condition = start.copy()
+        while True:
+            sums = np.zeros(self._fields[:, SIZE].sum())
+            self._charge(len(stakes.cases) * len(condition) + len(sums))
+            tested = np.flatnonzero(condition != self._general)
+            covered = _tally(self._fields, self._messages, stakes, condition, tested, sums)
+            gain, has_changed = _improve(self._fields, sums, covered, condition, prices)
+            if not has_changed:
+                return gain, condition
+
+    def _charge(self, numbers: int) -> None:
+        """A call takes about as long as two steps of an environment, and 10,000 numbers as long as one."""
+        self.budget.charge(2 + numbers / 10_000)
 
 
-def _regret(fits: list[Fit]) -> float:
-    return sum(fit.regret for fit in fits)
+@inner_kernel
+def _misses(condition: Genes, tested: Ints, message: Levels) -> tuple[int, int]:
+    """Count the tests that a message fails. If it fails one, the second number is that field."""
+    count = missed = 0
+    for field in tested:
+        low, high = gene_ends(condition[field])
+        below = message[field] < low
+        above = message[field] > high
+        fails = below & above if low > high else below | above
+        count += fails
+        missed += fails * field
+    return count, missed
 
 
-def _exceptions(fits: list[Fit]) -> list[tuple[float, int, int]]:
-    """List each exception's worth, auction and place, the least useful first."""
-    return sorted((worth, fit.auction, at) for fit in fits for at, worth in enumerate(fit.worth().tolist()))
+@kernel
+def _decide(rules: Any, messages: Levels, regrets: Floats, deciders: Ints, best_two: Ints) -> None:
+    """Let each rule, from the last to the first, take over the cases where it matches and is allowed.
+
+    `rules` holds their conditions, choices, auctions, numbers of tests, and the tested fields end to end.
+    """
+    conditions, choices, owners, counts, fields = rules
+    end = len(fields)
+    for rule in range(len(choices) - 1, -1, -1):
+        condition = conditions[rule]
+        auction = owners[rule]
+        tested = fields[end - counts[rule] : end]
+        end -= counts[rule]
+        for case in range(len(messages)):
+            if _misses(condition, tested, messages[case])[0] == 0 and regrets[choices[rule], case] < np.inf:
+                deciders[auction, case] = rule
+                best_two[1, auction, case] = best_two[0, auction, case]
+                best_two[0, auction, case] = choices[rule]
+
+
+@kernel
+def _tally(
+    fields: Ints, messages: Levels, stakes: Stakes, condition: Genes, tested: Ints, sums: Floats
+) -> float:
+    """Add to `sums`, for each level of each field, the gains that pass every test on the other fields.
+
+    Return the sum of the gains that pass every test.
+    """
+    covered = 0.0
+    for place in range(len(stakes.cases)):
+        message = messages[stakes.cases[place]]
+        gain = stakes.gains[place]
+        count, missed = _misses(condition, tested, message)
+        if count == 1:
+            sums[fields[missed, FIRST_ROW] + message[missed]] += gain
+        elif count == 0:
+            covered += gain
+            for field in range(len(fields)):
+                sums[fields[field, FIRST_ROW] + message[field]] += gain
+    return covered
+
+
+@kernel
+def _improve(
+    fields: Ints, sums: Floats, covered: float, condition: Genes, prices: Floats
+) -> tuple[float, bool]:
+    """Replace the gene whose best rival gains most. Return the net gain before that, and whether one did."""
+    net = covered
+    rise = 0.0
+    chosen = gene = -1
+    for field in range(len(fields)):
+        size, first, ordered = fields[field, SIZE], fields[field, FIRST_ROW], fields[field, ORDERED]
+        low, high = gene_ends(int(condition[field]))
+        cost = prices[field] * _bounds(low, high, size, ordered)
+        net -= cost
+        value, rival = _best_gene(sums[first : first + size], ordered, prices[field])
+        if value - covered + cost > max(rise, 1e-3 * prices[field]):  # and not by rounding alone
+            rise = value - covered + cost
+            chosen, gene = field, rival
+    if chosen >= 0:
+        condition[chosen] = gene
+    return net, chosen >= 0
+
+
+@inner_kernel
+def _bounds(low: int, high: int, size: int, ordered: int) -> int:
+    """Count the ends of a range that exclude something. A test of equality counts once."""
+    ends = int(low > 0) + int(high < size - 1)
+    return ends if ordered and low <= high else min(ends, 1)
+
+
+@inner_kernel
+def _best_gene(sums: Floats, ordered: int, price: float) -> tuple[float, int]:
+    """Return the highest sum, less its price, over the levels that one gene can accept, and that gene."""
+    size = len(sums)
+    total = run = 0.0
+    for amount in sums:
+        total += amount
+    best, gene = total, size - 1
+    start = 0
+    for level in range(size):
+        if level and (not ordered or run < -price * (start == 0)):  # Kadane's algorithm
+            run, start = 0.0, level
+        run += sums[level]
+        value = run - price * _bounds(start, level, size, ordered)
+        if value > best:
+            best, gene = value, make_gene(start, level)
+    for level in range(0 if ordered or size < 3 else size):
+        if total - sums[level] - price > best + 1e-3 * price:
+            best, gene = total - sums[level] - price, gene_without(level, size)
+    return best, gene

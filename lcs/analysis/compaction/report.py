@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ga.support.checks import check_integer, check_number
+from lcs.analysis.compaction.parameters import CONSTANTS
 from lcs.training.evaluation import Evaluation
 from lcs.training.intervals import Interval
 
-FEWEST_EPISODES = 20  # on fewer, an interval is no evidence: they may all have happened to agree
 _MOST_RANGES = 8  # that are printed
 _STOPS = {
     "clock": "The time limit cut the work short, so another run may differ.",
@@ -53,14 +53,20 @@ class Report:
     lapses: int
     needs_mask: bool
     ranges: Mapping[str, tuple[float, float]]
-    stopped: str
-    front: Sequence[Any] = field(repr=False, compare=False)
+    stopped: str = ""
+    front: Sequence[Any] = field(default=(), repr=False, compare=False)
 
     @property
     def kept(self) -> bool:
         """Whether there is evidence that the return was kept or, given a target, that it was reached."""
-        enough = len(self.after.returns) >= FEWEST_EPISODES
+        enough = len(self.after.returns) >= CONSTANTS.test_episodes
         return enough and not self.lapses and self.difference.low >= -self.allowance
+
+    @property
+    def standing(self) -> tuple[float, int]:
+        """What ranks the front: the mean return, or else the steps saved. A lapse costs the allowance."""
+        mean = self.difference.mean if self.length_counts else self.after.mean
+        return mean - self.allowance * bool(self.lapses), -self.lapses
 
     @property
     def verdict(self) -> str:
@@ -89,7 +95,7 @@ class Report:
             check_number("target", target)
         allowed = [agent for agent in self.front if agent.report.rules_after <= (max_rules or math.inf)]
         if target is None:
-            return allowed[-1]
+            return max(allowed, key=lambda agent: agent.report.standing)
         if reaching := [agent for agent in allowed if agent.report.after.mean >= target]:
             return reaching[0]
         best = max(agent.report.after.mean for agent in allowed)
@@ -98,12 +104,12 @@ class Report:
     def to_json(self) -> dict[str, Any]:
         return {
             "before": _summary(self.rules_before, self.before),
-            **self._standing(),
+            **self._figures(),
             "allowance": self.allowance,
             "length_counts": self.length_counts,
             "ranges": {name: list(map(_finite, ends)) for name, ends in self.ranges.items()},
             "stopped": self.stopped or None,
-            "front": [agent.report._standing() for agent in self.front],
+            "front": [agent.report._figures() for agent in self.front],
         }
 
     def __str__(self) -> str:
@@ -112,7 +118,7 @@ class Report:
     def lines(self) -> list[str]:
         return [*self._table(), *self._comparison()]
 
-    def _standing(self) -> dict[str, Any]:
+    def _figures(self) -> dict[str, Any]:
         return {
             "after": _summary(self.rules_after, self.after),
             "episodes": len(self.after.returns),
@@ -125,7 +131,8 @@ class Report:
     def _table(self) -> Iterator[str]:
         if len(self.front) < 2:
             return
-        yield "  Rules  Mean return  Episodes  Difference (95% interval)"
+        unit = "Steps saved" if self.length_counts else "Difference"
+        yield f"  Rules  Mean return  Episodes  {unit} (95% interval)"
         for report in (agent.report for agent in self.front):
             figures = f"{report.rules_after:5,}  {report.after.mean:11.5g}  {len(report.after.returns):8,}"
             note = ", wrong in a rare case" * bool(report.lapses)

@@ -1,36 +1,57 @@
-"""The policy that is imitated, and how much it minds each choice other than its own."""
+"""The policy that is imitated, and the dataset of states that it has labelled.
 
-from dataclasses import dataclass
+A *case* is one message list. Its label is the teacher's *regret* for each choice: 0 for its own, more for
+those that it bids less for, and infinite for those that a mask or a guard forbids. Weighing mistakes in
+this way follows VIPER (Bastani, Pu and Solar-Lezama, 2018).
+"""
+
+import itertools
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from lcs.analysis.compaction.arena import Visits, Witness
-from lcs.analysis.compaction.kernels import Verdicts, appraise
-from lcs.arrays import Flags, Floats, Levels
-from lcs.auction.choices import AUCTION, Auctions, arrange, choices_of, joined_by, settings_of
-from lcs.auction.decision import Pooling
+from ga.support.compiled import kernel
+from lcs.analysis.compaction.decision_list import choice_owners, general_genes, quantities
+from lcs.analysis.compaction.parameters import CONSTANTS
+from lcs.arrays import Flags, Floats, Ints, Levels
+from lcs.auction.choices import Auctions, arrange, choices_of, find_winners, joined_by
+from lcs.auction.decision import Bidders, Floor, Pooling, pool_bids
 from lcs.auction.guarding import Warden
 from lcs.auction.masks import Masks
-from lcs.effectors.parts import is_quantity
+from lcs.detectors.calibration import calibrate
+from lcs.detectors.features import MAX_THRESHOLDS, Feature
+from lcs.detectors.formulas import Formula, Kind, Term
+from lcs.detectors.naming import bred_feature
 from lcs.guards import forbidden_offers
 from lcs.message_list import Body
 from lcs.policy import Policy
+from lcs.population.store import accepts, list_slots, match, unpack
 from lcs.training.actors import actor_for
 
-TIE = 1e-300  # the gap of a choice that loses only because it comes later
-_MOST_CASES, _MOST_NUMBERS = 24_000, 3_000_000
+_TIE = 1e-300  # the gap of a choice that loses only because it comes later
+
+
+class Transcript(NamedTuple):
+    """Some steps of a policy, one to a row."""
+
+    forbidden: Flags  # the mask, as the teacher's auctions read it
+    readings: Floats  # (steps, features)
+    messages: Levels  # (steps, fields); no fields if the policy is not one of rules
+    actions: Floats  # (steps, effectors): what a teacher without rules would do
+    episodes: Ints  # counted from 0
+    times: Ints  # the steps taken before, in the episode
+
+    def take(self, rows: Any) -> "Transcript":
+        return Transcript(*(column[rows] for column in self))
 
 
 @dataclass(frozen=True)
 class Teacher:
     """Rules, whose bids can be read, or any other kind of policy, which can only be asked to act.
 
-    Attributes
-    ----------
-    body
-        That of its imitators. If the teacher is rules, their fields come first in it.
+    `body` is that of its imitators. If the teacher is rules, their fields come first in it.
     """
 
     policy: Any
@@ -47,128 +68,326 @@ class Teacher:
         return arrange(sizes, range(len(sizes))) if self.rules is None else self.rules.auctions
 
     @cached_property
-    def groupings(self) -> list[tuple[int, ...]]:
-        """Ways to share the outputs among lists of rules: as its auctions do, and one list for each.
+    def groupings(self) -> list[Auctions]:
+        """Ways to share the outputs among lists: as the teacher does, and one each if no guard ties two."""
+        sizes = [output.size for output in self.body.outputs]
+        apart = arrange(sizes, joined_by(forbidden_offers(self.body.guards, self.body.outputs), sizes))
+        differs = len(self.auctions.first) < len(apart.first) == len(sizes) + 1
+        return [self.auctions, apart] if differs else [self.auctions]
 
-        Parts that a guard ties together are not parted.
-        """
-        own, outputs = tuple(self.auctions.outputs[:, AUCTION].tolist()), self.body.outputs
-        apart = joined_by(forbidden_offers(self.body.guards, outputs), [output.size for output in outputs])
-        return list(dict.fromkeys([own, tuple(apart)])) if len(set(apart)) == len(own) else [own]
-
-    @cached_property
-    def capacity(self) -> int:
-        """How many cases are kept."""
-        return min(_MOST_CASES, _MOST_NUMBERS // (len(self.body.fields) + self.masks.choices))
-
-    def witness(self, policy: Any, capacity: int = 0) -> Witness:
-        """Return a witness whose notes on a policy this teacher can be asked about."""
-        advises = self.rules is None and policy is not self.policy
-        adviser = actor_for(self.policy, self.action_space) if advises else None
-        return Witness(policy, self.body, self.masks, capacity or self.capacity, adviser)
-
-    def gaps(self, visits: Visits) -> Floats:
-        """Return (cases, choices): how far each bid is below the winner's. Only a winner has 0.
-
-        A forbidden choice has infinity, and one without a bid has NaN. Where bids are mere priorities,
-        or unknown, the gap is 1, or for a quantity the square of the miss as a share of its range.
-        """
-        auctions, rules = self.auctions, self.rules
-        owners = np.repeat(np.arange(len(auctions.first) - 1), np.diff(auctions.first))
-        if rules is None:
-            chosen = choices_of(auctions, self.settings(visits))
-            barred = widened(visits.forbidden, len(owners))
-        else:
-            totals, chosen, barred, _ = consult(
-                rules, visits.messages, self.barred(visits.readings, visits.forbidden)
-            )
-        if rules is None or rules.pooling == Pooling.BEST:
-            gaps = np.where(self.graded, (self._places - self._places[chosen][:, owners]) ** 2, 1.0)
-        else:
-            with np.errstate(invalid="ignore"):
-                gaps = np.take_along_axis(totals, chosen, axis=1)[:, owners] - totals
-            gaps = np.where(np.isfinite(gaps), gaps.clip(min=TIE), np.nan)
-        np.put_along_axis(gaps, chosen, 0.0, axis=1)
-        return np.where(barred[:, : len(owners)], np.inf, gaps)
-
-    def barred(self, readings: Floats, forbidden: Flags) -> Flags:
-        """Add to rows of a mask's flags those of the guards, and return them at their full width."""
-        return _guarded(self._warden, readings, widened(forbidden, self.masks.choices))
-
-    def settings(self, visits: Visits) -> Levels:
-        """Return the setting of each effector that is nearest to the actions noted."""
-        return self.body.effectors.settings_near(visits.actions)
-
-    def forbids(self, settings: Levels, forbidden: Flags) -> Any:
-        """Say, for each row, whether the mask forbids these settings."""
-        first, chosen = self.auctions.first, choices_of(self.auctions, settings)
-        if forbidden.shape[1] > first[-1]:
-            combination = np.ravel_multi_index(tuple((chosen - first[:-1]).T), np.diff(first).tolist())
-            chosen = np.column_stack([chosen, first[-1] + combination])
-        return np.take_along_axis(widened(forbidden, first[-1]), chosen, axis=1).any(axis=1)
-
-    def divided(self, regrets: Floats, grouping: tuple[int, ...]) -> list[Floats]:
-        """Divide (choices, cases) among a grouping's lists. A setting has the least of its combinations."""
-        blocks = np.split(np.ascontiguousarray(regrets), self.auctions.first[1:-1])
-        if grouping == self.groupings[0]:
-            return blocks
-        return [
-            block.reshape(len(block) // size // stride, size, stride, block.shape[1]).min(axis=(0, 2))
-            for auction, stride, size in self.auctions.outputs.tolist()
-            for block in [blocks[auction]]
-        ]
-
-    @cached_property
-    def graded(self) -> Any:
-        """Whether each choice is the setting of a quantity."""
-        return ~np.isnan(self._places)
-
-    @cached_property
-    def _places(self) -> Floats:
-        """Each choice's place from 0 to 1 in the range of a quantity with an auction to itself; else NaN."""
-        first, owners = self.auctions.first, self.auctions.outputs[:, AUCTION]
-        places = np.full(first[-1], np.nan)
-        for part, auction in zip(self.body.effectors.parts, owners, strict=False):
-            if is_quantity(part) and first[auction + 1] - first[auction] == part.size:
-                values = np.array(part.values, np.float64)
-                places[first[auction] : first[auction + 1]] = (values - values[0]) / np.ptp(values)
-        return places
-
-    @cached_property
-    def _warden(self) -> Warden | None:
-        return Warden(self.body, self.auctions) if self.body.guards else None
+    def regrouped(self, regrets: Floats, auctions: Auctions) -> Floats:
+        """Turn (cases, choices) into a grouping's (choices, cases). A setting has its best combination's."""
+        if auctions is self.auctions:
+            return regrets.T.copy()
+        joint = np.split(regrets.T, self.auctions.first[1:-1])
+        return np.vstack(
+            [
+                joint[auction].reshape(-1, size, stride, len(regrets)).min(axis=(0, 2))
+                for auction, stride, size in self.auctions.outputs
+            ]
+        ).copy(order="C")
 
     @cached_property
     def masks(self) -> Masks:
         return Masks(self.body.effectors, self.auctions)
 
+    @cached_property
+    def capacity(self) -> int:
+        """How many cases are kept: fewer if each takes much memory."""
+        return min(CONSTANTS.cases, 3_000_000 // (len(self.body.fields) + self.masks.choices))
 
-def consult(policy: Policy, messages: Levels, forbidden: Flags) -> Verdicts:
-    """Hold a policy's auctions on each row of messages, of which it reads as many fields as it has."""
-    floor, choices = policy.auctioneer.floor, int(policy.auctions.first[-1])
-    verdicts = Verdicts(
-        totals=np.zeros((len(messages), choices)),
-        chosen=np.zeros((len(messages), len(floor.chosen)), np.int64),
-        forbidden=widened(forbidden, choices),
-        matched=np.zeros_like(floor.matched),
-    )
-    appraise(policy.bidders, floor, np.array(messages[:, : len(policy.fields)], order="C"), verdicts)
-    return verdicts
+    def barred(self, steps: Transcript) -> Flags:
+        """Return the flags of the mask together with those of the guards."""
+        if not self.body.guards:
+            return steps.forbidden
+        return Warden(self.body, self.auctions).restrain(steps.readings, steps.forbidden, strict=False)
+
+    def gaps(self, steps: Transcript) -> Floats:
+        """Return (steps, choices): how far each bid is below the winner's. Only a winner has 0.
+
+        A forbidden choice has infinity, and one without a bid has NaN. Where bids are mere priorities,
+        or unknown, the gap is 1, or for a quantity the square of the miss as a share of its range.
+        """
+        rules = self.rules
+        owners = choice_owners(self.auctions)
+        barred = self.barred(steps)
+        if rules is None:
+            chosen = choices_of(self.auctions, self.body.effectors.settings_near(steps.actions))
+        else:
+            totals = np.zeros((len(barred), len(owners)))
+            chosen = np.zeros((len(barred), owners[-1] + 1), np.int64)
+            _hold_auctions(rules.bidders, rules.auctioneer.floor, steps.messages, barred, totals, chosen)
+        if rules is None or rules.pooling == Pooling.BEST:
+            places = quantities(self.body, self.auctions)
+            gaps = np.nan_to_num((places - places[chosen[:, owners]]) ** 2, nan=1.0)
+        else:
+            totals[np.isinf(totals)] = np.nan
+            gaps = (np.take_along_axis(totals, chosen[:, owners], axis=1) - totals).clip(min=_TIE)
+        np.put_along_axis(gaps, chosen, 0.0, axis=1)
+        return np.where(barred[:, : len(owners)], np.inf, gaps)
+
+    def sample(self, steps: Transcript, rng: np.random.Generator) -> Transcript:
+        """Choose a quarter of the capacity, so that no episode that dragged on crowds out the others."""
+        counts = np.bincount(steps.episodes)
+        quota = max(50, np.median(counts) / 2)
+        chosen = np.flatnonzero(rng.random(len(steps.episodes)) * counts[steps.episodes] < quota)
+        return steps.take(rng.permutation(chosen)[: self.capacity // 4])
+
+    def equipped(self, steps: Transcript, levels: int, rng: np.random.Generator) -> tuple[Self, Transcript]:
+        """Give the imitators their fields, going by the teacher's own steps, and those their messages.
+
+        A discrete feature that is a plain number, such as a sum of cards, may be tested by a range. A teacher
+        without rules has its features cut into `levels`. The most telling sums of two features are added.
+        """
+        features = [
+            replace(feature, ordered=True)
+            if feature.thresholds is None and not feature.value_names and 2 < feature.size <= MAX_THRESHOLDS
+            else feature
+            for feature in self.body.detectors.features
+        ]
+        columns = [steps.messages]
+        if self.rules is None:
+            for place, readings in enumerate(steps.readings.T):
+                if features[place].thresholds is not None:
+                    features[place] = calibrate(features[place], readings, levels)
+                columns.append(_levels(features[place], readings))
+        detectors = self.body.detectors
+        bred = list(detectors.bred)
+        some = self.sample(steps, rng)
+        gaps = self.gaps(some)
+        for formula in _find_sums(features, some.readings, _regrets(gaps, _usual_gap(gaps)), self.auctions):
+            feature = bred_feature(formula, self.body.sources, detectors.grid)
+            if all(feature.name != field.name for field in self.body.fields):
+                values = _compute(formula, steps.readings)
+                bred.append(calibrate(feature, values, 64))
+                columns.append(_levels(bred[-1], values))
+        body = self.body.with_detectors(replace(detectors, features=tuple(features), bred=tuple(bred)))
+        return replace(self, body=body), steps._replace(messages=np.column_stack(columns))
 
 
-def unmasked_settings(policy: Policy, readings: Floats, messages: Levels) -> Levels:
-    """Return what a policy does in each of some cases, when it has its guards and no mask."""
-    warden = Warden(policy.body, policy.auctions) if policy.body.guards else None
-    flags = _guarded(warden, readings, np.zeros((len(messages), policy.auctions.first[-1]), np.uint8))
-    return settings_of(policy.auctions, consult(policy, messages, flags).chosen)
+@kernel
+def _hold_auctions(
+    bidders: Bidders, floor: Floor, messages: Levels, forbidden: Flags, totals: Floats, chosen: Ints
+) -> None:
+    """For each row of messages and flags, write the pooled bids into `totals` and the winners to `chosen`."""
+    offers = bidders.population.offers
+    for case in range(len(messages)):
+        match(bidders.population, messages[case], floor.matched)
+        slots = floor.slots[: list_slots(floor.matched, 0, 1, floor.slots)]
+        pool_bids(bidders.pooling, slots, offers, bidders.menu, bidders.bids, bidders.weights, floor.totals)
+        find_winners(bidders.auctions, floor.totals[0], forbidden[case], chosen[case])
+        for choice in range(totals.shape[1]):
+            totals[case, choice] = floor.totals[0, choice]
 
 
-def _guarded(warden: Warden | None, readings: Floats, flags: Flags) -> Flags:
-    return flags if warden is None else warden.restrain(np.ascontiguousarray(readings), flags, strict=False)
+def matching(rules: Policy, messages: Levels) -> Any:
+    """Say, for each rule, whether it matches any of these rows of messages."""
+    matched = np.zeros_like(rules.bidders.population.alive)
+    either = matched.copy()
+    for message in messages:
+        match(rules.bidders.population, message, matched)
+        either |= matched
+    return np.unpackbits(either.view(np.uint8), count=len(rules), bitorder="little").astype(bool)
 
 
-def widened(forbidden: Flags, flags: int) -> Flags:
-    """Return a copy with at least this many flags in each row. The new ones forbid nothing."""
-    wide = np.zeros((len(forbidden), max(flags, forbidden.shape[1])), np.uint8)
-    wide[:, : forbidden.shape[1]] = forbidden
-    return wide
+class Recorder:
+    """Notes evenly spaced steps of a policy, at most twice the teacher's capacity, for it to label.
+
+    A teacher without rules is asked at every step what it would do, since it may have a state to keep.
+    """
+
+    def __init__(self, teacher: Teacher, policy: Any) -> None:
+        self._teacher = teacher
+        self._floor = policy.auctioneer.floor if isinstance(policy, Policy) else None
+        asks = teacher.rules is None and policy is not teacher.policy
+        self._adviser = actor_for(teacher.policy, teacher.action_space) if asks else None
+        self._rows: list[tuple[Any, ...]] = []
+        self._stride = 1
+        self._steps = 0
+        self._episode = -1
+
+    def begin(self, seed: int) -> None:
+        self._episode += 1
+        self._start = self._steps
+        if self._adviser:
+            self._adviser.begin(seed)
+
+    def note(self, observation: Any, mask: Any, action: Any) -> None:
+        teacher = self._teacher
+        if self._adviser:
+            action = self._adviser.act(observation, mask)
+        if self._steps % self._stride == 0:
+            if len(self._rows) >= 2 * teacher.capacity:
+                self._rows = self._rows[::3]  # an even stride would see only one half of a back-and-forth
+                self._stride *= 3
+            flags = () if mask is None else teacher.masks.forbidden(mask)
+            readings = teacher.body.detectors.layout.flatten(observation).copy()
+            messages = np.zeros(0, np.uint16) if self._floor is None else self._floor.messages.copy()
+            numbers = teacher.body.effectors.layout.flatten(action).copy() if teacher.rules is None else ()
+            self._rows.append((flags, readings, messages, numbers, self._episode, self._steps - self._start))
+        self._steps += 1
+
+    def transcript(self) -> Transcript:
+        flags, *others = zip(*self._rows, strict=True)
+        forbidden = np.zeros((len(flags), max(self._teacher.masks.choices, *map(len, flags))), np.uint8)
+        for row, given in enumerate(flags):
+            if len(given):
+                forbidden[row, : len(given)] = given
+        return Transcript(forbidden, *map(np.array, others))
+
+
+class Cases(NamedTuple):
+    messages: Levels  # (cases, fields)
+    regrets: Floats  # (cases, choices)
+
+    def joined(self, *others: "Cases") -> "Cases":
+        return Cases(*map(np.vstack, zip(self, *others, strict=True)))
+
+    def merged(self) -> "Cases":
+        """Merge equal cases, of which a task with few states has many, and weigh each by its share."""
+        rows = np.hstack([self.messages.view(np.uint8), np.packbits(np.isinf(self.regrets), axis=1)])
+        _, first, same = np.unique(rows.view(f"V{rows.shape[1]}")[:, 0], True, True)
+        sums = np.column_stack([np.bincount(same, column) for column in self.regrets.T])
+        return Cases(self.messages[first], sums / len(same))
+
+
+class Dataset:
+    """The teacher's own cases, and the latest that its imitators led to, as in DAgger (Ross et al., 2011).
+
+    Attributes
+    ----------
+    grave
+        The rare cases in which a wrong choice would cost far more than usual, with 1 for each such choice.
+    cases
+        What to fit rules to. The grave ones weigh as much as all the others.
+    """
+
+    def __init__(self, teacher: Teacher, steps: Transcript, rng: np.random.Generator) -> None:
+        self.teacher = teacher
+        self._rng = rng
+        self.grave = _grave_cases(teacher, steps, rng)
+        steps = teacher.sample(steps, rng)
+        gaps = teacher.gaps(steps)
+        self._usual_gap = _usual_gap(gaps)
+        self._batches = [Cases(steps.messages, _regrets(gaps, self._usual_gap))]
+
+    def add(self, steps: Transcript, weights: Floats) -> None:
+        """Have the teacher label some steps. `weights` has an entry for each episode."""
+        steps = self.teacher.sample(steps, self._rng)
+        regrets = _regrets(self.teacher.gaps(steps), self._usual_gap)
+        self._batches.append(Cases(steps.messages, regrets * weights[steps.episodes, None]))
+        while sum(len(batch.messages) for batch in self._batches) > self.teacher.capacity:
+            del self._batches[1]
+        vars(self).pop("cases", None)
+
+    @cached_property
+    def cases(self) -> Cases:
+        messages, regrets = self.grave
+        return Cases.joined(*self._batches).merged().joined(Cases(messages, regrets / max(1, len(regrets))))
+
+
+def _usual_gap(gaps: Floats) -> float:
+    telling = gaps[(gaps > _TIE) & (gaps < np.inf)]
+    return float(np.median(telling)) if telling.size else 1.0
+
+
+def _regrets(gaps: Floats, usual: float) -> Floats:
+    """Measure gaps by the usual one, up to 50. A choice without a bid counts 1, and a tie a little."""
+    regrets = 0.02 + np.nan_to_num(gaps / usual, nan=1.0).clip(max=50)
+    return np.where((gaps == 0) | np.isinf(gaps), gaps, regrets)
+
+
+def _grave_cases(teacher: Teacher, steps: Transcript, rng: np.random.Generator) -> Cases:
+    """Episodes cannot vouch for what they never meet, so grave cases are also sought in the rules."""
+    rules = teacher.rules
+    seen = teacher.gaps(steps)
+    if rules is None:
+        return Cases(steps.messages[:0], seen[:0])
+    unmet = _unmet_steps(teacher, rules, steps, rng)
+    unseen = teacher.gaps(unmet)
+    gaps = np.vstack([seen, unseen])
+    widest = np.where(np.isfinite(seen), seen, 0).max(axis=1)
+    is_costly = gaps > CONSTANTS.grave_gap * np.quantile(widest, 0.9)
+    if rules.pooling == Pooling.BEST and np.array_equal(rules.bids, np.arange(len(rules), 0, -1)):
+        # A list has no bids to weigh, but its author had a reason for each rule. Any other choice is
+        # costly, and so is a quantity that misses by over a tenth of its range.
+        is_costly[len(seen) :] = unseen > 0.1**2
+    rows = np.flatnonzero((is_costly & np.isfinite(gaps)).any(axis=1))
+    messages, first = np.unique(np.vstack([steps.messages, unmet.messages])[rows], True, axis=0)
+    return Cases(messages, np.where(np.isinf(gaps), np.inf, is_costly)[rows[first]])
+
+
+def _unmet_steps(teacher: Teacher, rules: Policy, steps: Transcript, rng: np.random.Generator) -> Transcript:
+    """For each rule that matched no step, move four steps just far enough to meet its condition."""
+    unmet = np.flatnonzero(~matching(rules, steps.messages) & ~rules.bids_for_any)
+    unmet = unmet[np.argsort(-np.abs(rules.bids[unmet]), kind="stable")].repeat(4)[: teacher.capacity]
+    steps = steps.take(rng.integers(len(steps.messages), size=len(unmet)))
+    general = general_genes(teacher.body)
+    genes = np.tile(general, (len(unmet), 1))
+    genes[:, : len(rules.fields)] = rules.conditions[unmet]
+    low, high = unpack(genes)
+    moved = ~accepts(genes, steps.messages)
+    steps.messages[moved] = np.where(low > high, low, steps.messages.clip(low, high))[moved]
+    # The readings follow the messages, for the guards' sake, and the sums follow the readings.
+    observed = steps.readings.shape[1]
+    for place, field in enumerate(teacher.body.fields):
+        if place < observed:
+            rows = moved[:, place]
+            steps.readings[rows, place] = _typical_values(field)[steps.messages[rows, place]]
+        elif field.formula and all(t.kind == Kind.READING and t.source < observed for t in field.formula):
+            rows = genes[:, place] == general[place]
+            steps.messages[rows, place] = _levels(field, _compute(field.formula, steps.readings[rows]))
+    return steps
+
+
+def _find_sums(
+    features: list[Feature], readings: Floats, regrets: Floats, auctions: Auctions
+) -> list[Formula]:
+    """Return the sums of two quantities that tell more about the teacher's choices than either does."""
+    regrets = np.nan_to_num(regrets, posinf=0.0)
+
+    def regret_left(values: Floats) -> Any:
+        """Return, by auction, the regret that remains with the best choice for each of 12 bins."""
+        order = values.argsort(kind="stable")
+        starts = np.unique(np.searchsorted(values[order], values[order[:: 1 + len(order) // 12]]))
+        binned = np.add.reduceat(regrets[order], starts)
+        return np.minimum.reduceat(binned, auctions.first[:-1], axis=1).sum(axis=0)
+
+    alone = {
+        place: regret_left(column)
+        for place, column in enumerate(readings.T)
+        if features[place].ordered and features[place].size > 2 and np.isfinite(column).all() and column.std()
+    }
+    least_gain = CONSTANTS.sum_gain * regret_left(np.zeros(len(readings)))
+    most_telling = sorted(alone, key=lambda place: alone[place].sum())[:16]
+    found = []
+    for one, other in itertools.combinations(sorted(most_telling), 2):
+        ratio = readings[:, one].std() / readings[:, other].std()
+        weights = [1.0, *(float(f"{ratio * factor:.0e}") for factor in (0.5, 1, 2))]
+        gains = {}
+        for weight, sign in itertools.product(weights, (1, -1)):
+            formula = Term(Kind.READING, one), Term(Kind.READING, other, weight=sign * weight)
+            gain = np.minimum(alone[one], alone[other]) - regret_left(_compute(formula, readings))
+            gains[formula] = (gain - least_gain * (1 if weight == 1 else 2)).clip(min=0).sum()
+        found.append(max(gains.items(), key=lambda item: item[1]))
+    found.sort(key=lambda item: -item[1])
+    return [formula for formula, gain in found[: CONSTANTS.sums] if gain]
+
+
+def _compute(formula: Formula, readings: Floats) -> Floats:
+    with np.errstate(invalid="ignore"):
+        total = np.sum([term.weight * readings[:, term.source] for term in formula], axis=0)
+    return np.where(np.isnan(total), 0.0, total)
+
+
+def _levels(feature: Feature, values: Floats) -> Levels:
+    if feature.thresholds is None:
+        return (values - feature.start).clip(0, feature.size - 1).astype(np.uint16)
+    return np.searchsorted(feature.cuts, values).astype(np.uint16)
+
+
+def _typical_values(feature: Feature) -> Floats:
+    """Return a reading for each level."""
+    if not feature.thresholds:
+        return feature.start + np.arange(feature.size, dtype=np.float64)
+    return np.array(feature.values or (*feature.cuts, np.nextafter(feature.cuts[-1], np.inf)))

@@ -3,7 +3,7 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -38,13 +38,15 @@ def command(
     check_output(out, force)
     if out.suffix.lower() in (".txt", ".py"):
         raise ValueError(f"{out} would hold a saved agent: end its name in .lcs, and then use lcs export")
-    limits: dict[str, Any] = {
-        "max_rules": max_rules,
-        "steps": steps,
-        "seconds": seconds,
-        "episodes": episodes,
-    }
-    small = agent.compact(target=target, seed=seed, progress_bar=True, **limits)
+    small = agent.compact(
+        max_rules=max_rules,
+        target=target,
+        steps=steps,
+        seconds=seconds,
+        episodes=episodes,
+        seed=seed,
+        progress_bar=True,
+    )
     saved_to = None
     try:
         small.save(out, overwrite=force)
@@ -65,7 +67,8 @@ def command(
 
 def _show(result: str, report_lines: int) -> None:
     """Print the rules and then the report, unless that would push the rules off the screen."""
-    console, lines = results(), result.split("\n")
+    console = results()
+    lines = result.split("\n")
     if sys.stdout.isatty() and len(console.render_lines(result)) + _LINES_BELOW > console.height:
         lines = [*lines[-report_lines:], "", *lines[:-report_lines]]
     console.print("\n".join(lines))

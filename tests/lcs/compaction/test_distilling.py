@@ -1,17 +1,11 @@
 """Rules for actions of several parts, quantities, sums and memory, from any kind of policy."""
 
-from dataclasses import replace
-
 import gymnasium
 import numpy as np
 import pytest
 from gymnasium import spaces
 
 import lcs
-from lcs.analysis.compaction.hierarchy import Hierarchy, RuleList
-from lcs.detectors.formulas import Kind, Term
-from lcs.detectors.naming import bred_feature
-from lcs.population.store import pack
 
 
 class Quiz(gymnasium.Env):
@@ -85,17 +79,16 @@ def test_a_quantity_is_approached_in_even_steps():
     assert np.abs(small.predict(np.arange(10.0)[:, None])[0][:, 0] - np.arange(10)).max() <= 2
 
 
-def test_a_detector_that_remembers_is_kept_and_an_idle_one_dropped():
+def test_a_detector_that_remembers_is_kept_and_an_idle_one_dropped(written):
     env = Quiz(spaces.MultiDiscrete([2]), spaces.Discrete(2), lambda *seen: seen[-1][0], length=4)
-    body = lcs.ClassifierSystem(env).policy.body
-    terms = Term(Kind.EARLIER, 0, a=2), Term(Kind.FIRST, 0)
-    bred = tuple(bred_feature((term,), body.sources, body.detectors.grid) for term in terms)
-    rules = RuleList(np.array([[1, 1, pack(1, 1)], [1, 1, 1]], np.uint32), np.array([1, 0]))
-    agent = lcs.Agent(
-        Hierarchy((0,), (rules,)).policy(body.with_detectors(replace(body.detectors, bred=bred)))
+    env.feature_names = ("x",)
+    agent = written(
+        "pooling: sum\nif x 2 steps ago = 1 then 1, bid 1\nif first x = 1 then 1, bid 3\nalways 0, bid 2", env
     )
-    small = agent.compact(env, steps=30_000)
-    assert small.policy.detectors.bred == bred[1:] and lcs.evaluate(small).mean == 4
+    small = agent.compact(steps=30_000)
+    assert len(agent.policy.detectors.bred) == 2
+    assert [detector.name for detector in small.policy.detectors.bred] == ["first x"]
+    assert lcs.evaluate(small).mean == 4
 
 
 def test_a_model_is_asked_through_predict_with_its_state():

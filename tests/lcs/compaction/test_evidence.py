@@ -47,6 +47,14 @@ def test_the_rule_for_a_rare_disaster_survives(written, rules, chance):
     assert small.report.kept and len(small.rules) == 2
 
 
+def test_so_does_a_rule_that_sets_a_quantity(written):
+    env = leaks(0)
+    env.action_space = spaces.Box(0, 1, (1,), np.float64)
+    env.pay = lambda seen, valve, _: 1 - valve[0]
+    small = written("if leak = 1 then action 1\notherwise action 0\n", env).compact(steps=10_000)
+    assert small.predict(np.array([[1, 0], [0, 0]]))[0].ravel().tolist() == [1, 0]
+
+
 def test_without_room_for_that_rule_the_return_is_not_kept(written):
     report = written(BIDS, leaks(0)).compact(max_rules=1, steps=20_000).report
     assert report.after.mean == report.before.mean and not report.kept

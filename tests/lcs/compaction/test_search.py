@@ -119,6 +119,29 @@ def test_length_counts_in_a_maze_and_memory_is_used():
     assert any("memory" in rule.condition for rule in small.rules)
 
 
+class Hurdle(gymnasium.Env):
+    """Jumping pays by how far the height is over 0.5."""
+
+    observation_space = spaces.Box(0, 1, (1,), np.float64)
+    action_space = spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.height = self.np_random.random(1)
+        return self.height, {}
+
+    def step(self, action):
+        return self.height, float(action * (self.height[0] - 0.5)), True, False, {}
+
+
+def test_tuning_moves_a_threshold_past_the_teachers():
+    """The teacher earns 0.08 and the best threshold 0.125, so imitation alone cannot reach the target."""
+    small = lcs.distil(
+        lambda height: int(height[0] > 0.8), Hurdle(), target=0.105, max_rules=2, steps=150_000
+    )
+    assert small.report.after.mean > 0.105 and small.predict(np.array([0.75]))[0] == 1
+
+
 def test_masks_are_obeyed_and_used(doors):
     small = doors.compact(steps=30_000, episodes=100)
     assert [rule.action for rule in small.rules] == ["action 2", "action 1"]
