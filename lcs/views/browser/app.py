@@ -410,7 +410,7 @@ class EpisodePage(Vertical):
 
 
 class Pages(TabbedContent):
-    BINDINGS: ClassVar[Bindings] = [("e", "turn", "Other page")]
+    BINDINGS: ClassVar[Bindings] = [("e", "turn", "Page")]
 
     def on_mount(self) -> None:
         self.query_one(Tabs).can_focus = False  # the keys belong to the pages
