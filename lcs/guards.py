@@ -18,7 +18,7 @@ from lcs.population.store import pack
 MAX_GUARDS = 1_000
 
 
-class Interval(NamedTuple):
+class ValueRange(NamedTuple):
     """The values with `above` < value <= `top`; or, if `negated`, all others. An infinite end is no end."""
 
     above: float
@@ -28,7 +28,7 @@ class Interval(NamedTuple):
 
 @dataclass(frozen=True)
 class Limit:
-    """A test of a formula's value: an `Interval`, with None for no end, since it is saved as JSON.
+    """A test of a formula's value: a `ValueRange`, with None for no end, since it is saved as JSON.
 
     `single` is as in `Feature`.
     """
@@ -39,13 +39,13 @@ class Limit:
     negated: bool = False
     single: bool = False
 
-    def interval(self, *, as_written: bool = False) -> Interval:
+    def interval(self, *, as_written: bool = False) -> ValueRange:
         """Return what readings are compared with, which for a float32 is a little off what was written."""
         ends = tuple(end for end in (self.above, self.top) if end is not None)
         if self.single and not as_written:
             ends = Feature(name="guard", size=len(ends) + 1, thresholds=ends, single=True).cuts
         above = -math.inf if self.above is None else ends[0]
-        return Interval(above, math.inf if self.top is None else ends[-1], self.negated)
+        return ValueRange(above, math.inf if self.top is None else ends[-1], self.negated)
 
 
 @dataclass(frozen=True)

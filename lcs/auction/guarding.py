@@ -15,20 +15,20 @@ from lcs.auction.masks import MAX_COMBINATIONS
 from lcs.detectors.computing import Program, assemble, compute
 from lcs.detectors.formulas import Formula, Kind, Term
 from lcs.detectors.grid import sight
-from lcs.guards import Guard, Interval, forbidden_offers, within
+from lcs.guards import Guard, ValueRange, forbidden_offers, within
 from lcs.message_list import Body
 
 _MOST_POINTS = 5_000  # at which the guards are tried against each other, shared equally among them
 _NO_MASK = np.zeros(0, np.uint8)
 
 
-class Watch(NamedTuple):
+class GuardArrays(NamedTuple):
     """Guards, as kernels see them. Each limit has a formula of its own."""
 
     program: Program
     boards: Words
     owners: Ints  # by limit: its guard
-    intervals: Floats  # by limit: the fields of its `Interval`
+    intervals: Floats  # by limit: the fields of its `ValueRange`
     bars: Flags  # (guards, flags): what each rules out while it holds
     holding: Flags  # by guard
     auctions: Auctions
@@ -52,7 +52,7 @@ class Warden:
         self.bars = np.array([_padded(row, width) for row in rows])
         limits = [limit for guard in body.guards for limit in guard.limits]
         program = assemble([limit.formula for limit in limits], body.detectors.grid)
-        self._watch = Watch(
+        self._arrays = GuardArrays(
             program=program,
             boards=np.zeros((len(program.things), body.detectors.grid.height), np.uint64),
             owners=np.repeat(np.arange(len(rows)), [len(guard.limits) for guard in body.guards]),
@@ -63,7 +63,7 @@ class Warden:
             zeros=np.zeros(auctions.first[-1]),
             chosen=np.zeros(len(auctions.first) - 1, np.int64),
         )
-        self._held = Held((self._watch,))
+        self._held = Held((self._arrays,))
 
     def restrain(self, readings: Floats, flags: Flags, *, strict: bool = True) -> Flags:
         """Return rows of a mask's flags, with those of the guards that hold on each row of readings.
@@ -78,13 +78,13 @@ class Warden:
 
     def holding(self) -> list[int]:
         """Return the guards that held on the last row."""
-        return list(np.flatnonzero(self._watch.holding).tolist())
+        return list(np.flatnonzero(self._arrays.holding).tolist())
 
     def overruling(self, totals: Floats, flags: Flags) -> list[int]:
         """Return those of them that rule out what would have won under a mask's flags alone."""
-        first = self._watch.auctions.first
-        chosen = self._watch.chosen
-        find_winners(self._watch.auctions, totals, flags, chosen)
+        first = self._arrays.auctions.first
+        chosen = self._arrays.chosen
+        find_winners(self._arrays.auctions, totals, flags, chosen)
         places = list(chosen)
         if self.bars.shape[1] > first[-1]:
             combination = np.ravel_multi_index(tuple(chosen - first[:-1]), np.diff(first).tolist())
@@ -93,7 +93,7 @@ class Warden:
 
     def leaves_action(self, guards: Any, flags: Flags = _NO_MASK) -> bool:
         barred = _padded(self.bars[guards].any(axis=0), len(flags))
-        return _is_open(self._watch, barred | _padded(flags, len(barred)))
+        return _is_open(self._arrays, barred | _padded(flags, len(barred)))
 
     def complaint(self, guards: list[int], flags: Flags = _NO_MASK) -> str:
         """Name the fewest of these guards that leave no action under a mask's flags."""
@@ -138,7 +138,7 @@ def check_guards(body: Body) -> None:
                 raise ValueError(warden.complaint(holding.tolist()))
 
 
-def _truth_table(formula: Formula, tests: list[tuple[int, Interval]], body: Body) -> Any:
+def _truth_table(formula: Formula, tests: list[tuple[int, ValueRange]], body: Body) -> Any:
     """Return (values, guards): whether each guard's tests of a formula hold, just above each end."""
     ends = np.unique([(-np.inf, above, top) for _, (above, top, _) in tests])
     values = np.nextafter(ends, np.inf)
@@ -187,17 +187,19 @@ def _padded(flags: Any, width: int) -> Flags:
 
 
 @kernel
-def _restrain(held: Held[tuple[Watch]], readings: Floats, flags: Flags, scratch: Flags, strict: bool) -> int:
+def _restrain(
+    held: Held[tuple[GuardArrays]], readings: Floats, flags: Flags, scratch: Flags, strict: bool
+) -> int:
     """Add the guards' flags to each row. If `strict`, return the first that has no action left; else -1."""
-    watch = contents_of(held)[0]
+    arrays = contents_of(held)[0]
     for row in range(len(readings)):
-        _find_holding(watch, readings[row])
+        _find_holding(arrays, readings[row])
         for flag in range(len(scratch)):
             scratch[flag] = flags[row, flag]
-        for guard in range(len(watch.holding)):
-            for flag in range(watch.bars.shape[1] if watch.holding[guard] else 0):
-                scratch[flag] |= watch.bars[guard, flag]
-        if _is_open(watch, scratch):
+        for guard in range(len(arrays.holding)):
+            for flag in range(arrays.bars.shape[1] if arrays.holding[guard] else 0):
+                scratch[flag] |= arrays.bars[guard, flag]
+        if _is_open(arrays, scratch):
             for flag in range(len(scratch)):
                 flags[row, flag] = scratch[flag]
         elif strict:
@@ -206,27 +208,27 @@ def _restrain(held: Held[tuple[Watch]], readings: Floats, flags: Flags, scratch:
 
 
 @inlined_kernel
-def _find_holding(watch: Watch, readings: Floats) -> None:
-    sight(watch.program.grid, watch.program.things, readings, watch.boards)
-    watch.holding[:] = True
-    for limit, guard in enumerate(watch.owners):
-        value = compute(watch.program, limit, readings, watch.boards, watch.zeros, 0)
-        above, top, negated = watch.intervals[limit]
+def _find_holding(arrays: GuardArrays, readings: Floats) -> None:
+    sight(arrays.program.grid, arrays.program.things, readings, arrays.boards)
+    arrays.holding[:] = True
+    for limit, guard in enumerate(arrays.owners):
+        value = compute(arrays.program, limit, readings, arrays.boards, arrays.zeros, 0)
+        above, top, negated = arrays.intervals[limit]
         if ((above == -np.inf or value > above) and value <= top) == bool(negated):
-            watch.holding[guard] = False
+            arrays.holding[guard] = False
 
 
 @kernel
-def _is_open(watch: Watch, flags: Flags) -> bool:
+def _is_open(arrays: GuardArrays, flags: Flags) -> bool:
     """Say whether the flags allow any action."""
-    first = watch.auctions.first
-    chosen = watch.chosen
+    first = arrays.auctions.first
+    chosen = arrays.chosen
     for auction in range(len(chosen)):
-        if best_choice(watch.zeros, flags, first[auction], first[auction + 1]) < 0:
+        if best_choice(arrays.zeros, flags, first[auction], first[auction + 1]) < 0:
             return False
     if len(flags) == first[-1]:
         return True
-    find_winners(watch.auctions, watch.zeros, flags, chosen)
+    find_winners(arrays.auctions, arrays.zeros, flags, chosen)
     combination = 0
     for auction in range(len(chosen)):
         if flags[chosen[auction]]:

@@ -22,6 +22,7 @@ from lcs.arrays import Flags, Floats, Genes, Ints, Levels
 from lcs.auction.choices import AUCTION
 from lcs.auction.decision import Pooling
 from lcs.auction.masks import mask_within
+from lcs.detectors.features import Feature
 from lcs.message_list import KEEP, Body
 from lcs.policy import Policy
 from lcs.population.store import accepts, pack
@@ -446,18 +447,15 @@ def _reason(cycle: Explanation) -> str:
 
 def message_line(cycle: Explanation) -> str:
     """Put the message list on one line."""
-    return ", ".join(
-        f"{field.name} = {_value(cycle, place)}" for place, field in enumerate(cycle.policy.fields)
-    )
+    return ", ".join(map(field_equals, cycle.policy.fields, cycle.numbers))
 
 
-def _value(cycle: Explanation, place: int) -> str:
-    feature = cycle.policy.fields[place]
-    return (
-        feature.label(cycle.levels.item(place))
-        if feature.thresholds is None
-        else f"{cycle.numbers[place]:z.4g}"
-    )
+def field_equals(feature: Feature, number: float) -> str:
+    return f"{feature.name} = {_value(feature, number)}"
+
+
+def _value(feature: Feature, number: float) -> str:
+    return feature.label(int(number) - feature.start) if feature.thresholds is None else f"{number:z.4g}"
 
 
 def message_list(cycle: Explanation, rows: int | None, ranges: bool = False) -> Table:
@@ -474,7 +472,8 @@ def message_list(cycle: Explanation, rows: int | None, ranges: bool = False) -> 
             code = replace(feature, name="x").describe(level, level) or "any"
         elif feature.ordered and len(code) > _SHORT_FIELD:
             code = f"{level} of {len(code)}"
-        lines.append((feature.name, *[cycle.origins[place]] * is_mixed, _value(cycle, place), code))
+        origin = [cycle.origins[place]] if is_mixed else []
+        lines.append((feature.name, *origin, _value(feature, cycle.numbers[place]), code))
     headings = "message list", *["from"] * is_mixed, "value", "read as" if ranges else "bits"
     return listing(*headings, words=1 + is_mixed, rows=lines, total=len(fields))
 

@@ -140,12 +140,14 @@ class ActionGrid(Map):
             yield plain(self.note, "dim")
 
     def draw(self, figure: Any) -> None:
-        from matplotlib.colors import ListedColormap
+        from matplotlib import colormaps
+        from matplotlib.colors import ListedColormap, Normalize
 
         axes = figure.add_subplot(xlabel=printable(self.x.name), ylabel=printable(self.y.name))
         axes.set_title(printable(self.note) or "Policy", fontsize=9, wrap=True)
         cells = np.ma.masked_where(self.actions < 0, np.searchsorted(self._taken, self.actions) + 0.5)
-        colours = "viridis" if self._is_graded else ListedColormap(list(map(_colour, self._taken)))
+        graded = colormaps["viridis"](Normalize()(self._taken))
+        colours = ListedColormap(graded if self._is_graded else list(map(_colour, self._taken)))
         mesh = axes.pcolormesh(self.x.edges, self.y.edges, cells, cmap=colours, vmin=0, vmax=len(self._taken))
         key = figure.colorbar(mesh, label=self._title).ax
         settings = tuple(map(self.effector.label, self._taken))

@@ -16,7 +16,6 @@ from typing import NamedTuple
 import numpy as np
 from rich.columns import Columns
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
-from rich.live import Live
 from rich.table import Column, Table
 from rich.text import Text
 
@@ -206,6 +205,8 @@ def _paced(steps: Iterator[Step], delay: float | None) -> Iterator[Step]:
 
 
 def _animate(steps: Iterator[Step]) -> Step:
+    from rich.live import Live
+
     drawn = -math.inf
     with Live(console=results(), auto_refresh=False) as live:
         for step in steps:

@@ -18,6 +18,7 @@ from lcs.policy import Policy
 from lcs.rules import field_weights, named_outputs
 from lcs.training.opening import Source
 from lcs.training.subject import Subject
+from lcs.views.explanation import field_equals
 from lcs.views.maps import ARROWS, ActionGrid, Axis, MazeMap, decide_rows, is_maze
 from lcs.views.observations import reading
 from lcs.views.playback import PlaySample, sample_play
@@ -223,13 +224,7 @@ class _Mapper:
         return float(seen[len(seen) // 2])
 
     def _note(self, held: dict[int, float]) -> str:
-        words = []
-        for place, value in held.items():
-            feature = self._policy.fields[place]
-            text = (
-                feature.label(int(value) - feature.start) if feature.thresholds is None else f"{value:z.4g}"
-            )
-            words.append(f"{feature.name} = {text}")
+        words = [field_equals(self._policy.fields[place], value) for place, value in held.items()]
         more = f" and {len(words) - _MOST_HELD:,} more" if len(words) > _MOST_HELD else ""
         return f"With {', '.join(words[:_MOST_HELD])}{more}" if words else ""
 

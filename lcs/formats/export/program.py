@@ -22,7 +22,7 @@ from lcs.detectors.features import describe_range
 from lcs.detectors.formulas import FAR, Formula, Kind, Term
 from lcs.formats.export.translation import C_KEYWORDS
 from lcs.formats.rule_file.rules import tests_of
-from lcs.guards import Interval
+from lcs.guards import ValueRange
 from lcs.policy import Policy
 
 PYTHON_WORDS = {*keyword.kwlist, *dir(builtins)}
@@ -160,7 +160,7 @@ class ExportedProgram:
 
     def _tabulate(self) -> None:
         rules = list(self._tests)
-        numbers: dict[tuple[int, Interval], int] = {}
+        numbers: dict[tuple[int, ValueRange], int] = {}
         listed = [numbers.setdefault(test, len(numbers)) for tests in self._tests.values() for test in tests]
         above, top, negated = np.reshape([interval for _, interval in numbers], (-1, 3)).T
         self._data |= {
@@ -244,7 +244,7 @@ def _branch(clauses: Sequence[str], statement: str) -> list[str]:
     return [f"if {' and '.join(clauses)}:", f"    {statement}"] if clauses else [statement]
 
 
-def _clause(variable: str, interval: Interval) -> str:
+def _clause(variable: str, interval: ValueRange) -> str:
     clause = describe_range(variable, interval.above, interval.top)
     if " = " in clause:
         return clause.replace(" = ", " != " if interval.negated else " == ")

@@ -24,8 +24,8 @@ from lcs.detectors.detection import Detectors
 from lcs.effectors.parts import Effector, Effectors
 from lcs.formats.rule_file.rules import (
     Actions,
-    Rule,
     Span,
+    WrittenRule,
     add_guards,
     read_conditions,
     read_guards,
@@ -138,7 +138,7 @@ def _policy(file: RuleFile, body: Body, guards: tuple[Guard, ...], *, reorder: b
     return policy
 
 
-def _read_rules(file: RuleFile, body: Body) -> list[Rule]:
+def _read_rules(file: RuleFile, body: Body) -> list[WrittenRule]:
     actions = Actions(body)
     rules = []
     defaults: dict[int, str] = {}  # by output: the place of its 'otherwise'
@@ -162,7 +162,7 @@ def _read_rules(file: RuleFile, body: Body) -> list[Rule]:
     return rules
 
 
-def _check_numbers(rule: Rule, pooling: str) -> None:
+def _check_numbers(rule: WrittenRule, pooling: str) -> None:
     if pooling == "first" and "bid" in rule.numbers:
         raise ValueError("a bid needs a line 'pooling: sum', 'pooling: mean' or 'pooling: best'")
     if pooling != "first" and ("bid" not in rule.numbers or rule.is_default):
@@ -179,7 +179,7 @@ def _posts_by_default(body: Body) -> bool:
     return len(body.registers) == 1 and not body.registers[0].stays
 
 
-def _asked(rule: Rule) -> list[int]:
+def _asked(rule: WrittenRule) -> list[int]:
     """Return the outputs that a rule names, but for those of which it says "any"."""
     return [output for output, low, _ in rule.spans if low > -math.inf]
 
@@ -197,7 +197,7 @@ def _widened(span: Span, unguarded: Body) -> Span:
     return output, effector.values[settings.start], math.nextafter(following, -math.inf)
 
 
-def _by_part(rules: list[Rule], outputs: int) -> Iterator[Rule]:
+def _by_part(rules: list[WrittenRule], outputs: int) -> Iterator[WrittenRule]:
     """Split the rules of a hierarchy, so that each output follows the first rule that names it.
 
     Outputs that are always named together stay together, so that a mask passes over the whole rule.

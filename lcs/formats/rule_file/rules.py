@@ -35,7 +35,7 @@ from lcs.formats.rule_file.words import (
     value_names,
     write_value,
 )
-from lcs.guards import MAX_GUARDS, Guard, Interval, Limit, within
+from lcs.guards import MAX_GUARDS, Guard, Limit, ValueRange, within
 from lcs.message_list import Body
 from lcs.policy import Policy
 from lcs.population.store import all_but, new_population, pack, unpack
@@ -58,7 +58,7 @@ _GUARD_FORMS = (
 )
 
 
-class Rule(NamedTuple):
+class WrittenRule(NamedTuple):
     place: str
     tests: list[str]  # yet to be read
     spans: list[Span]  # none for any action
@@ -96,7 +96,7 @@ class Tests:
         self._formulas = Formulas(body)
         self._computed: dict[Formula, int] = {}
 
-    def read(self, text: str) -> tuple[int, Interval]:
+    def read(self, text: str) -> tuple[int, ValueRange]:
         """Return the field that a test reads, and the values that pass it."""
         if re.search(r"(?i) or |\|", text):
             raise ValueError("a condition cannot use 'or': write one rule for each case")
@@ -121,9 +121,11 @@ class Tests:
         above = max(above for above, _ in bounds)
         top = min(top for _, top in bounds)
         feature = self.fields[field]
-        if above >= top or (feature.thresholds is None and not _levels(feature, Interval(above, top, False))):
+        if above >= top or (
+            feature.thresholds is None and not _levels(feature, ValueRange(above, top, False))
+        ):
             raise ValueError(f"no value of {feature.name!r:.60} lies where this test looks")
-        return field, Interval(above, top, bool(negation) != ("!=" in signs))
+        return field, ValueRange(above, top, bool(negation) != ("!=" in signs))
 
     def _field(self, text: str) -> int:
         if text in self._names or not (
@@ -148,7 +150,9 @@ class Tests:
         return number(text)
 
 
-def read_conditions(body: Body, rules: Sequence[Rule], *, reorder: bool) -> tuple[list[Feature], Genes]:
+def read_conditions(
+    body: Body, rules: Sequence[WrittenRule], *, reorder: bool
+) -> tuple[list[Feature], Genes]:
     """Return the fields, with the thresholds and formulas that the rules test, and each rule's genes.
 
     With `reorder`, a discrete field that is tested by a range becomes ordered.
@@ -177,7 +181,7 @@ def read_conditions(body: Body, rules: Sequence[Rule], *, reorder: bool) -> tupl
     return fields, conditions
 
 
-def _fitted(feature: Feature, interval: Interval, reorder: bool) -> Feature:
+def _fitted(feature: Feature, interval: ValueRange, reorder: bool) -> Feature:
     """Return the feature with levels that end where the interval does."""
     if feature.thresholds is None:
         is_range = not interval.negated and 1 < _levels(feature, interval).bit_count() < feature.size
@@ -190,7 +194,7 @@ def _fitted(feature: Feature, interval: Interval, reorder: bool) -> Feature:
     return replace(feature, size=len(cuts) + 1, thresholds=cuts, values=(), value_names=())
 
 
-def _levels(feature: Feature, interval: Interval) -> int:
+def _levels(feature: Feature, interval: ValueRange) -> int:
     """Return the levels that pass a test, as the bits of a number."""
     values = range(feature.start, feature.start + feature.size)
     tops = values if feature.thresholds is None else (*feature.thresholds, math.inf)
@@ -212,11 +216,11 @@ def _gene(feature: Feature, levels: int) -> Any:
     )
 
 
-def tests_of(policy: Policy, *, as_written: bool = False) -> Iterator[list[tuple[int, Interval]]]:
+def tests_of(policy: Policy, *, as_written: bool = False) -> Iterator[list[tuple[int, ValueRange]]]:
     """Yield each rule's tests, as fields with their intervals. See `Limit.interval` for `as_written`."""
 
     @functools.cache
-    def test(field: int, gene: int) -> tuple[int, Interval]:
+    def test(field: int, gene: int) -> tuple[int, ValueRange]:
         feature = policy.fields[field]
         low, high = unpack(gene)
         left_out = feature.left_out(low, high) if feature.thresholds is None or low > high else None
@@ -228,8 +232,8 @@ def tests_of(policy: Policy, *, as_written: bool = False) -> Iterator[list[tuple
         )
         ends = (-math.inf, *cuts, math.inf)
         if feature.thresholds is None and low == high:
-            return field, Interval(*_bounds("=", values[low]), left_out is not None)
-        return field, Interval(ends[low], ends[high + 1], left_out is not None)
+            return field, ValueRange(*_bounds("=", values[low]), left_out is not None)
+        return field, ValueRange(ends[low], ends[high + 1], left_out is not None)
 
     general = np.array([feature.size - 1 for feature in policy.fields])
     for genes in policy.conditions:
@@ -237,7 +241,7 @@ def tests_of(policy: Policy, *, as_written: bool = False) -> Iterator[list[tuple
         yield list(map(test, tested.tolist(), genes[tested].tolist()))
 
 
-def write_test(name: str, feature: Feature, interval: Interval) -> str:
+def write_test(name: str, feature: Feature, interval: ValueRange) -> str:
     above, top, negated = interval
     if math.nextafter(above, math.inf) == top and math.isfinite(top - above):
         return f"{name} {'!=' if negated else '='} {write_value(feature, top)}"
@@ -261,11 +265,13 @@ class Actions:
         self._settings = [Names(f"setting of {o.name!r:.60}:", o.names) for o in body.outputs]
         self._known_item = functools.cache(self._item)
 
-    def read_rule(self, line: Line) -> Rule:
+    def read_rule(self, line: Line) -> WrittenRule:
         if not (found := _RULE.fullmatch(line.text)):
             raise ValueError("a rule must read 'if CONDITION then ACTION' or 'otherwise ACTION', on one line")
         spans, numbers = self.read(found["action"])
-        return Rule(line.place, _split_condition(found["condition"]), spans, numbers, bool(found["default"]))
+        return WrittenRule(
+            line.place, _split_condition(found["condition"]), spans, numbers, bool(found["default"])
+        )
 
     def read(self, text: str) -> tuple[list[Span], dict[str, float]]:
         """Return the spans that follow "then", and the numbers that follow them after commas."""

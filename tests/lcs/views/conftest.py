@@ -1,5 +1,6 @@
 import sys
 
+import gymnasium
 import numpy as np
 import pytest
 
@@ -8,12 +9,19 @@ from lcs.auction.decision import Pooling
 from lcs.cli import main
 from lcs.detectors.detection import Detectors
 from lcs.detectors.features import Feature
+from lcs.detectors.formulas import Kind, Term
 from lcs.detectors.layout import Layout
 from lcs.effectors.parts import Effector, Effectors
-from lcs.message_list import Body
+from lcs.message_list import Body, Register
 from lcs.policy import Policy
 from lcs.population.store import pack
 from lcs.training.environment import Recipe
+
+HEAT = Feature(name="heat", size=3, thresholds=(18.0, 22.0), ordered=True)
+DAY = Feature(name="day", size=4, start=1)
+HEATER = Effector(name="heater", values=(0, 1, 2), names=("off", "low", "high"))
+ORDER = Effector(name="order", values=tuple(range(21)))
+STOCK = Feature(name="stock", size=4, thresholds=(-600.0, 15.0, 900.0), ordered=True)
 
 
 def build_agent(
@@ -122,3 +130,59 @@ def run(tmp_path, monkeypatch, capsys):
         return capsys.readouterr().out
 
     return command
+
+
+@pytest.fixture
+def house(build):
+    rules = [
+        ({0: (0, 0)}, {0: (1, 2)}, 4.0),
+        ({0: (0, 0), 1: (2, 0)}, {0: (2, 2)}, 1.0),  # if day != 2
+        ({}, {1: (8, 11)}, 3.0),
+        ({0: (0, 1)}, {1: (11, 20)}, 2.5),
+        ({}, {}, 10.0),
+    ]
+    return lambda pooling=Pooling.SUM: build([HEAT, DAY], [HEATER, ORDER], rules, pooling)
+
+
+@pytest.fixture
+def recaller(build):
+    """It posts 1 when the heat has risen, and turns the heater up while the register holds 1."""
+    rise = (Term(Kind.READING, 0), Term(Kind.EARLIER, 0, a=1, weight=-1.0))
+    total = (Term(Kind.READING, 0), Term(Kind.READING, 1))
+    bred = [
+        Feature(name=name, size=2, thresholds=(cut,), ordered=True, formula=formula)
+        for name, cut, formula in (("heat + day", 30.0, total), ("change in heat", 0.0, rise))
+    ]
+    rules = [({4: (1, 1)}, {1: (2, 2)}, 1.0), ({2: (1, 1)}, 2, 1.0)]
+    return build([HEAT, DAY], [HEATER], rules, registers=[Register(1, stays=True)], bred=bred)
+
+
+class Shop(gymnasium.Env):
+    """The stock runs from 10 to 20, whatever is done."""
+
+    observation_space, action_space = (
+        gymnasium.spaces.Box(-np.inf, np.inf, (1,)),
+        gymnasium.spaces.Discrete(2),
+    )
+
+    def reset(self, *, seed=None, options=None):
+        self.stock = 10.0
+        return np.array([self.stock]), {}
+
+    def step(self, action):
+        self.stock += 1
+        return np.array([self.stock]), 0.0, self.stock > 20, False, {}
+
+
+@pytest.fixture
+def keeper(build):
+    def make(*more, **options):
+        rules = [({0: (0, 0)}, 1, 99.0), ({0: (1, 1)}, 1, 1.0), ({0: (2, 3)}, 0, 2.0), *more]
+        return build([STOCK], ["wait", "buy"], rules, **options)
+
+    return make
+
+
+@pytest.fixture
+def shop():
+    return Shop()

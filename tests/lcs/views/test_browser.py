@@ -84,6 +84,8 @@ def test_stepping_and_following_payments(walker):
 
 def test_the_end_of_a_long_episode_is_one_key_away(walker):
     async def script(app, press):
+        await press()
+        assert not hasattr(app.episode, "recording")  # nothing is played until the page is opened
         await press("e")
         assert len(app.episode.recording) == 2
         assert "Step 699 reward 1000" in await press("z")

@@ -1,10 +1,22 @@
+import dataclasses
+import io
 import json
 
 import numpy as np
 import pytest
+from rich.console import Console
 
+import lcs
 from lcs.auction.decision import Pooling
+from lcs.detectors.detection import Detectors
 from lcs.detectors.features import Feature
+from lcs.detectors.layout import Layout
+from lcs.effectors.parts import Effector
+from lcs.views.explanation import screenful
+
+HEAT = Feature(name="heat", size=3, thresholds=(18.0, 22.0), ordered=True)
+DAY = Feature(name="day", size=4, start=1)
+ORDER = Effector(name="order", values=tuple(range(21)))
 
 
 @pytest.mark.parametrize(
@@ -109,3 +121,69 @@ def test_names_stay_text(run, awkward):
     assert text.startswith("Winner: _[/] $\\bad$; it leads =SUM(A1) by 1.")
     assert "\n[bold]x[/b] " in text
     assert "\x1b" not in text
+
+
+def test_each_effector_has_its_auction(house):
+    why = house().explain([17, 1])
+    assert (why.winner, why.action.tolist()) == ("heater = high, order = 11", [2, 11])
+    assert [(a.name, a.runner_up, a.margin) for a in why.auctions] == [
+        ("heater", "heater = low", 1),
+        ("order", "order = 8", 2.5),
+    ]
+    assert (why.runner_up, why.margin, why.bids["order = 11"]) == ("heater = low", 1, 15.5)
+    assert why.auctions[1].bidders.tolist() == [0] * 8 + [1, 1, 1, 2] + [1] * 9
+    assert why.winner_ids.tolist() == [0, 1, 2, 3, 4]
+    assert house(Pooling.BEST).explain([17, 1]).winner_ids.tolist() == [0, 2]
+
+
+def test_under_a_mask_over_combinations_the_best_allowed_one_wins(house):
+    mask = np.ones((3, 21), bool)
+    mask[2, 11] = False
+    why = house().explain([17, 1], action_mask=mask)
+    assert (why.winner, why.margin) == ("heater = low, order = 11", 2.5)
+    assert why.to_json()["masked"] == ["heater = high"]
+
+
+def test_a_typed_mask_has_a_piece_for_each_part(run, house):
+    account = json.loads(run("explain", house(), "17,1", "--mask", "110/" + "1" * 9 + "0" * 12, "--json"))
+    assert account["action"] == [1, 8]
+
+
+def test_a_mask_inside_the_observation_holds(run, build):
+    flags = [Feature(name=f"action_mask[{n}]", size=2) for n in range(2)]
+    policy = build([DAY, *flags], "ab", [({}, 0, 1.0)]).policy
+    layout = Layout(parts=(("day", Layout()), ("action_mask", Layout((2,)))))
+    body = policy.body.with_detectors(Detectors(policy.detectors.features, layout))
+    agent = lcs.Agent(dataclasses.replace(policy, body=body))
+    assert agent.explain({"day": 1, "action_mask": [0, 1]}).winner == "b"
+    assert json.loads(run("explain", agent, "1,0,1", "--json"))["masked"] == ["a"]
+
+
+def test_the_state_carries_registers_and_what_detectors_keep(run, recaller):
+    state, seen = None, []
+    for heat in (20, 25, 19, 19):
+        why = recaller.explain([heat, 1], state)
+        action, state = recaller.predict([heat, 1], state)
+        assert (why.action, why.state.tolist()) == (action, state.tolist())
+        seen.append(why.to_json())
+    assert [step["kept"]["change in heat"] for step in seen] == [0, 5, -6, 0]
+    assert [step["registers"]["memory"] for step in seen] == ["0", "0", "1", "1"]
+    assert seen[1]["bred"] == {"heat + day": 26}
+    typed = json.loads(run("explain", recaller, "19,1", "--state", json.dumps(seen[1]["state"]), "--json"))
+    assert typed == seen[2]
+    rows = [" ".join(line.split()) for line in str(why).splitlines()]
+    assert all(
+        any(row.startswith(start) for row in rows) for start in ("memory register 1", "change in heat kept 0")
+    )
+
+
+@pytest.mark.parametrize("parts", [1, 64])
+def test_an_explanation_fits_a_small_screen(build, parts):
+    effectors = [dataclasses.replace(ORDER, name=f"order {n}") for n in range(parts)]
+    features = [dataclasses.replace(HEAT, name=f"heat {n}") for n in range(40)]
+    rules = [({n: (0, 1), n + 1: (1, 2)}, {n % parts: (n % 21, n % 21)}, 1.0 + n) for n in range(39)]
+    console = Console(file=io.StringIO(), width=80, height=24)
+    console.print(screenful(build(features, effectors, rules).explain([20] * 40), console))
+    lines = console.file.getvalue().splitlines()
+    assert len(lines) < 24
+    assert lines[0].startswith("Winner: order 0 = ")
