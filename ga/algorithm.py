@@ -10,13 +10,13 @@ from numpy.typing import ArrayLike
 from ga.arrays import Floats, Genes, Indices, solutions, table, widened
 from ga.checkpoint import Checkpoint, identify, read_checkpoint, write_checkpoint
 from ga.genomes import as_genome
+from ga.kernels import seeded
 from ga.methods import OPERATORS, EvaluatedOffspring, Method, SearchOptions, SearchSettings, SearchState
 from ga.methods.genetic import TextbookGA
 from ga.methods.portfolio import Portfolio
 from ga.population import CacheLookup, EvaluationCache, History, Individuals
 from ga.support.checks import MAX_GENES, check_integer, check_names
 from ga.support.files import PathLike
-from ga.support.rng import seeded
 
 _PATIENCE = 30  # generations of known solutions only, before random immigrants are tried
 _IMMIGRANTS = 64  # drawn at a time

@@ -14,7 +14,7 @@ from ga.population import COLUMNS, OBJECTIVES, SAMPLES, VIOLATION, EvaluationCac
 from ga.support.archive import Archive, read_archive, write_archive
 from ga.support.checks import check_integer
 from ga.support.files import PathLike, replacing
-from ga.support.interrupts import Interrupts
+from ga.support.terminal import Interrupts
 
 KIND = "GA checkpoint"
 VERSION = 2

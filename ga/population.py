@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ga.arrays import Floats, Genes, Indices, widened
+from ga.kernels import scramble
 from ga.support.charts import Chart, Series, plot_charts
 from ga.support.compiled import inlined_kernel, kernel
 from ga.support.files import PathLike
-from ga.support.rng import scramble
 
 COST, VIOLATION, SAMPLES, OBJECTIVES = range(4)  # the rows of `Individuals.scores`
 COLUMNS = ("evaluations", "best", "mean", "worst", "online", "offline")  # of a `History`

@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 
 from ga.arrays import Floats, Genes, Indices
 from ga.genomes import Permutation
+from ga.kernels import Rng, below
 from ga.optimize import MinimizeOptions, minimize
 from ga.selection import BestTwoOf, Generational, SteadyState, Tournament
 from ga.stopping import Result
 from ga.support.checks import check_integer, check_names
 from ga.support.compiled import allocating_kernel, inlined_kernel, kernel
-from ga.support.rng import Rng, below
 from ga.variation import CutAndCrossfill, Cycle, Mutation, Swap
 
 MOST_QUEENS = 100_000

@@ -9,12 +9,10 @@ import numpy as np
 
 from ga.arrays import Floats, Genes, Indices
 from ga.genomes import Genome, Numbers
-from ga.kernels.sampling import shuffle, uniforms
-from ga.kernels.selection import tournament
+from ga.kernels import Rng, below, shuffle, tournament, uniform, uniforms
 from ga.population import History, Individuals
 from ga.support.checks import MAX_DRAWS, Checked, Probability, check_names
 from ga.support.compiled import kernel
-from ga.support.rng import Rng, below, uniform
 
 # Fitness scaling: from costs to the weights of proportional selection
 

@@ -12,7 +12,7 @@ from typing import Annotated, Any, Protocol
 from ga.population import History
 from ga.support.checks import Checked
 from ga.support.files import PathLike, check_writable
-from ga.support.progress import reporting
+from ga.support.terminal import reporting
 
 
 class Reason(StrEnum):

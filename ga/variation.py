@@ -13,12 +13,22 @@ import numpy as np
 
 from ga.arrays import Floats, Genes, Indices
 from ga.genomes import CHOICE, INTEGER, Bits, Genome, Numbers, Permutation
-from ga.kernels.crossover import exchange, one_point, two_point, uniform_crossover
-from ga.kernels.mutation import next_site
-from ga.kernels.sampling import shuffle, two_places
+from ga.kernels import (
+    Rng,
+    below,
+    bits,
+    exchange,
+    next_site,
+    normal,
+    one_point,
+    shuffle,
+    two_places,
+    two_point,
+    uniform,
+    uniform_crossover,
+)
 from ga.support.checks import MAX_LENGTH, Checked, Probability
 from ga.support.compiled import allocating_kernel, inlined_kernel, kernel
-from ga.support.rng import Rng, below, bits, normal, uniform
 
 # The kinds of operator that one kernel serves.
 ONE_POINT, TWO_POINT, UNIFORM = range(-3, 0)

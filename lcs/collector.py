@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ga.support.compiled import kernel
-from ga.support.held import Held, bind_held, contents_of
+from ga.support.compiled import Held, bind_held, contents_of, kernel
 from lcs.auction.atlas import LAST_CELL, locate, note_visit
 from lcs.auction.exploration import HELD, JOURNEY
 from lcs.bucket_brigade.gauges import DISCOUNT

@@ -7,9 +7,8 @@
 import math
 from typing import NamedTuple
 
-from ga.support.compiled import inner_kernel, kernel
-from ga.support.held import Held, contents_of
-from ga.support.rng import Rng, uniform
+from ga.kernels import Rng, uniform
+from ga.support.compiled import Held, contents_of, inner_kernel, kernel
 from lcs.arrays import Ints
 from lcs.auction.atlas import (
     PAIRS_SEEN,

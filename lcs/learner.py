@@ -11,11 +11,10 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ga.kernels import seeded
 from ga.support.archive import Archive
 from ga.support.checks import check_integer
-from ga.support.compiled import kernel
-from ga.support.held import Held, contents_of
-from ga.support.rng import seeded
+from ga.support.compiled import Held, contents_of, kernel
 from lcs.arrays import Flags, Floats, Genes, Ints, Levels
 from lcs.auction.choices import arrange, choices_of, joined_by, list_choices
 from lcs.auction.decision import REFUSED, Pooling

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ga.kernels import Rng
 from ga.support.checks import check_number
-from ga.support.held import Held, bind_held
-from ga.support.rng import Rng
+from ga.support.compiled import Held, bind_held
 from lcs.arrays import Floats, Ints
 from lcs.auction.agreement import agreement
 from lcs.auction.atlas import bands_of, check_atlas

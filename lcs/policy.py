@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ga.support.held import Held, bind_held
+from ga.support.compiled import Held, bind_held
 from lcs.arrays import Flags, Floats, Genes, Ints, Levels
 from lcs.auction.choices import Auctions, arrange, joined_by, list_choices
 from lcs.auction.decision import Bidders, Floor, Pooling, decide, decide_batch

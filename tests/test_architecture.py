@@ -84,18 +84,16 @@ def test_help_loads_nothing_heavy():
 @pytest.mark.slow
 def test_editing_a_kernel_recompiles_its_callers_in_other_files(tmp_path):
     shutil.copytree(ROOT / "ga", tmp_path / "ga")
-    code = (
-        "import numpy as np, ga.kernels.selection as s; print(s.tournament(np.zeros(9), 1, np.ones(1, 'u8')))"
-    )
+    code = "import numpy as np, ga.kernels as s; print(s.tournament(np.zeros(9), 1, np.ones(1, 'u8')))"
     options = {"cwd": tmp_path, "path": tmp_path, "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     assert int(python(code, **options)) < 9
     assert list((tmp_path / "cache").rglob("*tournament*.nbc"))
-    source = tmp_path / "ga" / "support" / "rng.py"
+    source = tmp_path / "ga" / "kernels.py"
     source.write_text(source.read_text().replace("return int(uniform(rng) * bound)", "return 77"))
     assert python(code, **options) == "77"
 
 
 def test_kernels_run_without_a_writable_cache(tmp_path):
     (tmp_path / "file").touch()
-    code = "import ga.support.rng; print(ga.support.rng.below(ga.support.rng.seeded(0), 1))"
+    code = "import ga.kernels; print(ga.kernels.below(ga.kernels.seeded(0), 1))"
     assert python(code, NUMBA_CACHE_DIR=str(tmp_path / "file" / "cache")) == "0"

@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ga.cli.ending import conclude
-from ga.cli.operators import Selection, Survival, flag, read_operator, read_operators
 from ga.cli.options import (
     Checkpoint,
     Force,
@@ -20,9 +18,15 @@ from ga.cli.options import (
     Plot,
     Resume,
     Seed,
+    Selection,
     Stall,
+    Survival,
     check_output,
     check_plot,
+    conclude,
+    flag,
+    read_operator,
+    read_operators,
 )
 from ga.support import terminal
 

@@ -16,10 +16,10 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, TypedDict
 from threadpoolctl import ThreadpoolController
 
 from ga.arrays import Floats, Genes
+from ga.kernels import Rng
 from ga.population import EvaluationCache, History, Individuals
 from ga.selection import Selection, Survival
 from ga.support.checks import MAX_GENES, MAX_POPULATION, Checked, check_names
-from ga.support.rng import Rng
 from ga.variation import Crossover, Mutation
 
 Function: TypeAlias = Callable[..., Any]

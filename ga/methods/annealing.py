@@ -12,11 +12,10 @@ import math
 import numpy as np
 
 from ga.arrays import Floats, Genes, Indices
-from ga.kernels.selection import roulette
+from ga.kernels import Rng, normal, roulette, uniform
 from ga.methods import HUGE, EvaluatedOffspring, Memory, Method, Proposal, SearchState
 from ga.selection import assign_credit, initial_credit, operator_shares
 from ga.support.compiled import allocating_kernel, kernel
-from ga.support.rng import Rng, normal, uniform
 from ga.variation import copy, locate, rearrange
 
 PLACES, NEIGHBOURS = range(2)  # the models

@@ -12,9 +12,9 @@ import numpy as np
 
 from ga.arrays import Floats, Indices
 from ga.genomes import Numbers
+from ga.kernels import Rng, uniform
 from ga.methods import HUGE, EvaluatedOffspring, Memory, Method, Proposal, SearchState
 from ga.support.compiled import inlined_kernel, kernel
-from ga.support.rng import Rng, uniform
 
 _FIRST_SIGMA = 0.12
 _WARM_SIGMA = 0.02  # around a start that the user chose

@@ -17,13 +17,12 @@ import numpy as np
 
 from ga.arrays import Floats, Indices
 from ga.genomes import REAL, Numbers
-from ga.kernels.selection import roulette
+from ga.kernels import Rng, below, bits, normal, roulette, scramble, uniform
 from ga.methods import Memory, Proposal, SearchState, one_blas_thread
 from ga.methods.genetic import RestartingEvolution
 from ga.population import GOLDEN_RATIO, Individuals
 from ga.selection import assign_credit, initial_credit, operator_shares
 from ga.support.compiled import inlined_kernel, kernel
-from ga.support.rng import Rng, below, bits, normal, scramble, uniform
 from ga.variation import POLYNOMIAL, copy, mutated
 
 ALONG_GENES, GENETIC, ALONG_AXES = OPERATORS = range(3)

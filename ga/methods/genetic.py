@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from ga.arrays import Floats, Genes, Indices
 from ga.genomes import Bits, Genome, Numbers, Permutation
-from ga.kernels.sampling import numpy_generator, uniforms
-from ga.kernels.selection import roulette
+from ga.kernels import Rng, below, numpy_generator, roulette, uniforms
 from ga.methods import (
     Epoch,
     EvaluatedOffspring,
@@ -37,7 +36,6 @@ from ga.selection import (
 )
 from ga.support.checks import MAX_GENES, MAX_POPULATION
 from ga.support.compiled import kernel
-from ga.support.rng import Rng, below
 from ga.variation import (
     PMX,
     SBX,

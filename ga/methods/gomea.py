@@ -8,10 +8,9 @@ round's groups are the single bits. Each later round's are the clusters of bits 
 import numpy as np
 
 from ga.arrays import Genes, Indices
-from ga.kernels.sampling import numpy_generator
+from ga.kernels import Rng, below, numpy_generator
 from ga.methods import EvaluatedOffspring, Memory, Method, Proposal, SearchState, one_blas_thread
 from ga.support.compiled import kernel
-from ga.support.rng import Rng, below
 
 _FIRST_SIZE = 24
 _MAX_DOUBLINGS = 6  # of the population, one at each restart

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ga.arrays import Floats
-from ga.kernels.sampling import shuffle
+from ga.kernels import shuffle
 from ga.methods import EvaluatedOffspring, Memory, Method, Proposal, SearchState, keep_best
 
 _FLIPS = 8  # a generation

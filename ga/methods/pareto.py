@@ -20,13 +20,13 @@ from scipy.special import betaincinv
 
 from ga.arrays import Floats, Genes, Indices
 from ga.genomes import Genome, Numbers
+from ga.kernels import Rng
 from ga.methods import HUGE, EvaluatedOffspring, Proposal, SearchSettings, SearchState
 from ga.methods.genetic import TextbookGA
 from ga.population import OBJECTIVES, Individuals, fingerprints
 from ga.selection import Tournament
 from ga.support.checks import check_integer
 from ga.support.compiled import allocating_kernel, inlined_kernel
-from ga.support.rng import Rng
 from ga.variation import SBX, Mutation, Polynomial, Reset
 
 Singles: TypeAlias = NDArray[np.float32]

@@ -1,13 +1,32 @@
 """The one place where Python becomes machine code."""
 
 import functools
+import hashlib
+import pickle
+import re
+import sys
+import zlib
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, Self, TypeVar, cast
 
 import numba
-from numba.extending import register_jitable
-
-from ga.support.kernel_cache import KernelCache
+import numpy as np
+import platformdirs
+from numba import types
+from numba.core import caching, cgutils, serialize
+from numba.core.registry import cpu_target
+from numba.extending import (
+    NativeValue,
+    intrinsic,
+    models,
+    overload,
+    register_jitable,
+    register_model,
+    typeof_impl,
+    unbox,
+)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
@@ -64,3 +83,192 @@ def _compile(function: Function, **options: bool) -> Function:
     if not numba.config.DISABLE_JIT:
         compiled._cache = KernelCache(function)
     return cast(Function, compiled)
+
+
+# Handing a kernel many arrays for the price of one number.
+#
+# numba converts each array of a named tuple on every call from Python, at about 0.1 µs apiece. That is
+# most of a step of a small task. `Held` converts them once, and passes the address of the result.
+
+
+Contents = TypeVar("Contents")
+
+
+class _Kind(NamedTuple):
+    type: Any
+    size: int  # in bytes
+    entries: dict[Any, Any]  # the compiled entry of each kernel that has taken it
+
+
+_KINDS: dict[Any, _Kind] = {}
+
+
+class Held(int, Generic[Contents]):
+    """A tuple of arrays and numbers, in the form that kernels use. It keeps the arrays alive."""
+
+    contents: Contents
+    kind: _Kind
+    _converted: Any
+
+    def __new__(cls, contents: Contents) -> "Held[Contents]":
+        shape = _shape(contents)
+        if shape not in _KINDS:
+            kind, context = numba.typeof(contents), cpu_target.target_context
+            _KINDS[shape] = _Kind(_HeldType(kind), context.get_abi_sizeof(context.get_value_type(kind)), {})
+        converted = np.zeros(_KINDS[shape].size // 8 + 1, np.int64)
+        held = super().__new__(cls, converted.ctypes.data)
+        held.contents, held.kind, held._converted = contents, _KINDS[shape], converted
+        if not numba.config.DISABLE_JIT:
+            _convert(contents, int(held))
+        return held
+
+
+def _shape(value: Any) -> Any:
+    """Tell apart what numba gives different types, far sooner than `numba.typeof` does."""
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.c_contiguous, value.flags.writeable
+    return (type(value), *map(_shape, value)) if isinstance(value, tuple) else type(value)
+
+
+def contents_of(held: Held[Contents]) -> Contents:
+    """Return what is held. A kernel may call this."""
+    return held.contents
+
+
+def bind_held(function: Callable[..., Result], held: Held[Any], *rest: Any) -> Callable[..., Result]:
+    """As `bind`, for a kernel whose first argument is held. `rest` holds an example of each other one."""
+    if numba.config.DISABLE_JIT:
+        return functools.partial(function, held)
+    if function not in held.kind.entries:
+        held.kind.entries[function] = bind(function, held, rest=rest).func  # type: ignore[attr-defined]
+    return functools.partial(held.kind.entries[function], held)
+
+
+class _HeldType(types.Type):  # type: ignore[misc]
+    def __init__(self, contents: Any) -> None:
+        self.contents = contents
+        super().__init__(f"Held({contents})")
+
+    @property
+    def key(self) -> Any:
+        return self.contents
+
+    @property
+    def mangling_args(self) -> Any:
+        return "Held", (self.contents,)
+
+
+def _unbox(kind: Any, value: Any, context: Any) -> Any:
+    return NativeValue(context.pyapi.long_as_voidptr(value))
+
+
+def _load(typing: Any, held: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(builder.bitcast(arguments[0], context.get_value_type(held.contents).as_pointer()))
+
+    return held.contents(held), emit
+
+
+def _store(typing: Any, contents: Any, address: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.store(arguments[0], builder.inttoptr(arguments[1], arguments[0].type.as_pointer()))
+        return context.get_dummy_value()
+
+    return types.void(contents, types.int64), emit
+
+
+load, store = intrinsic(_load), intrinsic(_store)
+register_model(_HeldType)(lambda manager, kind: models.PrimitiveModel(manager, kind, cgutils.voidptr_t))
+unbox(_HeldType)(_unbox)
+typeof_impl.register(Held)(lambda held, context: held.kind.type)
+# numba's own inlining would drop later writes to the arrays as dead code, so LLVM does it.
+overload(contents_of, jit_options={"forceinline": True, "_nrt": False})(lambda held: lambda held: load(held))
+
+
+@kernel
+def _convert(contents: Any, address: int) -> None:
+    store(contents, address)
+
+
+_IMPORT = re.compile(r"^(?:from ([\w.]+) import (\([^)]*\)|.*)|import ([\w.]+))", re.MULTILINE)
+
+
+class _Locator(caching.UserProvidedCacheLocator):  # type: ignore[misc]
+    """Offers one folder and does not probe it, as numba would with `tempfile`, which can spin on Windows."""
+
+    def __init__(self, function: Callable[..., Any], source: str) -> None:
+        super().__init__(function, source)
+        self._folder = _cache_folder(function.__module__) / self.get_suitable_cache_subpath(source)
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], source: str) -> Self:
+        return cls(function, source)
+
+    def get_cache_path(self) -> str:
+        return str(self._folder)
+
+    def ensure_cache_path(self) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+
+
+class _Checksummed(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    """Stores a checksum with the machine code, since damaged code would crash the process."""
+
+    _locator_classes = (_Locator,)
+
+    def reduce(self, compiled: Any) -> tuple[int, bytes]:
+        code = serialize.dumps(super().reduce(compiled))
+        return zlib.crc32(code), code
+
+    def rebuild(self, context: Any, stored: tuple[int, bytes]) -> Any:
+        checksum, code = stored
+        return super().rebuild(context, pickle.loads(code)) if zlib.crc32(code) == checksum else None
+
+
+class KernelCache(caching.FunctionCache):  # type: ignore[misc]
+    """numba's cache of one function, in which what cannot be read or written is simply missing."""
+
+    _impl_class = _Checksummed
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # unpickling a damaged file can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(Exception):  # saving reads the index too
+            super().save_overload(signature, compiled)
+
+
+@functools.cache
+def _cache_folder(module: str) -> Path:
+    """Name a folder after all the source that a module's kernels can see.
+
+    numba checks only a kernel's own file, and would keep stale copies of what it calls in others.
+    """
+    path = Path(sys.modules[module].__file__ or "")
+    digest = hashlib.sha256(repr(numba.config.BOUNDSCHECK).encode())
+    for source in sorted(_visible_sources(path, root=path.parents[module.count(".")])):
+        digest.update(source.read_bytes())
+    return Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("holland-lcs"), digest.hexdigest()[:16])
+
+
+def _visible_sources(path: Path, root: Path) -> set[Path]:
+    found, pending = {path}, [path]
+    while pending:
+        fresh = _imported_sources(pending.pop(), root) - found
+        found |= fresh
+        pending += fresh
+    return found
+
+
+@functools.cache
+def _imported_sources(path: Path, root: Path) -> frozenset[Path]:
+    modules = []
+    for package, names, module in _IMPORT.findall(path.read_text(encoding="utf-8")):
+        modules += [package or module, *(f"{package}.{name}" for name in re.findall(r"\w+", names))]
+    files = (root / f"{name.replace('.', '/')}.py" for name in modules if name.startswith(("ga.", "lcs.")))
+    return frozenset(file for file in files if file.is_file())

@@ -19,7 +19,7 @@ import joblib
 import numpy as np
 
 from ga.support.checks import check_integer
-from ga.support.interrupts import ignore_ctrl_c
+from ga.support.terminal import ignore_ctrl_c
 
 MAX_WORKERS = 1024
 _PATIENCE = 10  # seconds to wait for a Dask scheduler, and for its first worker

@@ -18,8 +18,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ga.arrays import Indices
+from ga.kernels import Rng, below, bits
 from ga.support.compiled import inlined_kernel, kernel
-from ga.support.rng import Rng, below, bits
 from ga.tsp.local_search import Links, Tour, beyond, empty_tour, step
 from ga.tsp.network import FORBIDDEN, NO_NODE, Neighbours, Network, cost, is_fixed
 

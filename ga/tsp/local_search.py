@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ga.arrays import Indices
+from ga.kernels import Rng, below, uniform
 from ga.support.compiled import inlined_kernel, kernel
-from ga.support.rng import Rng, below, uniform
 from ga.tsp.network import FORBIDDEN, NO_NODE, Neighbours, Network, cost, is_fixed
 
 _SKIP_RATE = 0.7  # the chance of passing over a near node, which makes the first tours differ

@@ -17,9 +17,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ga.arrays import Floats, Indices
-from ga.kernels.sampling import numpy_generator
+from ga.kernels import Rng, numpy_generator
 from ga.support.compiled import bind, inlined_kernel, kernel
-from ga.support.rng import Rng
 from ga.tsp.eax import (
     ABCycles,
     Offspring,

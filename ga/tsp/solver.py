@@ -15,16 +15,16 @@ import numpy as np
 from ga.arrays import Genes, Indices
 from ga.checkpoint import check_identity, read_history
 from ga.genomes import Permutation
-from ga.history import History
+from ga.kernels import seeded
 from ga.methods import SearchSettings
 from ga.optimize import minimize
+from ga.population import History
 from ga.stopping import Interrupted, Reason, Result, RunOptions, SaveError, Stopping, conclude, run
 from ga.support.archive import read_archive, write_archive
 from ga.support.charts import Chart, Series
 from ga.support.checks import MAX_GENES, check_integer, check_names, from_options
 from ga.support.files import PathLike, replacing
-from ga.support.interrupts import Interrupts
-from ga.support.rng import seeded
+from ga.support.terminal import Interrupts
 from ga.tsp.network import Ends, cities_along, is_feasible, to_network
 from ga.tsp.population import Threads, TourPopulation
 from ga.tsp.problem import Problem

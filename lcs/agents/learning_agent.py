@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeAlias
 
 from ga.support.checks import check_integer, check_names, check_number, from_options
 from ga.support.files import PathLike, check_writable
-from ga.support.progress import reporting
+from ga.support.terminal import reporting
 from lcs.agents.agent import Agent
 from lcs.auction.masks import mask_within
 from lcs.experience import FIRST, MIDDLE, TERMINATED, TRUNCATED

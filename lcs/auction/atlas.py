@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ga.kernels import Rng, below, scramble, uniform
 from ga.support.compiled import inner_kernel, kernel
-from ga.support.rng import Rng, below, scramble, uniform
 from lcs.arrays import Flags, Floats, Ints, Levels, Words
 from lcs.detectors.features import Feature
 from lcs.experience import Experience, row_of

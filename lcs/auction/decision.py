@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ga.support.compiled import inner_kernel, kernel
-from ga.support.held import Held, contents_of
+from ga.support.compiled import Held, contents_of, inner_kernel, kernel
 from lcs.arrays import Flags, Floats, Ints, Levels, Words
 from lcs.auction.choices import Auctions, Menu, find_winners, write_settings
 from lcs.message_list import Board, post

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ga.kernels import Rng, uniform
 from ga.support.compiled import inner_kernel
-from ga.support.rng import Rng, uniform
 from lcs.arrays import Flags, Floats, Ints
 from lcs.auction.atlas import LAST_CELL, Atlas, new_atlas, novelty_of
 from lcs.auction.bidding import Bidding

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ga.support.compiled import inlined_kernel, kernel
-from ga.support.held import Held, contents_of
+from ga.support.compiled import Held, contents_of, inlined_kernel, kernel
 from lcs.arrays import Flags, Floats, Ints, Words
 from lcs.auction.choices import Auctions, arrange, best_choice, find_winners, joined_by
 from lcs.auction.masks import MAX_COMBINATIONS

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ga.kernels import scramble
 from ga.support.compiled import inner_kernel, kernel, shared_inner_kernel
-from ga.support.rng import scramble
 from lcs.arrays import Flags, Floats, Ints, Money, Words
 from lcs.auction.bidding import Bidding, gather_bids
 from lcs.auction.choices import find_winners

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ga.kernels import Rng, normal
 from ga.support.compiled import inlined_kernel, kernel
-from ga.support.rng import Rng, normal
 from lcs.arrays import Flags, Floats, Ints, Levels, Words
 from lcs.classic.parameters import AuctionParameters
 from lcs.classic.store import Store

@@ -5,8 +5,8 @@
 
 import numpy as np
 
+from ga.kernels import Rng
 from ga.support.compiled import inlined_kernel, kernel
-from ga.support.rng import Rng
 from lcs.arrays import Flags, Floats
 from lcs.classic.auction import BIDDERS, ENVIRONMENT, LISTED, WINNERS, AuctionTerms, Board, hold_auction
 from lcs.classic.store import Store, set_strength

@@ -2,10 +2,8 @@
 
 from typing import NamedTuple
 
-from ga.kernels.crossover import one_point
-from ga.kernels.selection import roulette, tournament
+from ga.kernels import Rng, one_point, roulette, tournament, uniform
 from ga.support.compiled import inlined_kernel, kernel
-from ga.support.rng import Rng, uniform
 from lcs.arrays import Floats, Genes
 from lcs.classic.auction import ENVIRONMENT, LISTED, Board
 from lcs.classic.store import Store, admit, note_birth, vacancy

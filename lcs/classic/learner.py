@@ -8,10 +8,9 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ga.kernels import Rng
 from ga.support.checks import check_number
-from ga.support.compiled import kernel
-from ga.support.held import Held, bind_held, contents_of
-from ga.support.rng import Rng
+from ga.support.compiled import Held, bind_held, contents_of, kernel
 from lcs.arrays import Floats, Genes, Ints
 from lcs.auction.decision import Pooling
 from lcs.auction.offers import whole_actions

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ga.kernels.selection import roulette
+from ga.kernels import Rng, roulette
 from ga.support.compiled import inlined_kernel, kernel
-from ga.support.rng import Rng
 from lcs.arrays import Floats, Genes, Ints, Money
 from lcs.classic.store import Store, admit, vacancy
 from lcs.journal import DELETED, DIED, note

@@ -2,10 +2,8 @@
 
 import math
 
-from ga.kernels.crossover import two_point, uniform_crossover
-from ga.kernels.selection import roulette, tournament
+from ga.kernels import Rng, roulette, tournament, two_point, uniform, uniform_crossover
 from ga.support.compiled import inlined_kernel, kernel
-from ga.support.rng import Rng, uniform
 from lcs.arrays import Genes, Levels
 from lcs.classic.macroclassifiers import (
     LEAST_FITNESS,

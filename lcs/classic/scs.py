@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ga.support.compiled import inlined_kernel, kernel
-from ga.support.held import Held, contents_of
-from ga.support.rng import Rng
+from ga.kernels import Rng
+from ga.support.compiled import Held, contents_of, inlined_kernel, kernel
 from lcs.arrays import Floats, Ints, Levels
 from lcs.auction.decision import Pooling
 from lcs.classic.auction import (

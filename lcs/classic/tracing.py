@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ga.kernels import seeded
 from ga.support.checks import check_integer, check_number
 from ga.support.files import PathLike
-from ga.support.rng import seeded
 from lcs.classic.auction import BIDDERS, ENVIRONMENT, LISTED, NO_ACTION, WINNERS, auction_terms, new_board
 from lcs.classic.bucket_brigade import pay_off, run_cycle
 from lcs.classic.notation import Classifier, read_classifiers

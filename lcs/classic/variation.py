@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from ga.kernels.mutation import next_site
+from ga.kernels import Rng, below, next_site, uniform
 from ga.support.compiled import inlined_kernel, kernel
-from ga.support.rng import Rng, below, uniform
 from lcs.arrays import Flags, Genes, Ints, Levels
 from lcs.classic.store import Store, admit
 from lcs.discovery.variation import clear, is_wild

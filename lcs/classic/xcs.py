@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ga.support.compiled import inlined_kernel, kernel, shared_inner_kernel
-from ga.support.held import Held, contents_of
-from ga.support.rng import Rng, uniform
+from ga.kernels import Rng, uniform
+from ga.support.compiled import Held, contents_of, inlined_kernel, kernel, shared_inner_kernel
 from lcs.arrays import Flags, Floats, Ints, Levels
 from lcs.auction.choices import best_choice
 from lcs.auction.decision import Pooling

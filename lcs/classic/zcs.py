@@ -5,11 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ga.kernels.crossover import one_point
-from ga.kernels.selection import roulette
-from ga.support.compiled import inlined_kernel, kernel, shared_inner_kernel
-from ga.support.held import Held, contents_of
-from ga.support.rng import Rng, uniform
+from ga.kernels import Rng, one_point, roulette, uniform
+from ga.support.compiled import Held, contents_of, inlined_kernel, kernel, shared_inner_kernel
 from lcs.arrays import Flags, Floats, Genes, Ints, Levels, Words
 from lcs.auction.decision import Pooling
 from lcs.classic.learner import StrengthLearner, positive

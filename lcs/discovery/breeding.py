@@ -6,9 +6,8 @@ would have collected, which is far cheaper than letting each of them live.
 
 import numpy as np
 
-from ga.kernels.selection import tournament
+from ga.kernels import Rng, below, tournament, uniform
 from ga.support.compiled import inner_kernel, kernel, shared_inner_kernel
-from ga.support.rng import Rng, below, uniform
 from lcs.arrays import Genes, Levels
 from lcs.auction.bidding import match_set, wins
 from lcs.auction.offers import ANY

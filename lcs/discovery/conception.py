@@ -4,10 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ga.kernels.crossover import uniform_crossover
-from ga.kernels.selection import tournament
+from ga.kernels import Rng, below, tournament, uniform, uniform_crossover
 from ga.support.compiled import inlined_kernel, kernel
-from ga.support.rng import Rng, below, uniform
 from lcs.arrays import Floats, Genes, Ints, Levels
 from lcs.discovery.variation import clear, copy_condition, is_wild, mutate_field, refuse_another
 from lcs.journal import NOBODY

@@ -5,8 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from ga.kernels.crossover import uniform_crossover
-from ga.support.rng import Rng
+from ga.kernels import Rng, uniform_crossover
 from lcs.detectors.formulas import MAX_LAG, Formula, Kind, Term
 from lcs.discovery.census import Thing
 

@@ -8,8 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ga.kernels.selection import tournament
-from ga.support.rng import Rng, bits
+from ga.kernels import Rng, bits, tournament
 from lcs.arrays import Floats, Ints
 from lcs.auction.choices import AUCTION
 from lcs.detectors.calibration import calibrate

@@ -1,8 +1,7 @@
 """Covering and mutation of conditions. Both keep a condition matching the message at hand."""
 
-from ga.kernels.mutation import next_site
+from ga.kernels import Rng, below, next_site, uniform
 from ga.support.compiled import inlined_kernel
-from ga.support.rng import Rng, below, uniform
 from lcs.arrays import Genes, Ints, Levels
 from lcs.population.store import ORDERED, SIZE, gene_ends, gene_without, make_gene
 

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ga.support.interrupts import Interrupts
-from ga.support.rng import uniform
+from ga.kernels import uniform
+from ga.support.terminal import Interrupts
 from lcs.arrays import Flags, Floats, Ints
 from lcs.auction.choices import choices_of
 from lcs.experience import FIRST, MIDDLE, TERMINATED, TRUNCATED

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ga.kernels import scramble
 from ga.support.compiled import inlined_kernel, kernel
-from ga.support.rng import scramble
 from lcs.arrays import Floats, Genes, Ints, Levels, Words
 from lcs.detectors.features import Feature
 from lcs.population.bitsets import bit, count_bits, lowest_bit

@@ -25,7 +25,7 @@ from ga.support.archive import read_archive
 from ga.support.checks import check_integer, check_number
 from ga.support.files import PathLike, check_writable, replacing
 from ga.support.parallel import worker_pool
-from ga.support.progress import Status, watching
+from ga.support.terminal import Status, watching
 from lcs.agents.learning_agent import LearningAgent
 from lcs.agents.loading import load
 from lcs.sweep.grid import MAX_RUNS, Combination, Grid, check_size, combinations, listed

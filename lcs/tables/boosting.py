@@ -11,9 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ga.kernels.selection import roulette
+from ga.kernels import Rng, below, roulette, uniform
 from ga.support.compiled import inlined_kernel, kernel
-from ga.support.rng import Rng, below, uniform
 from lcs.arrays import Floats, Genes, Ints, Levels, Money, Words
 from lcs.detectors.features import Feature
 from lcs.discovery.conception import Brood, conceive, new_brood

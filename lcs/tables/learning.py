@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import entr
 
+from ga.kernels import Rng, below, seeded, uniform
 from ga.support.checks import check_integer
 from ga.support.compiled import kernel
-from ga.support.rng import Rng, below, seeded, uniform
 from lcs.arrays import Floats, Ints, Levels, Money, Words
 from lcs.detectors.detection import MAX_TOTAL_LEVELS, check_feature_count
 from lcs.detectors.features import MAX_THRESHOLDS

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space, concatenate, create_empty_array, iterate
 
-from ga.support.interrupts import ignore_ctrl_c
+from ga.support.terminal import ignore_ctrl_c
 from lcs.auction.masks import MASK_NAMES
 from lcs.experience import FIRST, MIDDLE, TERMINATED, TRUNCATED
 from lcs.training.environment import Vector, mask_finder, mask_source

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from ga.support.interrupts import Interrupts
+from ga.support.terminal import Interrupts
 from lcs.training.actors import UnreadableError, actor_for
 from lcs.training.driver import Driver
 from lcs.training.environment import Env

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import AbstractContextManager
 
 from ga.support.charts import Chart, Series
-from ga.support.progress import Status, watching
+from ga.support.terminal import Status, watching
 from lcs.training.state import Training
 
 

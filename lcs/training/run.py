@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from ga.support.interrupts import Interrupts
+from ga.support.terminal import Interrupts
 from lcs.journal import Phase
 from lcs.policy import Policy
 from lcs.training.actors import apart

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import cycle
 from typing import Any, NamedTuple, Protocol
 
-from ga.support.interrupts import Interrupts
+from ga.support.terminal import Interrupts
 from lcs.experience import FIRST, MIDDLE, TERMINATED, TRUNCATED
 from lcs.training.driver import Driver
 from lcs.training.environment import Env, time_limit

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, cast
 
-from ga.support.interrupts import Interrupts
+from ga.support.terminal import Interrupts
 from lcs.collector import Collector
 from lcs.experience import FIRST, MIDDLE
 from lcs.market import Market

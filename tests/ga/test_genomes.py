@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ga
-from ga.support.rng import seeded
+from ga.kernels import seeded
 
 
 def bits(text):

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 import ga
 from ga.cli import app
-from ga.support.rng import seeded
+from ga.kernels import seeded
 
 
 def checks(board):

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ga
+from ga.kernels import seeded
 from ga.population import Individuals
 from ga.selection import weights
-from ga.support.rng import seeded
 
 X_SQUARED = np.array([169.0, 576, 64, 361])
 SCALINGS = [None, ga.LinearScaling(), ga.SigmaTruncation(), ga.Window(3)]

@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 
 import ga
 from ga import variation
-from ga.kernels.crossover import exchange
-from ga.support.rng import seeded
+from ga.kernels import exchange, seeded
 
 
 def letters(text):

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, field
 
 from ga.support.checks import check_integer, check_number
-from ga.support.interrupts import Interrupts
+from ga.support.terminal import Interrupts
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,8 +11,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from ga.support.interrupts import Interrupts
-from ga.support.progress import Status, watching
+from ga.support.terminal import Interrupts, Status, watching
 from lcs.analysis.compaction.decision_list import (
     DecisionList,
     first_best,

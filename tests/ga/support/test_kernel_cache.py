@@ -7,7 +7,6 @@ import tempfile
 import numba
 import pytest
 
-from ga.support import kernel_cache
 from ga.support.compiled import kernel
 
 
@@ -17,7 +16,7 @@ def double(number):
 
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
-    monkeypatch.setattr(kernel_cache, "_cache_folder", lambda module: tmp_path)
+    monkeypatch.setattr("ga.support.compiled._cache_folder", lambda module: tmp_path)
     monkeypatch.setattr(tempfile, "TemporaryFile", lambda **options: pytest.fail("tempfile was used"))
     return tmp_path
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ga.support.rng import seeded
+from ga.kernels import seeded
 from ga.tsp import Problem
 from ga.tsp.eax import apply_e_set, find_ab_cycles, merge_subtours, revert
 from ga.tsp.local_search import construct, copy_links, empty_tour, follow, improve, link, no_active_nodes

@@ -9,7 +9,7 @@ import pytest
 from pytest import approx
 
 import lcs
-from ga.support.rng import seeded
+from ga.kernels import seeded
 from lcs.classic.macroclassifiers import delete_down_to
 from lcs.classic.payoff import new_gauge, payoff
 from lcs.classic.tracing import trace

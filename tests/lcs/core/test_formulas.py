@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lcs
-from ga.support.rng import seeded
+from ga.kernels import seeded
 from lcs import experience
 from lcs.auction.choices import arrange
 from lcs.auction.decision import Pooling

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ga.support.rng import seeded
+from ga.kernels import seeded
 from lcs.auction.choices import (
     arrange,
     choices_of,

@@ -11,9 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ga.arrays import Floats, Genes, solutions
-from ga.kernels.sampling import numpy_generator, shuffle_rows, uniforms
+from ga.kernels import Rng, numpy_generator, shuffle_rows, uniforms
 from ga.support.checks import MAX_LENGTH, Checked, check_integer, check_names, check_number
-from ga.support.rng import Rng
 
 REAL, INTEGER, CHOICE = range(3)  # the kinds of number that a gene can be
 MAX_REAL = 1e150  # so that the square of a width is finite

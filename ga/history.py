@@ -1,5 +1,0 @@
-"""Moved to `ga.population`."""
-
-from ga.population import History
-
-__all__ = ["History"]

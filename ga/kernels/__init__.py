@@ -1,1 +1,0 @@
-"""The compiled operators. `ga` applies them to whole populations, `lcs` to single rules."""

@@ -1,1 +1,0 @@
-"""Selection, crossover, mutation and survival, as users name them."""

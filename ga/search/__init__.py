@@ -1,1 +1,0 @@
-"""A search from its settings to its result."""

@@ -1,5 +1,0 @@
-"""Moved to `ga.stopping`."""
-
-from ga.stopping import RunOptions as Conduct
-
-__all__ = ["Conduct"]

@@ -1,5 +1,0 @@
-"""Moved to `ga.optimize`."""
-
-from ga.optimize import minimize
-
-__all__ = ["minimize"]

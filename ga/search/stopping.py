@@ -1,5 +1,0 @@
-"""Moved to `ga.stopping`."""
-
-from ga.stopping import Reason, Stopping
-
-__all__ = ["Reason", "Stopping"]
