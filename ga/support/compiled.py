@@ -185,11 +185,6 @@ typeof_impl.register(Held)(lambda held, context: held.kind.type)
 overload(contents_of, jit_options={"forceinline": True, "_nrt": False})(lambda held: lambda held: load(held))
 
 
-@kernel
-def _convert(contents: Any, address: int) -> None:
-    store(contents, address)
-
-
 _IMPORT = re.compile(r"^(?:from ([\w.]+) import (\([^)]*\)|.*)|import ([\w.]+))", re.MULTILINE)
 
 
@@ -272,3 +267,8 @@ def _imported_sources(path: Path, root: Path) -> frozenset[Path]:
         modules += [package or module, *(f"{package}.{name}" for name in re.findall(r"\w+", names))]
     files = (root / f"{name.replace('.', '/')}.py" for name in modules if name.startswith(("ga.", "lcs.")))
     return frozenset(file for file in files if file.is_file())
+
+
+@kernel
+def _convert(contents: Any, address: int) -> None:
+    store(contents, address)
