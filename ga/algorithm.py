@@ -1,20 +1,20 @@
 """The ask-and-tell loop that every search goes through."""
 
 import math
-from dataclasses import replace
-from typing import Any, NamedTuple, Unpack
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ga.arrays import Floats, Genes, Indices, solutions, table, widened
-from ga.checkpoint import Checkpoint, identify, read_checkpoint, write_checkpoint
+from ga.arrays import Floats, Genes, solutions, table, widened
+from ga.checkpoint import identify, read_checkpoint, write_checkpoint
 from ga.genomes import as_genome
 from ga.kernels import seeded
-from ga.methods import OPERATORS, EvaluatedOffspring, Method, SearchOptions, SearchSettings, SearchState
+from ga.methods import OPERATORS, EvaluatedOffspring, Method, SearchSettings, SearchState
 from ga.methods.genetic import TextbookGA
 from ga.methods.portfolio import Portfolio
-from ga.population import CacheLookup, EvaluationCache, History, Individuals
+from ga.population import EvaluationCache, History, Individuals, fingerprints
 from ga.support.checks import MAX_GENES, check_integer, check_names
 from ga.support.files import PathLike
 
@@ -22,31 +22,24 @@ _PATIENCE = 30  # generations of known solutions only, before random immigrants 
 _IMMIGRANTS = 64  # drawn at a time
 _DRAWS = 100  # of those, before concluding that a repair leads to nothing new
 _SMALL = 10_000  # solutions, all of which can be offered to a repair
-_NOBODY = np.empty(0, np.int64)
 _NO_RESULTS = np.empty((0, 0))
 
 
-class _Batch(NamedTuple):
+@dataclass(slots=True)
+class _Batch:
     """A generation that has been bred, and awaits its results."""
 
     state: SearchState  # after breeding
     genes: Genes  # of the members to evaluate again, then of the children
     method: Method | None = None  # with none, the solutions count but join no population, unless the first
     notes: Any = None
-    resampled: Indices = _NOBODY  # the members to evaluate again
-    lookup: CacheLookup | None = None  # with none, every solution is evaluated
+    resampled: Any = ()  # the members to evaluate again
+    keys: Any = None  # the solutions' fingerprints, if the cache is used
+    new: Any = ...  # the rows to evaluate: all, unless the cache knows some
 
     @property
     def wanted(self) -> Genes:
-        """The solutions to evaluate."""
-        if self.lookup is None or self.lookup.new is None:
-            return self.genes
-        return self.genes.take(self.lookup.new, axis=0)
-
-    @property
-    def size(self) -> int:
-        """The number of solutions to evaluate."""
-        return len(self.lookup.keys if self.lookup else self.genes)
+        return self.genes[self.new]  # type: ignore[no-any-return]
 
 
 class GeneticAlgorithm:
@@ -86,25 +79,27 @@ class GeneticAlgorithm:
     """
 
     objectives = 1  # costs of each solution
+    asked = 0
     settled: SearchState
+    _exhausted = False
     _batch: _Batch | None  # the next generation, once it is bred
     _results: Floats  # of its first solutions
 
-    def __init__(self, genome: Any, *, budget: int | None = None, **options: Unpack[SearchOptions]) -> None:
-        check_names("option", options, (*SearchOptions.__annotations__, "budget"))
+    def __init__(self, genome: Any, **options: Any) -> None:
+        check_names("option", options, SearchSettings.__annotations__)
         self.genome = genome = as_genome(genome)
-        self.settings = settings = SearchSettings(budget=budget, **options)
+        self.settings = settings = SearchSettings(**options)
         self._method = self._choose_method()
-        blank = np.empty((0, genome.length), genome.dtype)
-        self._x0 = blank if settings.x0 is None else genome.encode(settings.x0, "x0")
-        if len(self._x0) > (settings.population_size or math.inf):
-            raise ValueError(f"x0 has {len(self._x0)} solutions, more than population_size")
-        nobody = Individuals.scored(blank, np.empty((0, 1)), 1)
+        self._x0 = np.empty((0, genome.length), genome.dtype)
+        if settings.x0 is not None:
+            self._x0 = genome.encode(settings.x0, "x0")
+        self._settle(self._new_state())
+
+    def _new_state(self) -> SearchState:
+        nobody = Individuals.scored(self._x0[:0], np.empty((0, 1)), 1)
         cache = EvaluationCache({}, _NO_RESULTS, 0)
         memory = self._method.initial_memory()
-        self._settle(SearchState(nobody, nobody, nobody, History(), cache, memory, seeded(settings.seed)))
-        self.asked = 0
-        self._exhausted = False
+        return SearchState(nobody, nobody, nobody, History(), cache, memory, seeded(self.settings.seed))
 
     def _choose_method(self) -> Method:
         textbook = self.settings.operators or self.settings.control
@@ -136,10 +131,6 @@ class GeneticAlgorithm:
     @property
     def best_cost(self) -> float:
         return self._best().merit()[1]
-
-    @property
-    def best_violation(self) -> float:
-        return self._best().merit()[0]
 
     @property
     def history(self) -> History:
@@ -215,14 +206,13 @@ class GeneticAlgorithm:
 
     def save(self, path: PathLike) -> None:
         """Write a checkpoint of the search as it was after the last `tell`."""
-        checkpoint = Checkpoint(self.settled, self._told(), self._results, self.objectives)
-        write_checkpoint(path, identify(self.genome, self.settings), checkpoint)
+        identity = identify(self.genome, self.settings)
+        write_checkpoint(path, identity, self.settled, self._told(), self._results, self.objectives)
 
     def restore(self, path: PathLike) -> None:
         """Go on from a checkpoint of a search with the same genome and settings."""
-        identity = identify(self.genome, self.settings)
-        memory = self._method.initial_memory()
-        state, genes, results, self.objectives = read_checkpoint(path, identity, self.genome, memory)
+        state = self._new_state()
+        genes, results, self.objectives = read_checkpoint(path, identify(self.genome, self.settings), state)
         self._settle(state)
         self._exhausted = False
         if len(genes):
@@ -230,8 +220,7 @@ class GeneticAlgorithm:
             if batch is None or not np.array_equal(batch.wanted[: len(genes)], genes):
                 # Another release, or another budget, breeds other children. What was evaluated still counts.
                 batch = self._looked_up(self._immigrants(state, genes))
-                if batch.lookup and batch.lookup.new is not None:
-                    results = results[batch.lookup.new]
+                results = results[batch.new]
             self._accept(batch, results)
 
     def _best(self) -> Individuals:
@@ -250,7 +239,7 @@ class GeneticAlgorithm:
         state = self.settled
         for _ in range(_PATIENCE):
             batch = self._looked_up(self._breed(state.copy()))
-            if batch.size:
+            if len(batch.wanted):
                 return batch
             state = self._next_state(batch, _NO_RESULTS)
         # Draw random solutions until some are new. Without a repair, a space that is not used up has some.
@@ -262,7 +251,7 @@ class GeneticAlgorithm:
         for _ in range(draws):
             genes = self.genome.random(min(_IMMIGRANTS, MAX_GENES // self.genome.length), state.rng)
             batch = self._looked_up(self._immigrants(state, self._repaired(genes)))
-            if batch.size:
+            if len(batch.wanted):
                 return batch
         return None
 
@@ -303,16 +292,17 @@ class GeneticAlgorithm:
         return _Batch(state, genes, self._method if self._method.accepts_immigrants else None)
 
     def _looked_up(self, batch: _Batch) -> _Batch:
-        if self._method.reevaluates:
-            return batch
-        return _Batch(*batch[:-1], batch.state.cache.look_up(self.genome.canonical(batch.genes)))
+        if not self._method.reevaluates:
+            batch.keys = fingerprints(self.genome.canonical(batch.genes))
+            batch.new = batch.state.cache.unknown(batch.keys)
+        return batch
 
     def _accept(self, batch: _Batch, results: Floats) -> None:
         """Add results to those of the batch, and finish the generation if they are the last."""
         if len(told := self._results):
             results = np.concatenate((widened(told, results.shape[1]), widened(results, told.shape[1])))
         self.asked = 0
-        if len(results) < batch.size:
+        if len(results) < len(batch.wanted):
             self._batch, self._results = batch, results
         else:
             self._settle(self._next_state(batch, results))
@@ -326,10 +316,9 @@ class GeneticAlgorithm:
         state = batch.state.copy()
         noisy = self.settings.noisy
         results = evaluated
-        if batch.lookup:
-            cache = state.cache.extended(batch.lookup.keys, evaluated)
-            if batch.lookup.places is not None:
-                results = cache.results[batch.lookup.places]
+        if batch.keys is not None:
+            cache = state.cache.extended(batch.keys[batch.new], evaluated)
+            results = cache.look_up(batch.keys)
             state.cache = cache.trimmed()
         children = scored = Individuals.scored(batch.genes, results, self.objectives)
         if len(batch.resampled):
@@ -348,7 +337,7 @@ class GeneticAlgorithm:
         state.best = best
 
         if len(evaluated):
-            costs = scored.costs if results is evaluated else evaluated[:, : self.objectives].sum(axis=1)
+            costs = scored.costs[batch.new]
             violation, cost = best.merit()
             cost = math.inf if violation else cost
             state.history = state.history.extended(costs, state.population.costs, cost, improved)

@@ -2,17 +2,18 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ga.arrays import Floats, Genes, solutions
 from ga.kernels import Rng, numpy_generator, shuffle_rows, uniforms
-from ga.support.checks import MAX_LENGTH, Checked, check_integer, check_names, check_number
+from ga.support.checks import MAX_LENGTH, check_integer, check_number
 
 REAL, INTEGER, CHOICE = range(3)  # the kinds of number that a gene can be
 MAX_REAL = 1e150  # so that the square of a width is finite
@@ -24,8 +25,9 @@ class Genome(ABC):
     """A search space. Operators see its genes; objectives see the values that those decode to."""
 
     length: int
-    dtype: ClassVar[Any]
-    allowed: ClassVar[str]  # the valid genes, in words
+    size: Any  # the number of different solutions; exact only if a search could try them all
+    dtype: Any
+    allowed: str  # the valid genes, in words
 
     @abstractmethod
     def random(self, count: int, rng: Rng) -> Genes:
@@ -34,11 +36,6 @@ class Genome(ABC):
     @abstractmethod
     def fault(self, genes: Genes) -> str:
         """Describe the first gene that is not allowed. The text is empty if every row is valid."""
-
-    @property
-    @abstractmethod
-    def size(self) -> float:
-        """The number of different solutions. It is exact only if a search could try them all."""
 
     def canonical(self, genes: Genes) -> Genes:
         """Return rows that are equal whenever the solutions are."""
@@ -59,8 +56,7 @@ class Genome(ABC):
         """
         rows = _numeric_rows(genes, self.length, name)
         if nearest and isinstance(self, Numbers):
-            rows = np.clip(rows, self.low, self.high)
-            self.snap(rows)
+            rows = self.nearest(rows)
         if fault := self.fault(rows):
             raise ValueError(f"{name} must hold only {self.allowed}, but {fault}")
         return rows.astype(self.dtype, order="C")
@@ -70,9 +66,13 @@ class Genome(ABC):
         return float((genes != np.roll(genes, 1, axis=0)).mean())
 
 
-@dataclass(frozen=True)
-class _Discrete(Genome, Checked):
-    length: Annotated[int, 1, MAX_LENGTH]
+class _Discrete(Genome):
+    def __init__(self, length: int) -> None:
+        check_integer("length", length, 1, MAX_LENGTH)
+        self.length = length
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(length={self.length})"
 
 
 class Bits(_Discrete):
@@ -85,7 +85,7 @@ class Bits(_Discrete):
         return numpy_generator(rng).integers(2, size=(count, self.length), dtype=np.int8)
 
     def fault(self, genes: Genes) -> str:
-        return _first_fault((genes != 0) & (genes != 1), genes, lambda place: "0 or 1")
+        return _first_fault(genes, genes > 0)
 
     @cached_property
     def size(self) -> float:
@@ -118,6 +118,7 @@ class Numbers(Genome):
 
     Attributes
     ----------
+    bounds : (length, 2)
     widths
         Each gene's range, or 1 where it has none, so that it is safe to divide by.
     box : (3, length)
@@ -133,25 +134,22 @@ class Numbers(Genome):
     allowed = "values within the bounds, and whole numbers for integer variables"
 
     def __init__(self, bounds: Any, kind: ArrayLike) -> None:
-        self.low, self.high = low, high = _read_bounds(bounds)
+        self.bounds = _read_bounds(bounds)
+        self.low, self.high = low, high = self.bounds.T.copy()
         self.length = len(low)
         kinds = np.full(self.length, kind)
         self.whole = whole = kinds != REAL
-        ends = np.array([low, high])[:, whole]
+        ends = self.bounds[whole]
         if ((ends != np.rint(ends)) | (abs(ends) > MAX_INTEGER)).any():
             raise ValueError(f"the bounds of an integer must be whole numbers within ±{MAX_INTEGER:g}")
-        self.any_whole = bool(whole.any())
+        self.any_whole = whole.any()
         self.widths = np.where(high > low, high - low, 1.0)
         self.box = np.array([low - 0.5 * whole, high + 0.5 * whole, kinds])
         self.free = np.flatnonzero(~whole & (high > low))
+        self.size = math.inf if len(self.free) else math.prod((high - low + 1).tolist())
         margin = np.maximum(1e-15 * self.widths, np.spacing(np.maximum(-low, high)))
         margin[4 * margin >= high - low] = 0.0
         self.interior = np.array([low + margin, high - margin])
-
-    @property
-    def bounds(self) -> Floats:
-        """A (low, high) row for each gene."""
-        return np.column_stack([self.low, self.high])
 
     def __repr__(self) -> str:
         pairs = self.bounds
@@ -172,16 +170,12 @@ class Numbers(Genome):
             np.clip(genes, self.low, self.high, out=genes)
 
     def fault(self, genes: Genes) -> str:
-        def expected(place: int) -> str:
-            kind = "a whole number" if self.whole[place] else "a number"
-            return f"{kind} from {self.low[place]:.15g} to {self.high[place]:.15g}"
+        return _first_fault(genes, self.nearest(genes))
 
-        inside = (genes >= self.low) & (genes <= self.high)
-        return _first_fault(~inside | (self.whole & (genes != np.rint(genes))), genes, expected)
-
-    @cached_property
-    def size(self) -> float:
-        return math.inf if len(self.free) else float(math.prod((self.high - self.low + 1).tolist()))
+    def nearest(self, genes: Genes) -> Genes:
+        genes = genes.clip(self.low, self.high)
+        self.snap(genes)
+        return genes
 
     def diversity(self, genes: Genes) -> float:
         """Return the mean distance between one member's genes and the next's, as a share of their range."""
@@ -194,10 +188,10 @@ class Reals(Numbers):
     Where `integrality` is true, a variable takes only the whole numbers between its bounds.
     """
 
-    def __init__(self, bounds: Any, integrality: ArrayLike | None = None) -> None:
-        low, high = _read_bounds(bounds)
-        whole = np.asarray(False if integrality is None else integrality)
-        if whole.shape not in ((), (1,), low.shape) or not np.isin(whole, (0, 1)).all():
+    def __init__(self, bounds: Any, integrality: Any = None) -> None:
+        low, high = _read_bounds(bounds).T
+        whole = np.asarray(integrality, bool)
+        if whole.size not in (1, len(low)):
             raise ValueError(f"integrality must be True or False for each of the {len(low)} variables")
         low, high = ends = np.where(whole, (np.ceil(low), np.floor(high)), (low, high))
         if (low > high).any():
@@ -230,12 +224,12 @@ class Coded(Bits):
         self.parameters = Reals(bounds)
         self.gray = gray
         count = self.parameters.length
-        if np.shape(bits) not in ((), (count,)):
+        if np.size(bits) not in (1, count):
             raise ValueError(f"bits must be one number, or one for each of {count} parameters")
-        self.bits = bits = np.broadcast_to(bits, count)
-        for width in np.unique(bits).tolist():
+        self.bits = bits = np.full(count, bits)
+        for width in bits.tolist():
             check_integer("bits", width, 1, MAX_BITS)
-        ends = bits.cumsum(dtype=np.int64)
+        ends = bits.cumsum(dtype=int)
         super().__init__(int(ends[-1]))
         self._starts = ends - bits
         self._top = 2.0**bits - 1  # each parameter's highest level
@@ -244,17 +238,12 @@ class Coded(Bits):
     def __repr__(self) -> str:
         return f"Coded({self.parameters.bounds.tolist()}, bits={self.bits.tolist()}, gray={self.gray})"
 
-    def __eq__(self, other: object) -> bool:
-        return repr(self) == repr(other)
-
-    __hash__ = Bits.__hash__
-
     def decode(self, genes: Genes) -> Floats:
         levels = np.add.reduceat(np.asarray(genes, np.int64) << self._shifts, self._starts, axis=-1)
         if self.gray:
             for shift in (1, 2, 4, 8, 16, 32):
                 levels ^= levels >> shift
-        low, high = self.parameters.low, self.parameters.high
+        low, high = self.parameters.bounds.T
         return np.minimum(low + levels * (high - low) / self._top, high)  # type: ignore[no-any-return]
 
     def encode(self, values: Any, name: str = "values") -> Genes:
@@ -276,32 +265,32 @@ class _Range:
         check_number("high", self.high, self.low)
 
     def bounds(self) -> tuple[float, float]:
-        return self.low, self.high
+        return self.gene(self.low), self.gene(self.high)
 
-    def gene(self, value: Any) -> float:
-        check_number("it", value, self.low, self.high)
-        return float(value)
+    def gene(self, value: Any, name: str = "") -> Any:
+        check_number(name, value, self.low, self.high)
+        return value
+
+    def values(self, genes: Floats) -> Genes:
+        return genes
 
 
 @dataclass(frozen=True)
 class Real(_Range):
     """A real from `low` to `high`. With `log`, every decade gets the same attention."""
 
-    _: KW_ONLY
     log: bool = False
     kind = REAL
+    dtype = float
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.log and self.low <= 0:
             raise ValueError(f"low must be positive on a log scale, not {self.low!r}")
 
-    def bounds(self) -> tuple[float, float]:
-        return self.gene(self.low), self.gene(self.high)
-
-    def gene(self, value: Any) -> float:
-        value = super().gene(value)
-        return math.log(value) if self.log else float(value)
+    def gene(self, value: Any, name: str = "") -> Any:
+        value = super().gene(value, name)
+        return math.log(value) if self.log else value
 
     def values(self, genes: Floats) -> Genes:
         return np.clip(np.exp(genes), self.low, self.high) if self.log else genes
@@ -311,14 +300,12 @@ class Integer(_Range):
     """An integer from `low` to `high`, both included."""
 
     kind = INTEGER
+    dtype = np.int64
 
-    def gene(self, value: Any) -> float:
-        if super().gene(value) % 1:
-            raise ValueError(f"it must be a whole number, not {value!r}")
-        return float(value)
-
-    def values(self, genes: Floats) -> Genes:
-        return genes.astype(np.int64)
+    def gene(self, value: Any, name: str = "each bound of an integer") -> Any:
+        if super().gene(value, name) % 1:
+            raise ValueError(f"{name} must be a whole number, not {value!r}")
+        return value
 
 
 @dataclass(frozen=True)
@@ -327,6 +314,7 @@ class Choice:
 
     options: Sequence[Any]
     kind = CHOICE
+    dtype = object
 
     def __post_init__(self) -> None:
         options = self.options
@@ -338,9 +326,9 @@ class Choice:
     def bounds(self) -> tuple[float, float]:
         return 0, len(self.options) - 1
 
-    def gene(self, value: Any) -> float:
+    def gene(self, value: Any, name: str) -> int:
         if value not in self.options:
-            raise ValueError(f"{value!r} is not one of {self.options}")
+            raise ValueError(f"{name} must be one of {self.options}, not {value!r}")
         return self.options.index(value)
 
     def values(self, genes: Floats) -> Genes:
@@ -360,7 +348,7 @@ class Mixed(Numbers):
             if not isinstance(variable, _Range | Choice):
                 raise ValueError(f"{name} must be a ga.Real, ga.Integer or ga.Choice, not {variable!r}")
         self.variables = variables
-        self._columns = columns = list(variables.values())
+        columns = variables.values()
         super().__init__([each.bounds() for each in columns], [each.kind for each in columns])
 
     def __repr__(self) -> str:
@@ -368,11 +356,9 @@ class Mixed(Numbers):
         return f"Mixed({variables})"
 
     def decode(self, genes: Genes) -> Genes:
-        columns = [each.values(genes[:, place]) for place, each in enumerate(self._columns)]
-        fields = [(name, column.dtype) for name, column in zip(self.variables, columns, strict=True)]
-        values = np.empty(len(genes), fields)
-        for name, column in zip(self.variables, columns, strict=True):
-            values[name] = column
+        values = np.empty(len(genes), [(name, each.dtype) for name, each in self.variables.items()])
+        for place, (name, each) in enumerate(self.variables.items()):
+            values[name] = each.values(genes[:, place])
         return values
 
     def encode(self, values: Any, name: str) -> Genes:
@@ -380,21 +366,19 @@ class Mixed(Numbers):
             values = solutions(values)
         rows = []
         for solution in [values] if isinstance(values, Mapping) else values:
-            if not isinstance(solution, Mapping) or len(solution) != self.length:
+            if not isinstance(solution, Mapping) or solution.keys() != self.variables.keys():
                 raise ValueError(f"{name} must be a dict of {', '.join(self.variables)}, or a list of them")
-            check_names("variable", solution, self.variables)
-            rows.append([self._gene(key, solution[key], name) for key in self.variables])
+            rows.append(
+                [
+                    each.gene(solution[key], f"variable {key!r} of {name}")
+                    for key, each in self.variables.items()
+                ]
+            )
         return self.checked(rows, name)
 
-    def _gene(self, variable: str, value: Any, source: str) -> float:
-        try:
-            return self.variables[variable].gene(value)
-        except ValueError as error:
-            raise ValueError(f"variable {variable!r} of {source}: {error}") from None
-
     def canonical(self, genes: Genes) -> Genes:
-        """Decode the reals, since two neighbouring logarithms can stand for one value."""
-        columns = zip(self._columns, genes.T, strict=True)
+        """Decode the logarithms, since two neighbouring ones can stand for one value."""
+        columns = zip(self.variables.values(), genes.T, strict=True)
         return np.column_stack([each.values(own) if each.kind == REAL else own for each, own in columns])
 
 
@@ -402,40 +386,34 @@ def as_genome(genome: Any, integrality: ArrayLike | None = None) -> Genome:
     """Let bounds stand for `Reals`."""
     if not isinstance(genome, Genome):
         return Reals(genome, integrality)
-    if integrality is None:
-        return genome
-    if isinstance(genome, Reals):
-        return Reals(genome.bounds, integrality)
-    raise ValueError(f"integrality goes with bounds, not with a {type(genome).__name__} genome")
+    if integrality is not None:
+        raise ValueError("integrality goes with bounds, not with a genome: give it to ga.Reals")
+    return genome
 
 
-def _read_bounds(bounds: Any) -> tuple[Floats, Floats]:
-    """Return the lows and highs of (low, high) pairs, or of a `scipy.optimize.Bounds`."""
+def _read_bounds(bounds: Any) -> Floats:
+    """Return a (low, high) row for each variable, from such pairs or from a `scipy.optimize.Bounds`."""
     if hasattr(bounds, "lb"):
         bounds = np.column_stack([bounds.lb, bounds.ub])
-    low, high = ends = _numeric_rows(bounds, 2, "bounds").T.copy()
-    check_integer("the number of variables", len(low), 1, MAX_LENGTH)
-    finite: Any = (abs(ends) <= MAX_REAL).all(axis=0)
-    if len(wrong := np.flatnonzero(~finite | (low > high))):
-        first = wrong[0]
-        cause = "are reversed" if finite[first] else f"must be finite, within ±{MAX_REAL:g}"
-        raise ValueError(f"the bounds of variable {first} {cause}: ({low[first]:g}, {high[first]:g})")
-    return low, high
+    pairs = _numeric_rows(bounds, 2, "bounds")
+    check_integer("the number of variables", len(pairs), 1, MAX_LENGTH)
+    for place, (low, high) in enumerate(pairs.tolist()):
+        if not -MAX_REAL <= low <= high <= MAX_REAL:
+            cause = "are reversed" if low > high else f"must be finite, within ±{MAX_REAL:g}"
+            raise ValueError(f"the bounds of variable {place} {cause}: ({low:g}, {high:g})")
+    return pairs
 
 
 def _numeric_rows(values: ArrayLike, length: int, name: str) -> Floats:
-    try:
-        rows = np.atleast_2d(np.asarray(values, np.float64))
-    except (TypeError, ValueError):
-        raise ValueError(f"{name} must be rows of {length} numbers") from None
-    if rows.shape[1:] != (length,):
-        raise ValueError(f"{name} must be rows of {length} numbers, not of shape {np.shape(values)}")
-    return rows
+    with suppress(TypeError, ValueError):
+        rows = np.array(values, float, ndmin=2)
+        if rows.shape[1:] == (length,):
+            return rows
+    raise ValueError(f"{name} must be rows of {length} numbers, not {values!r:.80}")
 
 
-def _first_fault(wrong: Genes, genes: Genes, expected: Callable[[int], str]) -> str:
-    if not wrong.any():
-        return ""
-    row, place = np.argwhere(wrong)[0]
-    solution = f" of solution {row}" if len(genes) > 1 else ""
-    return f"variable {place}{solution} is {genes[row, place]:.15g}, not {expected(place)}"
+def _first_fault(genes: Genes, allowed: Genes) -> str:
+    """Describe the first gene that differs from the allowed value nearest to it."""
+    for row, place in np.argwhere(genes != allowed):
+        return f"variable {place} of solution {row} is {genes[row, place]:.15g}"
+    return ""

@@ -4,10 +4,10 @@ Workers import this module, so it does not import numba.
 """
 
 import functools
-import time
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from time import monotonic
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -115,21 +115,18 @@ class Objective:
         if self.constraints:
             margins = [each.margins(self._apply(each.function, rows), len(rows)) for each in self.constraints]
             done.margins.extend(np.hstack(margins).tolist())
-        function, args = self.function, self.args
         if self.vectorized:
             name = "values from the vectorized objective (which gets one solution a row)"
-            values = table(function(rows, *args), len(rows), name, None if self.several else 1)
+            values = table(self.function(rows, *self.args), len(rows), name, None if self.several else 1)
             done.values.extend((values if self.several else values[:, 0]).tolist())
             return
-        record = done.values.append
-        convert = functools.partial(_as_costs, done.values) if self.several else _as_cost
-        clock = time.monotonic
-        pause = clock() + _PAUSE_SECONDS
+        pause = monotonic() + _PAUSE_SECONDS
         for solution in solutions(rows):
-            record(convert(function(solution, *args)))
-            if clock() > pause:
+            value = self.function(solution, *self.args)
+            done.values.append(_as_costs(done.values, value) if self.several else _as_cost(value))
+            if monotonic() > pause:
                 yield
-                pause = clock() + _PAUSE_SECONDS
+                pause = monotonic() + _PAUSE_SECONDS
 
     def evaluated(self, rows: Genes, pool: Any = None) -> Evaluations:
         """Evaluate a copy of the rows without a pause."""
@@ -164,16 +161,12 @@ class Objective:
 
 
 def _as_cost(value: Any) -> float:
-    if isinstance(value, (float, int, np.integer, np.floating)):
-        return float(value)
     try:
-        (number,) = np.ravel(value).tolist()
-        if not isinstance(number, str):
-            return float(number)
+        return float(value if isinstance(value, float) else np.asarray(value).item())
     except (TypeError, ValueError):
-        pass
-    several = "; for several costs, use ga.pareto" if isinstance(value, list | tuple | np.ndarray) else ""
-    raise ValueError(f"the objective must return one real number, not {value!r:.80}{several}")
+        raise ValueError(
+            f"the objective must return one real number, not {value!r:.80}; for several costs, use ga.pareto"
+        ) from None
 
 
 def _as_costs(earlier: list[Any], values: Any) -> list[float]:

@@ -4,17 +4,17 @@ import contextlib
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Unpack, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ga.algorithm import GeneticAlgorithm
-from ga.arrays import Floats, solutions
+from ga.arrays import Floats, Indices, solutions
 from ga.genomes import as_genome
-from ga.methods import Function, Method, SearchOptions
+from ga.methods import Function, Method, SearchSettings
 from ga.objective import Evaluations, Objective, as_constraint
-from ga.population import COST, OBJECTIVES, VIOLATION, History, Individuals
+from ga.population import OBJECTIVES, SAMPLES, VIOLATION, History, Individuals
 from ga.stopping import Interrupted, Reason, Result, RunOptions, Stopping, conclude, run
 from ga.support.charts import Chart, Series, plot_charts
 from ga.support.checks import check_integer, check_names, from_options
@@ -38,34 +38,19 @@ _SCIPY = {
 
 # For telling whether the problem has changed since a checkpoint:
 _ROUNDING = 1e-6  # as a share of a value; single precision may round by the size of the batch
-_SAMPLES = 8  # of a solution whose value differs, to learn whether the objective is random
+_REPEATS = 8  # evaluations of a solution whose value differs, to learn whether the objective is random
 _SPREADS = 4  # a saved value may lie this many times their range from the samples: the best was lucky
 
 
-class MinimizeOptions(SearchOptions, total=False):
-    """The keywords of `minimize`, which describes them."""
-
-    bounds: Any
-    integrality: Any
-    target: float | None
-    max_generations: int | None
-    max_evaluations: int | None
-    max_seconds: float | None
-    stall: int | None
-    min_diversity: float | None
-    vectorized: bool
-    constraints: Any
-    workers: int | str
-    callback: Callable[[Result], Any] | None
-    progress_bar: bool
-    checkpoint: PathLike | None
-    checkpoint_seconds: float
-    resume: bool
+OPTIONS = {
+    *SearchSettings.__annotations__,
+    *Stopping.__annotations__,
+    *RunOptions.__annotations__,
+    *("bounds", "integrality", "vectorized", "constraints"),
+} - {"budget"}
 
 
-def minimize(
-    objective: Function, genome: Any = None, args: Any = (), **options: Unpack[MinimizeOptions]
-) -> Result:
+def minimize(objective: Function, genome: Any = None, args: Any = (), **options: Any) -> Result:
     """Search for the solution with the lowest value.
 
     Parameters
@@ -106,16 +91,12 @@ def minimize(
     return _Optimization("minimize", objective, genome, args, options).finish()
 
 
-def maximize(
-    objective: Function, genome: Any = None, args: Any = (), **options: Unpack[MinimizeOptions]
-) -> Result:
+def maximize(objective: Function, genome: Any = None, args: Any = (), **options: Any) -> Result:
     """Like `minimize`, for the highest value. `target` and the result are in the objective's own sign."""
     return _Optimization("maximize", objective, genome, args, options).finish()
 
 
-def pareto(
-    objective: Function, genome: Any = None, args: Any = (), **options: Unpack[MinimizeOptions]
-) -> "Front":
+def pareto(objective: Function, genome: Any = None, args: Any = (), **options: Any) -> "Front":
     """Search for the solutions that no other beats in every one of several costs.
 
     `objective` returns a solution's costs, all to be minimised; with `vectorized`, a row of them for each
@@ -125,7 +106,7 @@ def pareto(
     for name in ("target", "stall", "noisy", "survival", "control"):
         if options.get(name) is not None and options.get(name) is not False:
             raise ValueError(f"{name} needs a single objective, so ga.pareto does not take it")
-    return cast(Front, _Optimization("pareto", objective, genome, args, options).finish())
+    return cast(Front, _ParetoOptimization("pareto", objective, genome, args, options).finish())
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -159,7 +140,118 @@ class Front(Result):
         plot_charts(charts, path)
 
 
-class _ParetoSearch(GeneticAlgorithm):
+class _Optimization(GeneticAlgorithm):
+    """A search that evaluates its solutions, for `run`. It minimises `sign` times the objective's values."""
+
+    def __init__(self, goal: str, function: Function, genome: Any, args: Any, options: Any) -> None:
+        for name in options.keys() & _SCIPY:
+            raise ValueError(f"{name} is an option of SciPy's; here, {_SCIPY[name]}")
+        check_names("option", options, sorted(OPTIONS))
+        if (genome is None) == (options.get("bounds") is None):
+            raise ValueError(
+                "give the bounds, or a genome, once: as the second argument. A starting point is x0="
+            )
+        genome = as_genome(options["bounds"] if genome is None else genome, options.get("integrality"))
+        self.sign = -1.0 if goal == "maximize" else 1.0
+        self.options = from_options(RunOptions, options)
+        self.stopping = stopping = from_options(Stopping, options)
+        if stopping.max_evaluations is stopping.max_generations is stopping.max_seconds is None:
+            stopping.max_evaluations = min(5_000 * genome.length, 200_000)
+        if stopping.target is not None:
+            stopping.target *= self.sign
+        options |= {"label": f"{goal} {options.get('label', '')}".strip(), "budget": stopping.max_evaluations}
+        super().__init__(genome, **vars(from_options(SearchSettings, options)))
+        constraints = list(map(as_constraint, _listed(options.get("constraints") or ())))
+        vectorized = options.get("vectorized", False)
+        self.objective = Objective(
+            function, _listed(args), constraints, vectorized, goal == "pareto", self.settings.noisy
+        )
+
+    def finish(self) -> Result:
+        """Run to the end, from the checkpoint if there is one."""
+        workers: Any = contextlib.nullcontext()
+        if self.options.workers != 1:
+            from ga.support.parallel import worker_pool
+
+            workers = worker_pool(self.options.workers, return_as="generator", batch_size=1)
+        with workers as self.pool:
+            if saved := self.options.saved():
+                self.restore(saved)
+                if self.evaluations:
+                    self._check_problem(saved)
+            reason = run(self, self.stopping, self.options)
+        if reason is Reason.INTERRUPTED:
+            raise Interrupted(self.result(reason)) if self.evaluations else KeyboardInterrupt()
+        return self.result(reason)
+
+    def advance(self, pause: Callable[[], bool]) -> Reason | None:
+        budget = self.settings.budget
+        rows = self.ask(budget and budget - self.evaluations)
+        if self.exhausted:
+            return Reason.EXHAUSTED
+        end = self.evaluations + len(rows)
+        done = Evaluations([], [])
+        try:
+            for _ in self.objective.evaluate(rows, done, self.pool):
+                self._tell(done)
+                if self.evaluations < end and pause():
+                    return Reason.TIME
+        finally:  # what was evaluated before an exception is kept too
+            self._tell(done)
+        return None
+
+    def _tell(self, done: Evaluations) -> None:
+        if done.values:
+            values, margins = done.pop()
+            self.asked = len(values)
+            self.tell(self.sign * values, margins)
+
+    @property
+    def history(self) -> History:
+        """Part of a generation counts only if the budget ends there, so that resuming is exact."""
+        spent = self.evaluations >= (self.settings.budget or np.inf)
+        return (self.state if spent else self.settled).history
+
+    def status(self) -> str:
+        best = "" if self.objectives > 1 else f"best {self.sign * self.history.best[-1] + 0.0:.7g} after "
+        return f"{best}{self.evaluations:,} evaluations"
+
+    def result(self, reason: Reason) -> Result:
+        state = self.state
+        violation, cost = state.best.merit()
+        return replace(
+            conclude(self.best, cost, state.history, reason, self.stopping, violation),
+            fun=self.sign * cost + 0.0,  # adding zero turns −0.0 into 0.0
+            method=self.method,
+            history=replace(state.history, negated=self.sign < 0),
+            population=self.population,
+        )
+
+    def _check_problem(self, path: PathLike) -> None:
+        """Evaluate the best solution and an early one again, and raise `ValueError` if either has changed."""
+        saved = self.state.best.join(self.state.probe)
+        saved.scores[SAMPLES] = 1
+        rows = self.genome.decode(saved.genes)
+        samples = []
+        for _ in range(_REPEATS):
+            values, margins = self.objective.evaluated(rows, self.pool).pop()
+            if values[0].size != self.objectives:
+                raise ValueError(f"the run in {path} had {self.objectives} objectives, unlike this one")
+            results = np.column_stack((self.sign * values, margins or np.zeros(2)))
+            results[np.isnan(results)] = np.inf
+            samples.append(Individuals.scored(rows, results, self.objectives).scores)
+            if not len(changes := _outliers(saved.scores, samples)):
+                return
+        score, member = changes[0]
+        what, sign = ("the violation", 1.0) if score == VIOLATION else ("the objective", self.sign)
+        raise ValueError(
+            f"the problem has changed since {path} was saved: at {solutions(rows)[member]} {what} was "
+            f"{sign * saved.scores[score, member]:.10g}, and is now {sign * samples[0][score, member]:.10g}. "
+            "Choose another checkpoint file, or delete this one"
+        )
+
+
+class _ParetoOptimization(_Optimization):
     """A search that learns the number of objectives from the first costs.
 
     Its method is imported only here, since moocore and SciPy take a while to load.
@@ -178,160 +270,25 @@ class _ParetoSearch(GeneticAlgorithm):
             check_integer("the number of costs from the objective", self.objectives, 2, MAX_OBJECTIVES)
         super().tell(costs, violations)
 
-    def front(self, result: Result) -> Front:
+    def result(self, reason: Reason) -> Front:
         from ga.methods.pareto import pareto_ranks
 
         members = self.state.population
         ranks = pareto_ranks(members)
         best = members.take(np.flatnonzero(ranks == ranks.min()))
         costs, rows = np.unique(best.scores[OBJECTIVES:].T, axis=0, return_index=True)
-        return replace(Front(**vars(result)), x=self.genome.decode(best.genes[rows]), fun=costs)
-
-
-class _Optimization:
-    """Asks, evaluates and tells, for `run`. The search minimises `sign` times the objective's values."""
-
-    def __init__(self, goal: str, function: Function, genome: Any, args: Any, options: Any) -> None:
-        _check_call(function, genome, options)
-        genome = as_genome(options["bounds"] if genome is None else genome, options.get("integrality"))
-        self.sign = -1.0 if goal == "maximize" else 1.0
-        self.options = from_options(RunOptions, options)
-        self.stopping = stopping = from_options(Stopping, options)
-        if stopping.max_evaluations is stopping.max_generations is stopping.max_seconds is None:
-            stopping.max_evaluations = min(5_000 * genome.length, 200_000)
-        if stopping.target is not None:
-            stopping.target *= self.sign
-        settings = {name: options[name] for name in options.keys() & SearchOptions.__annotations__}
-        settings["label"] = f"{goal} {options.get('label', '')}".strip()
-        several = goal == "pareto"
-        kind = _ParetoSearch if several else GeneticAlgorithm
-        self.search = search = kind(genome, budget=stopping.max_evaluations, **settings)
-        self.stalled = search.stalled
-        self.diversity = search.diversity
-        self.save = search.save
-        given = options.get("constraints")
-        constraints = [] if given is None else list(map(as_constraint, _listed(given)))
-        vectorized = options.get("vectorized", False)
-        self.objective = Objective(
-            function, _listed(args), constraints, vectorized, several, search.settings.noisy
+        return replace(
+            Front(**vars(super().result(reason))), x=self.genome.decode(best.genes[rows]), fun=costs
         )
 
-    def finish(self) -> Result:
-        """Run to the end, from the checkpoint if there is one."""
-        workers: Any = contextlib.nullcontext()
-        if self.options.workers != 1:
-            from ga.support.parallel import worker_pool
 
-            workers = worker_pool(self.options.workers, return_as="generator", batch_size=1)
-        with workers as self.pool:
-            if saved := self.options.saved():
-                self.search.restore(saved)
-                self._check_problem(saved)
-            reason = run(self, self.stopping, self.options)
-        if reason is Reason.INTERRUPTED:
-            raise Interrupted(self.result(reason)) if self.search.evaluations else KeyboardInterrupt()
-        return self.result(reason)
-
-    def advance(self, pause: Callable[[], bool]) -> Reason | None:
-        search = self.search
-        budget = self.stopping.max_evaluations
-        rows = search.ask(budget and budget - search.evaluations)
-        if search.exhausted:
-            return Reason.EXHAUSTED
-        end = search.evaluations + len(rows)
-        done = Evaluations([], [])
-        try:
-            for _ in self.objective.evaluate(rows, done, self.pool):
-                self._tell(done)
-                if search.evaluations < end and pause():
-                    return Reason.TIME
-        finally:  # what was evaluated before an exception is kept too
-            self._tell(done)
-        return None
-
-    def _tell(self, done: Evaluations) -> None:
-        if done.values:
-            values, margins = done.pop()
-            self.search.asked = len(values)
-            self.search.tell(self.sign * values, margins)
-
-    @property
-    def history(self) -> History:
-        """Part of a generation counts only if the budget ends there, so that resuming is exact."""
-        search = self.search
-        spent = search.evaluations >= (self.stopping.max_evaluations or np.inf)
-        return search.history if spent else search.settled.history
-
-    def status(self) -> str:
-        history = self.history
-        best = "" if self.objective.several else f"best {self.sign * history.best[-1] + 0.0:.7g} after "
-        return f"{best}{history.evaluated:,} evaluations"
-
-    def result(self, reason: Reason) -> Result:
-        search = self.search
-        state = search.state
-        violation, cost = state.best.merit()
-        result = replace(
-            conclude(search.best, cost, state.history, reason, self.stopping, violation),
-            fun=self.sign * cost + 0.0,  # adding zero turns −0.0 into 0.0
-            method=search.method,
-            history=state.history if self.sign > 0 else state.history.negated(),
-            population=search.population,
-        )
-        return search.front(result) if isinstance(search, _ParetoSearch) else result
-
-    def _check_problem(self, path: PathLike) -> None:
-        """Evaluate the best solution and an early one again, and raise `ValueError` if either has changed."""
-        search = self.search
-        saved = search.state.best.join(search.state.probe)
-        rows = search.genome.decode(saved.genes)
-        kept = [VIOLATION, *(range(OBJECTIVES, len(saved.scores)) or [COST])]
-        expected = saved.scores[kept]
-
-        def sample() -> Floats:
-            values, margins = self.objective.evaluated(rows, self.pool).pop()
-            if values[0].size != search.objectives:
-                raise ValueError(f"the run in {path} had {search.objectives} objectives, unlike this one")
-            results = np.column_stack((self.sign * values, margins or np.zeros(len(rows))))
-            results[np.isnan(results)] = np.inf
-            return Individuals.scored(saved.genes, results, search.objectives).scores[kept]
-
-        if not saved.size or not _differing(expected, samples := [sample()]).any():
-            return
-        samples += [sample() for _ in range(_SAMPLES - 1)]
-        if (differing := _differing(expected, samples)).any():
-            score, member = np.argwhere(differing)[-1]
-            what, sign = ("the objective", self.sign) if score else ("the violation of the constraints", 1.0)
-            raise ValueError(
-                f"the problem has changed since {path} was saved: at {solutions(rows)[member]} {what} was "
-                f"{sign * expected[score, member]:.10g}, and is now {sign * samples[0][score, member]:.10g}. "
-                "Choose another checkpoint file, or delete this one"
-            )
-
-
-@np.errstate(invalid="ignore")
-def _differing(expected: Floats, samples: list[Floats]) -> Any:
-    low = np.min(samples, axis=0)
-    high = np.max(samples, axis=0)
-    sizes = abs(np.nan_to_num(expected, posinf=0.0, neginf=0.0))
-    slack = _ROUNDING * sizes + _ROUNDING**2 * sizes.max(axis=1, keepdims=True)
-    slack += _SPREADS * np.where(high > low, high - low, 0.0)
-    return (expected < low - slack) | (expected > high + slack)
-
-
-def _check_call(function: Any, genome: Any, options: Any) -> None:
-    for name in options:
-        if name in _SCIPY:
-            raise ValueError(f"{name} is an option of SciPy's; here, {_SCIPY[name]}")
-    if isinstance(options.get("mutation"), int | float | tuple):
-        raise ValueError(f"mutation must be an operator, such as ga.Gaussian(). As for SciPy's: {_ADAPTS}")
-    check_names("option", options, MinimizeOptions.__annotations__)
-    if not callable(function):
-        raise ValueError(f"the objective must be a function, not {function!r}")
-    if (genome is None) == (options.get("bounds") is None):
-        raise ValueError(
-            "give the bounds, or a genome, once: as the second argument. A starting point is x0="
-        )
+@np.errstate(invalid="ignore", over="ignore")
+def _outliers(saved: Floats, samples: list[Floats]) -> Indices:
+    """Return the places of the saved scores that neither rounding nor the samples' noise explains."""
+    noise = _SPREADS * np.nan_to_num(np.ptp(samples, axis=0))
+    nearest = saved.clip(np.min(samples, axis=0) - noise, np.max(samples, axis=0) + noise)
+    sizes = abs(saved).max(axis=1, keepdims=True, where=np.isfinite(saved), initial=0)
+    return np.argwhere(~np.isclose(nearest, saved, _ROUNDING, _ROUNDING**2 * sizes))
 
 
 def _listed(given: Any) -> tuple[Any, ...]:

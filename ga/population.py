@@ -6,8 +6,8 @@ at most 0 where its constraint is met.
 
 import itertools
 import math
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +15,10 @@ from numpy.typing import NDArray
 from ga.arrays import Floats, Genes, Indices, widened
 from ga.kernels import scramble
 from ga.support.charts import Chart, Series, plot_charts
-from ga.support.compiled import inlined_kernel, kernel
+from ga.support.compiled import allocating_kernel, inlined_kernel, kernel
 from ga.support.files import PathLike
+
+Keys: TypeAlias = NDArray[np.uint64]  # fingerprints
 
 COST, VIOLATION, SAMPLES, OBJECTIVES = range(4)  # the rows of `Individuals.scores`
 COLUMNS = ("evaluations", "best", "mean", "worst", "online", "offline")  # of a `History`
@@ -73,8 +75,7 @@ class Individuals(NamedTuple):
 
     def split(self, count: int) -> tuple["Individuals", "Individuals"]:
         """Return the first `count` members, and the rest."""
-        members = np.arange(self.size)
-        return self.take(members[:count]), self.take(members[count:])
+        return self.take(range(count)), self.take(range(count, self.size))
 
     def join(self, other: "Individuals") -> "Individuals":
         genes = np.concatenate((self.genes, other.genes))
@@ -105,17 +106,13 @@ class Individuals(NamedTuple):
         """Return the members' indices from best to worst."""
         return self.standing().argsort(kind="stable")
 
-    def best(self, count: int) -> "Individuals":
-        """Return the best `count` members, in no particular order."""
-        if count == self.size - 1 > 1:  # which needs no sorting
-            return self.take(np.delete(np.arange(self.size), self.standing().argmax()))
-        return self.take(self.ranking()[:count])
-
     def with_best_of(self, others: "Individuals") -> "Individuals":
         """Return the best of the others, followed by all these members but the worst."""
-        result = Individuals(self.genes.copy(), self.scores.copy())
-        _put_first(*result, int(self.standing().argmax()), *others, int(others.standing().argmin()))
-        return result
+        best = others.standing().argmin()
+        worst = self.standing().argmax()
+        genes = others.genes[best, None], self.genes[:worst], self.genes[worst + 1 :]
+        scores = others.scores[:, best, None], self.scores[:, :worst], self.scores[:, worst + 1 :]
+        return Individuals(np.concatenate(genes), np.concatenate(scores, axis=1))
 
     def averaged(self, members: Indices, again: "Individuals") -> "Individuals":
         """Return the individuals with new scores folded into the means of `members`."""
@@ -135,21 +132,6 @@ class Individuals(NamedTuple):
         return int(ranking[(2 * samples[ranking] > samples.max()).argmax()])
 
 
-@kernel
-def _put_first(
-    genes: Genes, scores: Floats, leaving: int, their_genes: Genes, their_scores: Floats, arriving: int
-) -> None:
-    """Drop one member by moving those before it back a place, and put one of another population first."""
-    for member in range(leaving, -1, -1):
-        origin = member - 1 if member else arriving
-        source = (genes if member else their_genes)[origin]
-        row = genes[member]
-        for gene in range(len(row)):
-            row[gene] = source[gene]
-        for score in range(len(scores)):
-            scores[score, member] = (scores if member else their_scores)[score, origin]
-
-
 # The cache of evaluations
 
 
@@ -162,25 +144,17 @@ def fingerprint(words: Genes) -> np.uint64:
     return total
 
 
-@kernel
-def _fill_fingerprints(words: Genes, keys: NDArray[np.uint64]) -> None:
+@allocating_kernel
+def _fingerprints(words: Genes) -> Keys:
+    keys = np.empty(len(words), np.uint64)
     for row in range(len(words)):
         keys[row] = fingerprint(words[row])
-
-
-def fingerprints(genes: Genes) -> NDArray[np.uint64]:
-    keys = np.empty(len(genes), np.uint64)
-    # Adding zero turns −0.0 into 0.0, which has other bits.
-    _fill_fingerprints((genes + 0.0).view(np.int64) if genes.dtype == np.float64 else genes, keys)
     return keys
 
 
-class CacheLookup(NamedTuple):
-    """What the cache knows of some genomes. The indices are `None` if every genome is new."""
-
-    keys: list[int]  # the fingerprints of the new genomes, each once
-    new: Indices | None = None  # the rows that hold them
-    places: Indices | None = None  # of every row's results in the cache, once the new ones are added
+def fingerprints(genes: Genes) -> Keys:
+    # Adding zero turns −0.0 into 0.0, which has other bits.
+    return _fingerprints((genes + 0.0).view(np.int64) if genes.dtype == float else genes)
 
 
 class EvaluationCache(NamedTuple):
@@ -195,32 +169,27 @@ class EvaluationCache(NamedTuple):
     size: int
 
     @classmethod
-    def of(cls, keys: NDArray[np.uint64], results: Floats) -> "EvaluationCache":
+    def of(cls, keys: Keys, results: Floats) -> "EvaluationCache":
         return cls(dict(zip(keys.tolist(), itertools.count())), results, len(keys))
 
-    def keys(self) -> NDArray[np.uint64]:
+    def keys(self) -> Keys:
         return np.fromiter(self.rows, np.uint64, self.size)
 
-    def look_up(self, genes: Genes) -> CacheLookup:
-        size = self.size
-        find = self.rows.get
-        fresh: dict[int, int] = {}
-        places = [
-            place if (place := find(key, size)) < size else size + fresh.setdefault(key, len(fresh))
-            for key in fingerprints(genes).tolist()
-        ]
-        if len(fresh) == len(places):
-            return CacheLookup(list(fresh))
-        new = {place: row for row, place in enumerate(places) if place >= size}
-        return CacheLookup(list(fresh), np.fromiter(new.values(), np.int64), np.array(places))
+    def unknown(self, keys: Keys) -> Indices:
+        """Return one place for each of the fingerprints that is not in the cache."""
+        places = {key: place for place, key in enumerate(keys.tolist()) if key not in self.rows}
+        return np.fromiter(places.values(), np.int64)
 
-    def extended(self, keys: list[int], results: Floats) -> "EvaluationCache":
+    def look_up(self, keys: Keys) -> Floats:
+        return self.results.take([self.rows[key] for key in keys.tolist()], axis=0)
+
+    def extended(self, keys: Keys, results: Floats) -> "EvaluationCache":
         table = widened(self.results, results.shape[1])
         size = self.size + len(keys)
         if size > len(table):
-            table = np.concatenate((table[: self.size], np.zeros((size + 64, table.shape[1]))))
+            table = np.resize(table, (2 * size, table.shape[1]))
         table[self.size : size] = widened(results, table.shape[1])
-        self.rows.update(zip(keys, itertools.count(self.size)))
+        self.rows.update(zip(keys.tolist(), itertools.count(self.size)))
         return EvaluationCache(self.rows, table, size)
 
     def trimmed(self) -> "EvaluationCache":
@@ -235,8 +204,7 @@ class EvaluationCache(NamedTuple):
 
 
 def _column(name: str) -> Any:
-    index = COLUMNS.index(name)
-    return property(lambda history: history.table[:, index])
+    return property(lambda history: history.table[:, COLUMNS.index(name)])
 
 
 @dataclass(eq=False, repr=False, slots=True)  # never changed, but a frozen one is slow to build
@@ -260,13 +228,9 @@ class History:
     _length: int = 0
     evaluated: int = 0
     stalled: int = 0  # generations since the best last improved
-    _negated: bool = False
+    negated: bool = False  # shows a maximisation in the objective's own sign
 
     best, mean, worst, online, offline = map(_column, COLUMNS[1:])
-
-    @classmethod
-    def from_table(cls, table: Floats, stalled: int) -> "History":
-        return cls(table, len(table), int(table[-1, 0]) if len(table) else 0, stalled)
 
     def __len__(self) -> int:
         return self._length
@@ -278,7 +242,7 @@ class History:
     def table(self) -> Floats:
         """All of `COLUMNS`, side by side."""
         table = self._rows[: self._length]
-        return np.hstack((table[:, :1], 0.0 - table[:, 1:])) if self._negated else table
+        return np.hstack((table[:, :1], 0.0 - table[:, 1:])) if self.negated else table
 
     @property
     def evaluations(self) -> Indices:
@@ -299,19 +263,15 @@ class History:
         rows = self._rows
         length = self._length
         if length == len(rows):
-            rows = np.concatenate((rows, np.empty((max(length, 64), len(COLUMNS)))))
+            rows = np.resize(rows, (2 * length + 64, len(COLUMNS)))
         _fill_row(rows, length, costs, population, float(best))
         return History(rows, length + 1, self.evaluated + len(costs), 0 if improved else self.stalled + 1)
-
-    def negated(self) -> "History":
-        """Return the history of a maximisation in the objective's own sign."""
-        return replace(self, _negated=not self._negated)
 
     def chart(self, title: str = "Convergence") -> Chart:
         """Chart the best and mean values, on a log scale if they are positive and span many decades."""
         shown = np.array([self.best, self.mean])
-        shown = shown[np.isfinite(shown)]
-        log_y = bool((shown > 0).any() and shown.min() >= 0 and shown.max() > 1e3 * shown[shown > 0].min())
+        shown = shown[np.isfinite(shown) & (shown != 0)]
+        log_y = bool(len(shown) and 0 < shown.min() < shown.max() / 1e3)
         series = [Series(self.evaluations, self.mean, "mean"), Series(self.evaluations, self.best, "best")]
         return Chart(series, title=title, x_label="evaluations", y_label="objective", log_y=log_y)
 

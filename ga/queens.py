@@ -1,15 +1,15 @@
 """N-queens. A board is a permutation: each column's row. So queens can meet only on diagonals."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ga.arrays import Floats, Genes, Indices
+from ga.arrays import Genes, Indices
 from ga.genomes import Permutation
 from ga.kernels import Rng, below
-from ga.optimize import MinimizeOptions, minimize
+from ga.optimize import minimize
 from ga.selection import BestTwoOf, Generational, SteadyState, Tournament
 from ga.stopping import Result
 from ga.support.checks import check_integer, check_names
@@ -28,7 +28,7 @@ class GuidedSwap(Mutation):
     suits = Permutation
 
     def mutate(self, genes: Genes, genome: Permutation, rng: Rng) -> None:
-        _guided_swaps(genes, np.empty((2, 2 * genome.length), np.int64), rng)
+        _guided_swaps(genes, rng)
 
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -51,7 +51,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
-def solve(queens: int, *, preset: str = "default", **options: Unpack[MinimizeOptions]) -> Result:
+def solve(queens: int, *, preset: str = "default", **options: Any) -> Result:
     """Search for a board on which no queen checks another.
 
     The result's `x` holds each column's row, from 0, and its `fun` is the `penalty`. Boards of 2 and 3
@@ -77,10 +77,7 @@ def solve(queens: int, *, preset: str = "default", **options: Unpack[MinimizeOpt
 
 def penalty(board: ArrayLike) -> int:
     """Return the sum, over the queens, of the number of others on that queen's diagonals."""
-    rows = np.asarray(board)
-    if rows.ndim != 1 or Permutation(len(rows)).fault(rows[np.newaxis]):
-        raise ValueError("a board must list each row once, from 0")
-    return int(_penalties(rows[np.newaxis].astype(np.int64))[0])
+    return int(_penalties(Permutation(np.size(board)).checked(board, "the board"))[0])
 
 
 def draw(board: ArrayLike) -> str:
@@ -90,12 +87,8 @@ def draw(board: ArrayLike) -> str:
 
 
 @allocating_kernel
-def _penalties(boards: Genes) -> Floats:
-    diagonals = np.empty((2, 2 * boards.shape[1]), np.int64)
-    penalties = np.empty(len(boards))
-    for index in range(len(boards)):
-        penalties[index] = _count(boards[index], diagonals)
-    return penalties
+def _penalties(boards: Genes) -> Indices:
+    return np.array([_count(board)[0] for board in boards])
 
 
 @inlined_kernel
@@ -112,15 +105,14 @@ def _place(diagonals: Indices, column: int, row: int, change: int) -> int:
     return int(2 * change * (before + change - 1))
 
 
-@kernel
-def _count(board: Indices, diagonals: Indices) -> int:
-    """Count a board's queens on each diagonal, and return its penalty."""
-    for diagonal in range(diagonals.shape[1]):
-        diagonals[0, diagonal] = diagonals[1, diagonal] = 0
+@allocating_kernel
+def _count(board: Indices) -> tuple[int, Indices]:
+    """Return a board's penalty, and the number of its queens on each diagonal."""
+    diagonals = np.zeros((2, 2 * len(board)), np.int64)
     total = 0
-    for column in range(len(board)):
-        total += _place(diagonals, column, board[column], 1)
-    return total
+    for column, row in enumerate(board):
+        total += _place(diagonals, column, row, 1)
+    return total, diagonals
 
 
 @kernel
@@ -131,12 +123,12 @@ def _swap(board: Indices, diagonals: Indices, one: int, other: int) -> int:
     return change + _place(diagonals, one, board[one], 1) + _place(diagonals, other, board[other], 1)
 
 
-@kernel
-def _guided_swaps(boards: Genes, diagonals: Indices, rng: Rng) -> None:
+@allocating_kernel
+def _guided_swaps(boards: Genes, rng: Rng) -> None:
     queens = boards.shape[1]
-    for index in range(len(boards)):
-        board = boards[index]
-        if _count(board, diagonals) == 0:
+    for board in boards:
+        total, diagonals = _count(board)
+        if total == 0:
             continue
         attacked = below(rng, queens)
         while (

@@ -1,9 +1,8 @@
 """Selection: of parents, of survivors, and among competing operators. Lower costs are always better."""
 
-import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from ga.genomes import Genome, Numbers
 from ga.kernels import Rng, below, shuffle, tournament, uniform, uniforms
 from ga.population import History, Individuals
 from ga.support.checks import MAX_DRAWS, Checked, Probability, check_names
-from ga.support.compiled import kernel
+from ga.support.compiled import allocating_kernel
 
 # Fitness scaling: from costs to the weights of proportional selection
 
@@ -100,15 +99,12 @@ class Tournament(Selection):
     size: Annotated[int, 1, MAX_DRAWS] = 3
 
     def select(self, costs: Floats, count: int, history: History, rng: Rng) -> Indices:
-        parents = np.empty(count, np.int64)
-        _tournaments(costs, self.size, parents, rng)
-        return parents
+        return _tournaments(costs, self.size, count, rng)
 
 
-@kernel
-def _tournaments(costs: Floats, size: int, winners: Indices, rng: Rng) -> None:
-    for place in range(len(winners)):
-        winners[place] = tournament(costs, size, rng)
+@allocating_kernel
+def _tournaments(costs: Floats, size: int, count: int, rng: Rng) -> Indices:
+    return np.array([tournament(costs, size, rng) for _ in range(count)])
 
 
 @dataclass(frozen=True)
@@ -118,26 +114,15 @@ class BestTwoOf(Selection):
     size: Annotated[int, 2, MAX_DRAWS] = 5
 
     def select(self, costs: Floats, count: int, history: History, rng: Rng) -> Indices:
-        parents = np.empty(count, np.int64)
-        _best_pairs(costs, self.size, np.arange(len(costs)), parents, rng)
-        return parents
-
-
-@kernel
-def _best_pairs(costs: Floats, size: int, members: Indices, parents: Indices, rng: Rng) -> None:
-    """Fill `parents`. Each couple's rivals are drawn by shuffling the front of `members`."""
-    for couple in range(0, len(parents), 2):
-        first = second = -1
-        for place in range(min(size, len(members))):
-            other = place + below(rng, len(members) - place)
-            rival = members[other]
-            members[place], members[other] = rival, members[place]
-            if first < 0 or costs[rival] < costs[first]:
-                first, second = rival, first
-            elif second < 0 or costs[rival] < costs[second]:
-                second = rival
-        parents[couple] = first
-        parents[couple + 1] = second if second >= 0 else first
+        members = list(range(len(costs)))
+        size = min(self.size, len(costs))
+        parents = []
+        for _ in range(count // 2):
+            for place in range(size):  # draw the rivals by shuffling the front of the list
+                other = place + below(rng, len(members) - place)
+                members[place], members[other] = members[other], members[place]
+            parents += sorted(members[:size], key=costs.item)[:2]
+        return np.resize(parents, count)
 
 
 @dataclass(frozen=True)
@@ -200,8 +185,8 @@ def _pointed_at(shares: Floats, pointers: Floats) -> Indices:
     return edges[:-1].searchsorted(places, "right")
 
 
-# Survivor selection. The kernels see the members and then the children. Their `places` say who holds each
-# place in the population: the members at first, and the survivors on return.
+# Survivor selection. `holders` say who holds each place in the population, counting the members and then the
+# children.
 
 
 class Survival(ABC, Checked):
@@ -235,10 +220,11 @@ class Generational(Survival):
             return children
         if self.elites == 1 and children.size == members.size > 2:  # the usual case, in one step
             return children.with_best_of(members)
-        if staying == self.elites:
-            return members.best(staying).join(children.best(members.size - staying))
         order = members.ranking()
-        shuffle(order[self.elites :], rng)
+        if staying > self.elites:
+            shuffle(order[self.elites :], rng)
+        else:
+            children = children.take(children.ranking()[: members.size - staying])
         return members.take(order[:staying]).join(children)
 
 
@@ -271,23 +257,16 @@ class SteadyState(Survival):
 
     def survivors(self, members: Individuals, children: Individuals, genome: Genome, rng: Rng) -> Individuals:
         everyone = members.join(children)
-        places = np.arange(members.size)
-        _replace_worse(everyone.standing(), self.replace == "worst", places)
-        return everyone.take(places)
-
-
-@kernel
-def _replace_worse(costs: Floats, worst: bool, places: Indices) -> None:
-    for child in range(len(places), len(costs)):
-        chosen = -1
-        for place in range(len(places)):
-            cost = costs[places[place]]
-            beaten = cost >= costs[child] if worst else cost > costs[child]
-            rival = costs[places[chosen]]
-            if beaten and (chosen < 0 or (cost > rival if worst else cost < rival)):
-                chosen = place
-        if chosen >= 0:
-            places[chosen] = child
+        costs = everyone.standing()
+        holders = np.arange(members.size)
+        for child in range(members.size, everyone.size):
+            held = costs[holders]
+            if self.replace == "worst":
+                if costs[child] <= held.max():
+                    holders[held.argmax()] = child
+            elif len(worse := np.flatnonzero(held > costs[child])):
+                holders[worse[held[worse].argmin()]] = child
+        return everyone.take(holders)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -302,27 +281,14 @@ class Crowding(Survival):
 
     def survivors(self, members: Individuals, children: Individuals, genome: Genome, rng: Rng) -> Individuals:
         everyone = members.join(children)
-        places = np.arange(members.size)
-        scales = 1.0 / genome.widths if isinstance(genome, Numbers) else np.ones(genome.length)
-        _replace_nearest(everyone.genes, scales, self.factor, places, rng)
-        return everyone.take(places)
-
-
-@kernel
-def _replace_nearest(genes: Genes, scales: Floats, factor: int, places: Indices, rng: Rng) -> None:
-    """The distance between two genes is their difference times the gene's scale, and at most 1."""
-    for child in range(len(places), len(genes)):
-        nearest = 0
-        least = math.inf
-        for _ in range(factor):
-            place = below(rng, len(places))
-            distance = 0.0
-            for gene in range(len(scales)):
-                distance += min(abs(genes[child, gene] - genes[places[place], gene]) * scales[gene], 1.0)
-            if distance < least:
-                nearest = place
-                least = distance
-        places[nearest] = child
+        holders = np.arange(members.size)
+        scales = 1 / genome.widths if isinstance(genome, Numbers) else 1
+        for child, genes in enumerate(children.genes, start=members.size):
+            places = [below(rng, members.size) for _ in range(self.factor)]
+            # Two genes are as far apart as their difference is a share of the range, and at most 1.
+            distances = np.minimum(abs(everyone.genes[holders[places]] - genes) * scales, 1).sum(axis=1)
+            holders[places[distances.argmin()]] = child
+        return everyone.take(holders)
 
 
 # Adaptive operator selection. The rows of `credit` are each operator's recent trials, its recent successes,
@@ -337,26 +303,18 @@ def initial_credit(operators: int) -> Floats:
     return np.array([[0.0], [0.0], [1.0]]).repeat(operators, axis=1)
 
 
-def operator_shares(credit: Floats) -> Floats:
-    return credit[-1, :]
+def operator_shares(credit: Floats) -> Any:
+    return credit[-1]
 
 
-@kernel
-def assign_credit(operators: Indices, succeeded: Genes, credit: Floats) -> None:
+def updated_credit(credit: Floats, operators: Indices, succeeded: Genes) -> Floats:
     """Give each operator a share by the square of its recent rate of success. If none succeeds, all share.
 
-    `operators` names the one that made each child. `credit` is updated in place.
+    `operators` names the one that made each child.
     """
-    trials, successes, shares = credit
-    for operator in range(len(shares)):
-        trials[operator] *= _DECAY
-        successes[operator] *= _DECAY
-    for child in range(len(succeeded)):
-        trials[operators[child]] += 1.0
-        successes[operators[child]] += succeeded[child]
-    top = 0.0
-    for operator in range(len(shares)):
-        shares[operator] = successes[operator] / (trials[operator] + 1.0)
-        top = max(top, shares[operator])
-    for operator in range(len(shares)):
-        shares[operator] = max((shares[operator] / top) ** 2, _LEAST_SHARE) if top > 1e-3 else 1.0
+    trials, successes, _ = _DECAY * credit
+    np.add.at(trials, operators, 1.0)
+    np.add.at(successes, operators[succeeded], 1.0)
+    rates = successes / (trials + 1.0)
+    relative = rates / rates.max() if rates.max() > 1e-3 else np.ones_like(rates)
+    return np.array([trials, successes, np.maximum(relative**2, _LEAST_SHARE)])

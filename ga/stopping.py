@@ -1,12 +1,11 @@
 """Running a search until it is time to stop, and saying why it did. `ga.minimize` and `ga.tsp` share this."""
 
-import inspect
 import math
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
+from time import monotonic
 from typing import Annotated, Any, Protocol
 
 from ga.population import History
@@ -187,13 +186,6 @@ class RunOptions(Checked):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.callback is not None:
-            try:
-                inspect.signature(self.callback).bind(None)
-            except TypeError:
-                raise ValueError("callback must be a function of one argument: the result so far") from None
-            except ValueError:  # a built-in function need not tell its signature
-                pass
         if self.checkpoint is not None:
             check_writable(self.checkpoint)
             if self.saved() and not self.resume:
@@ -210,8 +202,7 @@ class RunOptions(Checked):
 
 def run(search: Runnable, stopping: Stopping, options: RunOptions) -> Reason:
     """Run to the end, and return why it ended. However it does, the checkpoint holds the work done."""
-    clock = time.monotonic
-    started = saved = clock()
+    started = saved = monotonic()
     reason = None
 
     def save() -> None:
@@ -224,18 +215,18 @@ def run(search: Runnable, stopping: Stopping, options: RunOptions) -> Reason:
             if search.history:
                 error.result = search.result(reason or Reason.INTERRUPTED)
             raise error from cause
-        saved = clock()
+        saved = monotonic()
 
     def pause() -> bool:
-        if clock() - saved >= options.checkpoint_seconds:
+        if monotonic() - saved >= options.checkpoint_seconds:
             save()
-        return stopping.max_seconds is not None and clock() - started >= stopping.max_seconds
+        return stopping.max_seconds is not None and monotonic() - started >= stopping.max_seconds
 
     try:
         with reporting(enabled=options.progress_bar, keep=True) as report:
-            while not (reason := stopping.reason(search, clock() - started) or search.advance(pause)):
+            while not (reason := stopping.reason(search, monotonic() - started) or search.advance(pause)):
                 if options.progress_bar:
-                    report(stopping.progress(search.history, clock() - started), search.status())
+                    report(stopping.progress(search.history, monotonic() - started), search.status())
                 if options.callback and _stops(options.callback, search.result(Reason.RUNNING)):
                     reason = Reason.CALLBACK
                     break

@@ -113,13 +113,13 @@ def _cross_strings(genes: Genes, rate: float, kind: int, rng: Rng) -> None:
 
 @kernel
 def _n_point(first: Genes, second: Genes, cuts: int, rng: Rng) -> None:
-    start = -1  # of the piece to exchange, or -1 within a piece that stays
-    for place in range(1, len(first) + 1):
-        if place == len(first) or below(rng, len(first) - place) < cuts:
-            if start >= 0:
-                exchange(first, second, start, place)
-            start = place if start < 0 else -1
+    exchanging = False
+    for place in range(1, len(first)):
+        if below(rng, len(first) - place) < cuts:
+            exchanging = not exchanging
             cuts -= 1
+        if exchanging:
+            exchange(first, second, place, place + 1)
 
 
 # Crossover of numbers
@@ -243,12 +243,13 @@ class Cycle(_PermutationCrossover):
 def _cross_permutations(genes: Genes, rate: float, kind: int, rng: Rng) -> None:
     length = genes.shape[1]
     scratch = np.empty(length, np.int64)
-    one, other = np.empty_like(scratch), np.empty_like(scratch)
+    one = scratch.copy()
+    other = scratch.copy()
     for row in range(0, len(genes) - 1, 2):
         if uniform(rng) < rate:
             first, second = genes[row], genes[row + 1]
             if kind == CYCLE:
-                _exchange_cycles(first, second, one, scratch, rng)
+                _exchange_cycles(first, second, scratch, rng)
                 continue
             if kind == CUT_AND_CROSSFILL:  # which is order crossover of a segment at the front
                 start, stop = 0, 1 + below(rng, length - 1)
@@ -314,20 +315,18 @@ def pmx(first: Indices, second: Indices, start: int, stop: int, child: Indices, 
 
 
 @kernel
-def _exchange_cycles(first: Indices, second: Indices, done: Indices, places: Indices, rng: Rng) -> None:
+def _exchange_cycles(first: Indices, second: Indices, places: Indices, rng: Rng) -> None:
     """Follow each cycle of places, and exchange its items on the toss of a coin."""
-    locate(first, places)
-    for place in range(len(done)):
-        done[place] = 0
-    for start in range(len(done)):
-        swap = not done[start] and below(rng, 2) == 1
+    locate(first, places)  # an item's place becomes -1 once it is visited
+    for start in range(len(first)):
+        swap = places[first[start]] >= 0 and below(rng, 2) == 1
         place = start
-        while not done[place]:
-            done[place] = 1
+        while places[second[place]] >= 0:
             item = second[place]
             if swap:
                 first[place], second[place] = item, first[place]
             place = places[item]
+            places[item] = -1
 
 
 # Mutation of bits and numbers

@@ -46,7 +46,6 @@ _VARY = (
 )
 _PLAN = "elitist keeps the best member. In crowding, a child replaces the most similar of 3 members."
 _MEASURES = {"online": "on-line", "offline": "off-line", "best": "best"}
-_DASHES = ["-", "--", ":", "-.", (0, (8, 2)), (0, (4, 1, 1, 1, 1, 1))]
 _WIDEST_BOARD = 100  # that is drawn square by square
 
 
@@ -90,7 +89,7 @@ def minimize(
     The default search adapts its own methods. Naming any operator runs the textbook GA instead, which is
     there to be studied and usually ends far worse. The result says which ran.
     """
-    from ga.optimize import MinimizeOptions
+    from ga.optimize import OPTIONS
     from ga.support.parallel import parse_workers
 
     if plot and checkpoint and plot.resolve() == checkpoint.resolve():
@@ -99,9 +98,7 @@ def minimize(
     if gray and bits is None:
         raise ValueError("--gray needs --bits")
     # Most flags are options of `ga.minimize`, under the same names.
-    options = {
-        name: value for name, value in context.params.items() if name in MinimizeOptions.__annotations__
-    }
+    options = {name: value for name, value in context.params.items() if name in OPTIONS}
     options |= read_operators(selection=selection, crossover=crossover, mutation=mutation, survival=survival)
     options |= {
         "bounds": None,
@@ -274,15 +271,10 @@ def dejong(
     else:
         terminal.results().print(*charts[1::2], _study_table(rows))
     if plot:
-        import matplotlib as mpl
-        from matplotlib.rcsetup import cycler
-
         from ga.support.charts import save_charts
 
         check_output(plot, force)  # it may have appeared during the runs
-        styles = cycler(color=mpl.color_sequences["tab10"][: len(_DASHES)], linestyle=_DASHES)
-        with mpl.rc_context({"axes.prop_cycle": styles}):  # dashes tell the curves apart in print
-            save_charts(charts, plot, columns=2)
+        save_charts(charts, plot, columns=2)
 
 
 def _study_table(rows: list[Any]) -> Any:

@@ -8,19 +8,17 @@ import functools
 import math
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, TypedDict
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 from threadpoolctl import ThreadpoolController
 
 from ga.arrays import Floats, Genes
 from ga.kernels import Rng
 from ga.population import EvaluationCache, History, Individuals
-from ga.selection import Selection, Survival
 from ga.support.checks import MAX_GENES, MAX_POPULATION, Checked, check_names
-from ga.variation import Crossover, Mutation
 
 Function: TypeAlias = Callable[..., Any]
 Memory: TypeAlias = dict[str, Any]  # arrays, under the names that they have in a checkpoint
@@ -30,26 +28,9 @@ OPERATORS = ("selection", "crossover", "mutation", "survival")
 HUGE = 1e300  # stands for an infinite cost in what a method learns, which must be finite
 
 
-class SearchOptions(TypedDict, total=False):
-    """The keywords of a `GeneticAlgorithm`, which describes them."""
-
-    population_size: int | None
-    selection: Selection | Function | None
-    crossover: Crossover | Function | None
-    mutation: Mutation | Function | None
-    survival: Survival | Function | None
-    control: Callable[[Any], Mapping[str, Any] | None] | None
-    repair: Function | None
-    x0: Any
-    noisy: bool
-    nan: Literal["raise", "worst"]
-    seed: int | None
-    label: str
-
-
 @dataclass(frozen=True, kw_only=True)
 class SearchSettings(Checked):
-    """The `SearchOptions` with their defaults, and the budget of evaluations."""
+    """The keywords of a `GeneticAlgorithm`, which describes them."""
 
     population_size: Annotated[int | None, 2, MAX_POPULATION] = None
     selection: Any = None
@@ -67,9 +48,6 @@ class SearchSettings(Checked):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name, function in ("control", self.control), ("repair", self.repair):
-            if not (function is None or callable(function)):
-                raise ValueError(f"{name} must be a function, not {function!r}")
         check_names("treatment of NaN", [self.nan], ("raise", "worst"))
 
     @property
@@ -119,9 +97,7 @@ class SearchState:
 
     def copy(self) -> "SearchState":
         shared = self.population, self.best, self.probe, self.history, self.cache
-        # A finished epoch never changes, so copies can share it.
-        epoch = self.epoch if self.epoch.finished else Epoch(*vars(self.epoch).values())
-        return SearchState(*shared, self.memory.copy(), self.rng.copy(), epoch)
+        return SearchState(*shared, self.memory.copy(), self.rng.copy(), Epoch(*vars(self.epoch).values()))
 
     def writable(self, name: str) -> Any:
         """Replace an array in the memory with a copy, and return that, for a kernel to write into."""
@@ -196,13 +172,13 @@ def one_blas_thread() -> Iterator[None]:
     makes a run 30 times as slow.
     """
     libraries = _blas_libraries("scipy.linalg" in sys.modules)
-    limited = [(library, count) for library in libraries if (count := library.get_num_threads()) != 1]
+    counts = {library: library.num_threads for library in libraries}
     try:
-        for library, _ in limited:
+        for library in counts:
             library.set_num_threads(1)
         yield
     finally:
-        for library, count in limited:
+        for library, count in counts.items():
             library.set_num_threads(count)
 
 

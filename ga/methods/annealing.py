@@ -14,7 +14,7 @@ import numpy as np
 from ga.arrays import Floats, Genes, Indices
 from ga.kernels import Rng, normal, roulette, uniform
 from ga.methods import HUGE, EvaluatedOffspring, Memory, Method, Proposal, SearchState
-from ga.selection import assign_credit, initial_credit, operator_shares
+from ga.selection import initial_credit, operator_shares, updated_credit
 from ga.support.compiled import allocating_kernel, kernel
 from ga.variation import copy, locate, rearrange
 
@@ -49,7 +49,7 @@ class SimulatedAnnealing(Method):
 
     def breed(self, state: SearchState) -> Proposal:
         memory = state.memory
-        current = memory["walker"] % self.length  # it may come from a file, and indexes the models
+        current = memory["walker"]
         count = self.settings.population_size or _MOVES_A_GENERATION
         surrogate = operator_shares(memory["moves"]), memory["models"], memory["errors"]
         genes, *notes = _propose(current, memory["walk"].item(2), count, *surrogate, state.rng)
@@ -59,7 +59,7 @@ class SimulatedAnnealing(Method):
         state.population = children = offspring.children
         current, moves, thresholds, considered = offspring.notes
         violation, cost, temperature = state.memory["walk"].tolist()
-        costs, violations = np.minimum(np.maximum(children.scores[:2], -HUGE), HUGE)
+        costs, violations = children.scores[:2].clip(-HUGE, HUGE)
         rises = costs - cost
         _train_models(current, children.genes, rises, state.writable("models"), state.writable("errors"))
         # A lower violation is always accepted, and a higher one never.
@@ -67,7 +67,7 @@ class SimulatedAnnealing(Method):
             violations == violation, rises - thresholds, np.copysign(np.inf, violations - violation)
         )
         accepted = excess <= 0
-        assign_credit(moves, accepted & (rises != 0), state.writable("moves"))
+        state.memory["moves"] = updated_credit(state.memory["moves"], moves, accepted & (rises != 0))
         if accepted[chosen := excess.argmin()]:
             current = children.genes[chosen]
             violation, cost = violations[chosen], costs[chosen]
@@ -118,7 +118,7 @@ def _propose(
             if not models.size:
                 break
             rise, terms = _estimate(parent, children[row], places, model, models[model], 0.0)
-            if rise + 0.5 * math.sqrt(terms * abs(errors[model])) * normal(rng) <= thresholds[row]:
+            if rise + 0.5 * math.sqrt(terms * errors[model]) * normal(rng) <= thresholds[row]:
                 break
     return children, moves, thresholds, considered
 

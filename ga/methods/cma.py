@@ -14,7 +14,7 @@ from ga.arrays import Floats, Indices
 from ga.genomes import Numbers
 from ga.kernels import Rng, uniform
 from ga.methods import HUGE, EvaluatedOffspring, Memory, Method, Proposal, SearchState
-from ga.support.compiled import inlined_kernel, kernel
+from ga.support.compiled import allocating_kernel, inlined_kernel, kernel
 
 _FIRST_SIGMA = 0.12
 _WARM_SIGMA = 0.02  # around a start that the user chose
@@ -56,10 +56,9 @@ class CMAES(Method):
         restarts = state.epoch.restarts - 2 * self.warm_start  # around a chosen start, few are quicker
         remaining = self.settings.remaining(state.epoch.start)
         size = self.settings.population_size or _population_size(self.length, restarts, remaining)
-        genes = np.empty((size, self.length))
-        draws = np.zeros((2, size, self.length))
-        _draw_steps(memory["matrices"][1], draws, state.rng)
-        _place(memory["vectors"][0], memory[_SCALARS].item(0), draws, self.genome.interior, genes)
+        draws = _draw_steps(memory["matrices"][1], size, state.rng)
+        genes = memory["vectors"][0] + memory[_SCALARS][0] * draws[1]
+        _fold_into(genes, self.genome.interior)
         return genes, draws
 
     def survive(self, state: SearchState, offspring: EvaluatedOffspring) -> None:
@@ -69,7 +68,8 @@ class CMAES(Method):
         sigma, lowest_best, lowest_median = state.memory[_SCALARS].tolist()
         vectors = state.memory["vectors"].copy()
         matrices = state.memory["matrices"].copy()
-        update = offspring.notes, ranking, *_weights_and_rates(self.length, size)
+        normals, steps = offspring.notes
+        update = normals, steps, ranking, *_weights_and_rates(self.length, size)
         sigma *= _move_mean(*update, sigma, vectors)
         widest = _adapt_covariance(*update, vectors, matrices)
         if not sigma * widest > _LAST_STEP:
@@ -132,11 +132,12 @@ def _squared_norm(vector: Floats) -> float:
     return total
 
 
-@kernel
-def _draw_steps(factor: Floats, draws: Floats, rng: Rng) -> None:
-    """Fill `draws`, which are zero, with each child's standard normal vector z and its step y."""
-    normals, steps = draws[0], draws[1]
-    for child in range(len(normals)):
+@allocating_kernel
+def _draw_steps(factor: Floats, size: int, rng: Rng) -> tuple[Floats, Floats]:
+    """Return each child's standard normal vector z, and its step y."""
+    normals = np.empty((size, len(factor)))
+    steps = np.zeros_like(normals)
+    for child in range(size):
         z = normals[child]
         for place in range(0, len(z), 2):  # Marsaglia's polar method gives two draws for one logarithm
             one = other = square = 0.0
@@ -149,20 +150,20 @@ def _draw_steps(factor: Floats, draws: Floats, rng: Rng) -> None:
             z[min(place + 1, len(z) - 1)] = other * scale
         for axis in range(len(z)):
             _add_scaled(steps[child][axis:], z[axis], factor[axis][axis:])
+    return normals, steps
 
 
 @kernel
-def _place(mean: Floats, sigma: float, draws: Floats, bounds: Floats, genes: Floats) -> None:
-    """Fill `genes` with the mean plus each child's step, folded into the bounds."""
-    for child, step in enumerate(draws[1]):
-        for gene in range(len(step)):
-            low, high = bounds[0, gene], bounds[1, gene]
+def _fold_into(genes: Floats, bounds: Floats) -> None:
+    """Turn shares of each gene's range into genes within the bounds, in place."""
+    for child in genes:
+        for gene, place in enumerate(child):
+            low, high = bounds[:, gene]
             width = high - low
-            place = mean[gene] + sigma * step[gene]
             value = place * width
             if width > 0.0 and not low + _BEND * width <= value <= high - _BEND * width:
                 value = low + width * _folded(place - low / width)
-            genes[child, gene] = min(max(value, low), high)
+            child[gene] = min(max(value, low), high)
 
 
 @inlined_kernel
@@ -178,10 +179,15 @@ def _folded(place: float) -> float:
 
 @kernel
 def _move_mean(
-    draws: Floats, ranking: Indices, weights: Floats, rates: Floats, sigma: float, vectors: Floats
+    normals: Floats,
+    steps: Floats,
+    ranking: Indices,
+    weights: Floats,
+    rates: Floats,
+    sigma: float,
+    vectors: Floats,
 ) -> float:
     """Move the mean and the paths towards the better children. Return the factor by which sigma grows."""
-    normals, steps = draws
     mean, p_sigma, p_c = vectors
     mu, c_sigma, d_sigma, c_c, _, _ = rates
     length = len(mean)
@@ -204,13 +210,18 @@ def _move_mean(
 
 @kernel
 def _adapt_covariance(
-    draws: Floats, ranking: Indices, weights: Floats, rates: Floats, vectors: Floats, matrices: Floats
+    normals: Floats,
+    steps: Floats,
+    ranking: Indices,
+    weights: Floats,
+    rates: Floats,
+    vectors: Floats,
+    matrices: Floats,
 ) -> float:
     """Stretch the covariance along good steps and shrink it along bad ones.
 
     Return the largest standard deviation of a gene, or 0 if rounding has ruined the matrix.
     """
-    normals, steps = draws[0], draws[1]
     _, _, p_c = vectors
     covariance, factor = matrices[0], matrices[1]
     c_1, c_mu = rates[-2:]

@@ -18,12 +18,12 @@ import numpy as np
 from ga.arrays import Floats, Indices
 from ga.genomes import REAL, Numbers
 from ga.kernels import Rng, below, bits, normal, roulette, scramble, uniform
-from ga.methods import Memory, Proposal, SearchState, one_blas_thread
+from ga.methods import HUGE, Memory, Proposal, SearchState, one_blas_thread
 from ga.methods.genetic import RestartingEvolution
 from ga.population import GOLDEN_RATIO, Individuals
-from ga.selection import assign_credit, initial_credit, operator_shares
-from ga.support.compiled import inlined_kernel, kernel
-from ga.variation import POLYNOMIAL, copy, mutated
+from ga.selection import initial_credit, operator_shares, updated_credit
+from ga.support.compiled import allocating_kernel, inlined_kernel, kernel
+from ga.variation import POLYNOMIAL, mutated
 
 ALONG_GENES, GENETIC, ALONG_AXES = OPERATORS = range(3)
 _LEADERS = 0.15  # p: the share of the population that steps aim at
@@ -63,36 +63,29 @@ class DifferentialEvolution(RestartingEvolution):
     def reproduce(self, state: SearchState, members: Individuals) -> Proposal:
         memory = state.memory
         rng = state.rng
-        widths = self.genome.widths
-        operators = np.empty(members.size, np.int64)
-        scales = np.empty(members.size)
-        rates = np.empty(members.size)
-        genes = np.empty_like(members.genes)
+        shares = operator_shares(memory["credit"])
+        operators, scales, rates = notes = _draw_parameters(shares, memory["successes"], members.size, rng)
         leaders = members.ranking()[: max(2, round(_LEADERS * members.size))]
-        _draw_parameters(
-            operator_shares(memory["credit"]), memory["successes"], operators, scales, rates, rng
-        )
-        _current_to_pbest(members.genes, leaders, memory["archive"], operators, scales, genes, rng)
-        _cross_steps(genes, operators, rates, memory["axes"], widths, np.empty_like(widths), rng)
-        _take_steps(members.genes, genes, operators, self._box, rng)
-        self.genome.snap(genes)
-        return genes, (operators, scales, rates)
+        steps = _current_to_pbest(members.genes, leaders, memory["archive"], operators, scales, rng)
+        _cross_steps(steps, operators, rates, memory["axes"], self.genome.widths, rng)
+        _take_steps(members.genes, steps, operators, self._box, rng)
+        self.genome.snap(steps)
+        return steps, notes
 
     def select(self, state: SearchState, everyone: Individuals, standing: Floats, notes: Any) -> None:
-        operators, scales, rates = notes
-        places = np.arange(state.population.size)
-        gains = np.empty(len(places))
-        _replace_parents(standing, places, gains)
+        memory = state.memory
+        before, after = standing.reshape(2, -1)
+        winners = np.arange(len(before)) + len(before) * (after <= before)
         size = self.target_size(state.epoch, state.history.evaluated)
-        state.population = everyone.take(places[standing[places].argsort(kind="stable")[:size]])
-        _remember_parameters(operators, scales, rates, gains, state.writable("successes"))
-        assign_credit(operators, gains > 0, state.writable("credit"))
-        beaten = everyone.genes.take(gains.nonzero()[0], axis=0)
-        older = state.memory["archive"][: max(size - len(beaten), 0)]
-        state.memory["archive"] = np.concatenate((beaten, older))
+        state.population = everyone.take(winners[standing[winners].argsort(kind="stable")[:size]])
+        gains = _gains(before, after)
+        memory["successes"] = _remembered(memory["successes"], gains, *notes)
+        memory["credit"] = updated_credit(memory["credit"], notes[0], gains > 0)
+        beaten = everyone.genes[gains.nonzero()]
+        memory["archive"] = np.concatenate((beaten, memory["archive"]))[: max(size, len(beaten))]
         if self.length <= _MAX_AXES and (state.epoch.generation + 1) % max(4, self.length // 8) == 0:
             with one_blas_thread():
-                self._learn_axes(state.population.genes, state.memory)
+                self._learn_axes(state.population.genes, memory)
 
     def converged(self, members: Individuals, idle: int) -> bool:
         alike = idle >= 10 and _alike(members.costs) and _alike(members.violations)
@@ -107,7 +100,7 @@ class DifferentialEvolution(RestartingEvolution):
     def _learn_axes(self, ranked: Floats, memory: Memory) -> None:
         """Fold the shape of the better half into a running covariance, and find its axes."""
         points = (ranked[: max(len(ranked) // 2, 2)] - ranked[0]) / self.genome.widths
-        points -= points.sum(axis=0) / len(points)
+        points -= points.mean(axis=0)
         shape = points.T @ points
         if (scale := shape.trace()) > 1e-290:
             weight = min(len(points) / (4 * self.length), 1.0)  # few points say little about many axes
@@ -122,79 +115,79 @@ def _alike(scores: Floats) -> bool:
     return float(scores.max()) <= best + 1e-13 * abs(best)
 
 
-@kernel
+@allocating_kernel
 def _draw_parameters(
-    shares: Floats, successes: Floats, operators: Indices, scales: Floats, rates: Floats, rng: Rng
-) -> None:
+    shares: Floats, successes: Floats, count: int, rng: Rng
+) -> tuple[Indices, Floats, Floats]:
     """Choose each child's operator by its share, and an F and a CR near ones that lately served it."""
-    for child in range(len(operators)):
+    operators = np.empty(count, np.int64)
+    scales = np.zeros(count)
+    rates = np.empty(count)
+    for child in range(count):
         operators[child] = roulette(shares, rng)
         _, mean_scale, mean_rate = successes[operators[child], below(rng, _MEMORY_SIZE)]
-        scale = 0.0
-        while scale <= 0.0:  # Cauchy, whose long tail keeps trying large steps
-            scale = abs(mean_scale) + 0.1 * math.tan(math.pi * (uniform(rng) - 0.5))
-        scales[child] = min(scale, 1.0)
+        while scales[child] <= 0.0:  # Cauchy, whose long tail keeps trying large steps
+            scales[child] = min(mean_scale + 0.1 * math.tan(math.pi * (uniform(rng) - 0.5)), 1.0)
         rates[child] = min(max(mean_rate + 0.1 * normal(rng), 0.0), 1.0)
+    return operators, scales, rates
 
 
-@kernel
-def _remember_parameters(
-    operators: Indices, scales: Floats, rates: Floats, gains: Floats, successes: Floats
-) -> None:
+@np.errstate(all="ignore")
+def _gains(before: Floats, after: Floats) -> Any:
+    """Return each child's share of the finite improvement on the parents."""
+    gains = before - after
+    gains = np.where((gains > 0) & (gains < HUGE), gains, 0.0)
+    return gains / (gains.cumsum()[-1] or 1.0)
+
+
+def _remembered(
+    successes: Floats, gains: Floats, operators: Indices, scales: Floats, rates: Floats
+) -> Floats:
     """Replace each operator's oldest memory with the mean F and CR of its children, weighted by gain."""
-    for operator, memory in enumerate(successes):
-        total = scale_sum = square_sum = rate_sum = 0.0
-        for child, gain in enumerate(gains):
-            if operators[child] == operator:
-                total += gain
-                rate_sum += gain * rates[child]
-                scale_sum += gain * scales[child]
-                square_sum += gain * scales[child] * scales[child]
-        if scale_sum > 0.0:
-            for age in range(_MEMORY_SIZE - 1, 0, -1):
-                copy(memory[age - 1], memory[age])
-            # The Lehmer mean leans to large steps, against the bias of success towards small ones.
-            memory[0, 1] = square_sum / scale_sum
-            memory[0, 2] = rate_sum / total
+    weighted = gains, gains * rates, gains * scales, gains * scales * scales
+    total, rate_sum, scale_sum, square_sum = (np.bincount(operators, each) for each in weighted)
+    successes = successes.copy()
+    for operator in np.flatnonzero(scale_sum):
+        successes[operator, 1:] = successes[operator, :-1]
+        # The Lehmer mean leans to large steps, against the bias of success towards small ones.
+        successes[operator, 0, 1:] = (
+            square_sum[operator] / scale_sum[operator],
+            rate_sum[operator] / total[operator],
+        )
+    return successes
 
 
-@kernel
+@allocating_kernel
 def _current_to_pbest(
-    genes: Floats,
-    leaders: Indices,
-    archive: Floats,
-    operators: Indices,
-    scales: Floats,
-    steps: Floats,
-    rng: Rng,
-) -> None:
-    """Write each member's step: towards a leader, plus a difference of two others.
+    genes: Floats, leaders: Indices, archive: Floats, operators: Indices, scales: Floats, rng: Rng
+) -> Floats:
+    """Return each member's step: towards a leader, plus a difference of two others.
 
     This is the mutation of JADE (Zhang and Sanderson, 2009).
     """
-    size = len(genes)
+    steps = np.empty_like(genes)
+    size, length = genes.shape
     pool = size + len(archive)
-    for row in range(len(genes)):
-        parent = genes[row]
+    for row, scale in enumerate(scales):
         leader = genes[leaders[below(rng, len(leaders))]]
         head = (row + 1 + below(rng, size - 1)) % size
         tail = (head + 1 + below(rng, pool - 1)) % pool
         start = genes[tail] if tail < size else archive[tail - size]
         end = genes[head]
-        scale = scales[row]
         if operators[row] == GENETIC:  # plain crossover: the whole way to a mate
             leader = start = end
             scale = 1.0
-        step = steps[row]
-        for gene in range(len(step)):
-            step[gene] = scale * (leader[gene] - parent[gene] + end[gene] - start[gene])
+        for gene in range(length):
+            steps[row, gene] = scale * (leader[gene] - genes[row, gene] + end[gene] - start[gene])
+    return steps
 
 
-@kernel
+@allocating_kernel
 def _cross_steps(
-    steps: Floats, operators: Indices, rates: Floats, axes: Floats, widths: Floats, scratch: Floats, rng: Rng
+    steps: Floats, operators: Indices, rates: Floats, axes: Floats, widths: Floats, rng: Rng
 ) -> None:
     """Apply binomial crossover to each step, gene by gene or axis by axis."""
+    scratch = np.empty_like(widths)
     for row in range(len(steps)):
         step = steps[row]
         if operators[row] == ALONG_AXES:
@@ -245,7 +238,7 @@ def _take_steps(genes: Floats, steps: Floats, operators: Indices, box: Floats, r
 
     One gene mutates in each genetic child, and in any child that would repeat its parent.
     """
-    low, high, kinds = box[0], box[1], box[2]
+    low, high, kinds = box
     for row in range(len(steps)):
         child = steps[row]
         parent = genes[row]
@@ -259,21 +252,3 @@ def _take_steps(genes: Floats, steps: Floats, operators: Indices, box: Floats, r
             gene = below(rng, len(child))
             eta = math.pow(50.0, uniform(rng)) - 1.0
             child[gene] = mutated(child[gene], POLYNOMIAL, eta, box, gene, rng)
-
-
-@kernel
-def _replace_parents(standing: Floats, places: Indices, gains: Floats) -> None:
-    """Let each child take its parent's place unless it is worse. `standing` lists the parents first.
-
-    The gains sum to 1, or to 0 if no child is better by a finite amount.
-    """
-    size = len(places)
-    total = 0.0
-    for row in range(size):
-        parent, child = standing[row], standing[size + row]
-        if child <= parent:
-            places[row] = size + row
-        gains[row] = parent - child if 0.0 < parent - child < 1e300 else 0.0
-        total += gains[row]
-    for row in range(size):
-        gains[row] /= total or 1.0

@@ -29,10 +29,10 @@ from ga.selection import (
     Selection,
     Survival,
     Tournament,
-    assign_credit,
     initial_credit,
     operator_shares,
     universal_sample,
+    updated_credit,
 )
 from ga.support.checks import MAX_GENES, MAX_POPULATION
 from ga.support.compiled import kernel
@@ -243,7 +243,7 @@ class RestartingEvolution(Method):
             # Draw around the user's start, at distances of every order of size.
             start = state.best.genes
             genes = start + (genes - start) * 1e-3 ** uniforms((missing, 1), state.rng)
-            genes = self.genome.checked(genes, "a population", nearest=True)
+            genes = self.genome.nearest(genes)
         return genes, None
 
     def survive(self, state: SearchState, offspring: EvaluatedOffspring) -> None:
@@ -335,8 +335,8 @@ class AdaptiveGA(RestartingEvolution):
         children = standing[state.population.size :]
         parents = standing[parents]
         succeeded = children < np.minimum(parents[::2], parents[1::2]).repeat(2)[: len(children)]
-        assign_credit(crossovers, succeeded, state.writable("crossovers"))
-        assign_credit(mutations, succeeded, state.writable("mutations"))
+        for name, kinds in ("crossovers", crossovers), ("mutations", mutations):
+            state.memory[name] = updated_credit(state.memory[name], kinds[: len(children)], succeeded)
         size = self.target_size(state.epoch, state.history.evaluated)
         # Sorting from the back lets children win ties, so that the population can drift across a plateau.
         state.population = everyone.take(everyone.size - 1 - standing[::-1].argsort(kind="stable")[:size])

@@ -39,11 +39,10 @@ class GOMEA(Method):
             return self.genome.random(size, state.rng), None
         members = state.population.genes
         groups = state.memory["groups"]
-        leaves = state.memory["leaves"] % self.length  # they may come from a file, and index the genes
         # Each member starts the round at its own place among the groups.
         places = np.arange(len(members)) * len(groups) // len(members) + epoch.generation
         children = members.copy()
-        _mix(members, leaves, groups.take(places, axis=0, mode="wrap"), children, state.rng)
+        _mix(members, state.memory["leaves"], groups.take(places, axis=0, mode="wrap"), children, state.rng)
         return children, None
 
     def survive(self, state: SearchState, offspring: EvaluatedOffspring) -> None:

@@ -5,9 +5,7 @@ Nothing in it is pickled, and each member has a checksum.
 
 import io
 import json
-import tokenize
 import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -19,13 +17,7 @@ from numpy.typing import NDArray
 from ga.support.files import PathLike
 
 MAX_BYTES = 2 << 30  # once unpacked
-_MAX_HEADER_BYTES = 64 << 20
 _HEADER = "header.json"
-# What zipfile, json, NumPy and our own constructors raise on contents that make no sense.
-_NONSENSE = (
-    *(zipfile.BadZipFile, zlib.error, tokenize.TokenError, EOFError, OSError, RuntimeError, SyntaxError),
-    *(ArithmeticError, AttributeError, LookupError, MemoryError, TypeError, ValueError),
-)
 
 
 def write_archive(
@@ -37,7 +29,7 @@ def write_archive(
     *,
     compress: bool = True,
 ) -> None:
-    if sum(array.nbytes for array in arrays.values()) > MAX_BYTES - _MAX_HEADER_BYTES:
+    if sum(array.nbytes for array in arrays.values()) > 0.97 * MAX_BYTES:  # the rest is for the header
         raise ValueError(f"this {kind} is too large to save: the limit is {MAX_BYTES >> 30} GiB")
     method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
     with zipfile.ZipFile(file, "w", method, compresslevel=1) as archive:
@@ -47,52 +39,41 @@ def write_archive(
             )
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w") as member:
-                np.lib.format.write_array(member, array, allow_pickle=False)
+                np.save(member, array, allow_pickle=False)
 
 
 class Archive:
     """An open archive. Arrays are read when asked for."""
 
-    def __init__(self, members: zipfile.ZipFile, kind: str, version: int) -> None:
+    def __init__(self, members: zipfile.ZipFile) -> None:
         self._members = members
-        listed = members.infolist()
-        if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in listed):
-            raise ValueError("it uses an unknown compression")
-        if _HEADER not in members.namelist():
+        self.names = [name.removesuffix(".npy") for name in members.namelist()]
+        if _HEADER not in self.names:
             raise ValueError("it is some other kind of archive")
-        oversized = members.getinfo(_HEADER).file_size > _MAX_HEADER_BYTES
-        if oversized or sum(member.file_size for member in listed) > MAX_BYTES:
+        if sum(member.file_size for member in members.infolist()) > MAX_BYTES:
             raise ValueError("it unpacks to more than the size limit")
-        self.header: dict[str, Any] = json.loads(self._read(_HEADER))
-        if self.header["format"] != kind:
-            raise ValueError(f"it holds a {self.header['format']!s:.40}")
-        if self.header["version"] not in range(1, version + 1):
-            raise ValueError(
-                f"it has format version {self.header['version']!s:.20}, and this release reads up to "
-                f"{version}; upgrade holland-lcs"
-            )
+        self.header: dict[str, Any] = json.loads(members.read(_HEADER))
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        # The member is read to its end first, since that is when its checksum is tested.
+        return np.array(np.load(io.BytesIO(self._members.read(f"{name}.npy"))), order="C", copy=None)
 
     def array(self, name: str, dtype: Any, shape: tuple[int | None, ...]) -> NDArray[Any]:
         """Read an array, and refuse any other type or shape. None stands for any length."""
-        array = np.lib.format.read_array(io.BytesIO(self._read(f"{name}.npy")), allow_pickle=False)
+        array = self[name]
         fits = array.ndim == len(shape) and all(
             n in (None, m) for n, m in zip(shape, array.shape, strict=True)
         )
         if array.dtype != dtype or not fits:
             raise ValueError(f"its array {name!r} has the wrong type or shape: {array.dtype}, {array.shape}")
-        return np.array(array, order="C", copy=None)
-
-    def _read(self, name: str) -> bytes:
-        with self._members.open(name) as member:
-            return member.read(self._members.getinfo(name).file_size)  # never more than it declares
+        return array
 
 
 def kind_of(path: PathLike) -> str | None:
     """Return the format that an archive names; None for any other file, which its reader will report."""
-    with suppress(*_NONSENSE):
-        if Path(path).is_file():  # a pipe can be read only once
-            with zipfile.ZipFile(path) as members, members.open(_HEADER) as header:
-                return str(json.loads(header.read(_MAX_HEADER_BYTES))["format"])
+    if Path(path).is_file():  # a pipe can be read only once
+        with suppress(Exception), zipfile.ZipFile(path) as members:
+            return str(Archive(members).header["format"])
     return None
 
 
@@ -103,9 +84,16 @@ def read_archive(source: PathLike | bytes, kind: str, version: int) -> Iterator[
         try:
             if not zipfile.is_zipfile(file):
                 raise ValueError("it is cut short, or is some other kind of file")
-            with zipfile.ZipFile(file) as members:
-                yield Archive(members, kind, version)
-        except _NONSENSE as error:
+            archive = Archive(zipfile.ZipFile(file))
+            if (held := archive.header["format"]) != kind:
+                raise ValueError(f"it holds a {held!s:.40}")
+            if (saved := archive.header["version"]) not in range(1, version + 1):
+                raise ValueError(
+                    f"it has format version {saved!s:.20}, and this release reads up to {version}; "
+                    "upgrade holland-lcs"
+                )
+            yield archive
+        except Exception as error:  # zipfile, json and NumPy raise a dozen kinds on a damaged file
             cause = error if type(error) is ValueError else f"it is damaged ({type(error).__name__}: {error})"
             name = "these bytes" if isinstance(source, bytes) else source
             raise ValueError(f"cannot load {name} as a {kind}: {cause}") from error

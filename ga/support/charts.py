@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
-from itertools import pairwise
+from itertools import cycle, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +16,9 @@ from ga.support.files import PathLike, check_writable, replacing
 _COLOURS = ("blue", "yellow", "green", "red", "magenta", "cyan")
 _MARKS = "*o+x#@%&="  # tell series apart where there is no colour
 _MARK_SPACING = 9  # characters
+_DASHES = ("-", "--", ":", "-.")  # the same for lines in an image
 _BLANK = "\u2800"
-_MARGIN = 10  # characters for the ticks of the vertical axis
+_MARGIN = 12  # characters for the ticks of the vertical axis
 
 
 @dataclass(frozen=True)
@@ -66,50 +67,48 @@ class Chart:
         yield Text(f"{self.title}: {self.y_label}".strip(": "), style="bold")
         curves = [series.points(self.log_y).T for series in self.series]
         if not any(map(len, curves)):
-            yield Text("nothing finite to draw")
+            yield "nothing finite to draw"
             return
         for curve in curves if self.log_y else ():
             curve[:, 1] = np.log10(curve[:, 1])
-        width = max(min(options.max_width, 100) - _MARGIN - 2, 20)
+        width = max(min(options.max_width, 100) - _MARGIN, 20)
         height = self.height
-        last_dot = np.array([2 * width - 1, 4 * height - 1])  # a Braille character has 2 × 4 dots
+        last_dot = 2 * width - 1, 4 * height - 1  # a Braille character has 2 × 4 dots
         low = np.vstack(curves).min(axis=0)
         span = np.vstack(curves).max(axis=0) - low
         span[span == 0] = 1.0
         if self.equal_axes:
-            span = (span / last_dot).max() * last_dot
+            span = (span / last_dot).max() * np.array(last_dot)
 
         picture: Any = [[" "] * width for _ in range(height)]
-        keys = []
-        for number, series in enumerate(self.series):
-            colour = _COLOURS[number % len(_COLOURS)]
-            mark = _MARKS[number % len(_MARKS)]
+        legend: list[Text] = []
+        for series, curve, colour, mark in zip(self.series, curves, cycle(_COLOURS), cycle(_MARKS)):
             keyed = len(curves) > 1 and series.label
-            dots = np.rint((curves[number] - low) / span * last_dot)
-            # A line in a key has its mark at intervals, and points have it everywhere.
-            due = set(range(2 * number % _MARK_SPACING, width, _MARK_SPACING))
+            dots = np.rint((curve - low) / span * last_dot)
+            # A line in the legend has its mark at intervals, and points have it everywhere.
+            due = set(range(2 * len(legend) % _MARK_SPACING, width, _MARK_SPACING))
             for row, column, character in _braille(dots, width, height, series.scatter):
                 if options.ascii_only or (keyed and (series.scatter or column in due)):
                     character = mark if keyed or series.scatter else "."
                     due.discard(column)
                 picture[row][column] = character, colour
             if series.label:
-                keys.append(Text(f"{mark} {series.label}" if keyed else series.label, colour))
+                legend.append(Text(f"{mark} {series.label}" if keyed else series.label, colour))
 
         tick, upright, corner, level = "+|+-" if options.ascii_only else "┤│└─"
         for row in reversed(range(height)):
             y = low[1] + span[1] * row / (height - 1)
             ticked = row in (0, height // 2, height - 1)
             axis = f"{_short(10**y if self.log_y else y)} {tick}" if ticked else upright
-            line = Text.assemble(axis.rjust(_MARGIN + 2), *picture[row])
+            line = Text.assemble(axis.rjust(_MARGIN), *picture[row])
             line.rstrip()
             yield line
-        yield Text(corner.rjust(_MARGIN + 2) + level * width)
-        indent = Text(" " * (_MARGIN + 2))
+        yield corner.rjust(_MARGIN) + level * width
+        indent = Text(" " * _MARGIN)
         first, last = _short(low[0]), _short(low[0] + span[0])
         yield indent + first + self.x_label.center(width - len(first + last)) + last
-        if keys:
-            yield indent + Text("   ").join(keys)
+        if legend:
+            yield indent + Text("   ").join(legend)
 
 
 def _braille(dots: Floats, width: int, height: int, scatter: bool) -> Iterator[tuple[int, int, str]]:
@@ -163,19 +162,19 @@ def save_charts(charts: Sequence[Chart], path: PathLike, columns: int = 1) -> No
 
 
 def _draw(chart: Chart, axes: Any) -> None:
-    legend = []
-    for series in chart.series:
-        style = {"linestyle": "", "marker": "."} if series.scatter or np.size(series.x) == 1 else {}
-        (line,) = axes.plot(*series.points(chart.log_y), linewidth=1.2, **style)
+    legend = {}
+    for series, dashes in zip(chart.series, cycle(_DASHES)):
+        style = "." if series.scatter or np.size(series.x) == 1 else dashes
+        (line,) = axes.plot(*series.points(chart.log_y), style)
         if series.band:
-            axes.fill_between(series.x, *series.band, color=line.get_color(), alpha=0.2, linewidth=0)
+            axes.fill_between(series.x, *series.band, facecolor=line.get_color(), alpha=0.2)
         if series.label:
-            legend.append((line, series.label))
+            legend[line] = series.label
     axes.set(title=chart.title, xlabel=chart.x_label, ylabel=chart.y_label)
     axes.set(yscale="log" if chart.log_y else "linear", aspect="equal" if chart.equal_axes else "auto")
     axes.grid(alpha=0.25)
     texts = [axes.title, axes.xaxis.label, axes.yaxis.label]
     if legend:
-        texts += axes.legend(*zip(*legend, strict=True)).get_texts()
+        texts += axes.legend(legend, legend.values()).texts
     for text in texts:
         text.set_parse_math(False)  # a dollar sign in a name is not a formula

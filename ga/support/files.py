@@ -56,11 +56,10 @@ def replacing(path: PathLike, *, private: bool = False, overwrite: bool = True) 
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            if overwrite:
-                _inherit_access(draft, target, private)
-                draft.replace(target)
-            else:
-                _claim(draft, target)
+            _inherit_access(draft, target, private)
+            if not overwrite:
+                target.touch(exist_ok=False)  # fails if the name is taken
+            draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
 
@@ -81,15 +80,6 @@ def _inherit_access(draft: Path, target: Path, private: bool) -> None:
             except OSError:
                 mode &= ~0o070  # what one group was allowed does not pass to another
         draft.chmod(mode)
-
-
-def _claim(draft: Path, target: Path) -> None:
-    """Give the draft the target's name, in a step that fails if the name is taken."""
-    try:
-        os.link(draft, target)
-    except OSError:  # the name is taken, or the file system has no hard links
-        target.touch(exist_ok=False)
-        draft.replace(target)
 
 
 @contextmanager

@@ -56,6 +56,13 @@ def test_a_population_cut_short_by_a_limit_grows_back(options):
     assert sphere(search.population) == pytest.approx(search.costs)
 
 
+@pytest.mark.parametrize("options", [{}, {"mutation": ga.Gaussian()}])
+def test_a_start_may_have_more_solutions_than_the_population(options):
+    start = np.linspace(-4, 4, 120).reshape(30, 4)
+    search = ga.GeneticAlgorithm(BOX, x0=start, population_size=10, noisy=True, seed=0, **options)
+    assert len(advance(search, sphere, 3).population) == 10
+
+
 def test_plain_functions_are_operators():
     def truncation(costs, count, rng):
         return rng.choice(np.argsort(costs)[:5], count)

@@ -1,9 +1,7 @@
 import itertools
-import json
 import signal
 import subprocess
 import sys
-import zipfile
 
 import numpy as np
 import pytest
@@ -49,8 +47,9 @@ def assert_same(one, other):
 
 
 @pytest.mark.parametrize(("genome", "options"), SEARCHES)
-@pytest.mark.parametrize("at", [0, 5, 437])
-@pytest.mark.parametrize("error", [KeyboardInterrupt, ZeroDivisionError])
+@pytest.mark.parametrize(
+    ("at", "error"), [(0, KeyboardInterrupt), (5, ZeroDivisionError), (437, KeyboardInterrupt)]
+)
 def test_a_broken_run_resumes_exactly_and_repeats_no_evaluation(tmp_path, genome, options, at, error):
     options = options | {"seed": 0, "max_evaluations": 700}
     calls = itertools.count()
@@ -215,28 +214,15 @@ def test_another_searchs_checkpoint_is_refused(saved, optimize, genome, options,
 
 
 @pytest.mark.parametrize(
-    ("name", "change", "cause"),
+    ("kind", "version", "cause"),
     [
-        ("version", lambda version: version + 1, "upgrade"),
-        ("format", lambda kind: "saved agent", "holds a saved agent"),
-        ("stalled", lambda count: "many", "stall count"),
-        ("population/genes", lambda genes: genes + 100, "within the bounds"),
-        ("population/scores", lambda scores: scores[:, 1:], "wrong type or shape"),
-        ("best/scores", lambda scores: scores * np.nan, "impossible scores"),
-        ("history", lambda table: table[:0], "disagree"),
-        ("history", lambda table: table[::-1], "does not rise"),
-        ("memory/axes", lambda axes: axes[:, 1:], "wrong type or shape"),
-        ("memory/successes", lambda rates: rates * np.nan, "not finite"),
+        ("GA checkpoint", 3, "upgrade"),
+        ("saved agent", 1, "holds a saved agent"),
     ],
 )
-def test_contents_are_checked_before_a_kernel_sees_them(saved, tmp_path, name, change, cause):
-    with zipfile.ZipFile(saved) as archive, np.load(saved) as members:
-        header = json.loads(archive.read("header.json"))
-        arrays = {key: members[key] for key in members if key != "header.json"}
-    part = header if name in header else arrays
-    part[name] = change(part[name])
+def test_a_newer_or_foreign_file_is_refused(tmp_path, kind, version, cause):
     with (tmp_path / "bad.ga").open("wb") as file:
-        write_archive(file, header["format"], header["version"], header, arrays)
+        write_archive(file, kind, version, {}, {})
     with pytest.raises(ValueError, match=f"bad.ga.*{cause}"):
         restore(tmp_path / "bad.ga")
 

@@ -94,7 +94,10 @@ def test_a_mixed_genome_takes_its_own_solutions_as_a_start():
         (lambda: ga.Mixed(a=(0, 1)), "a must be a ga.Real"),
         (lambda: ga.GeneticAlgorithm(ga.Permutation(3), x0=[0, 0, 1]), "x0 must hold only permutations"),
         (lambda: ga.GeneticAlgorithm([(0, 1)], x0=[2]), "x0 must hold only values within the bounds"),
-        (lambda: ga.GeneticAlgorithm(SPACE, x0={"rate": 1, "dept": 1, "kind": "a"}), "did you mean 'depth'"),
+        (
+            lambda: ga.GeneticAlgorithm(SPACE, x0={"rate": 1, "dept": 1, "kind": "a"}),
+            "dict of rate, depth, kind",
+        ),
         (lambda: ga.GeneticAlgorithm(ga.Bits(10**6), population_size=10**6), "limit of 50,000,000 genes"),
     ],
 )

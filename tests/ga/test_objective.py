@@ -23,6 +23,14 @@ def test_any_number_of_workers_gives_the_same_result_for_a_lambda(vectorized):
     assert np.array_equal(one.history.table, two.history.table)
 
 
+def test_workers_give_the_same_front():
+    one, two = (
+        ga.pareto(lambda x: (x[0], rastrigin(x)), BOX, max_evaluations=200, workers=count, seed=0)
+        for count in (1, 2)
+    )
+    assert np.array_equal(one.fun, two.fun)
+
+
 def test_workers_are_other_processes_and_their_errors_arrive():
     assert ga.minimize(lambda x: os.getpid(), BOX, workers=2, max_generations=0).fun != os.getpid()
     with pytest.raises(ZeroDivisionError):

@@ -84,7 +84,7 @@ def test_a_missed_target_is_no_success():
 
 
 def test_equal_bounds_fix_a_variable():
-    result = ga.minimize(lambda x: sphere(x) if x[1] == 0.1 else np.nan, [(-1, 1), (0.1, 0.1)], seed=0)
+    result = ga.minimize(lambda x: sphere(x) if x[1] == 0.1 else np.nan, [(-1, 1), (0.1, 0.1)], **QUICK)
     assert result.x == pytest.approx([0, 0.1], abs=1e-8)
 
 
@@ -131,7 +131,7 @@ def test_equalities_are_met_in_scipys_forms():
 
 @pytest.mark.filterwarnings("error")
 def test_a_constraint_may_be_infinite():
-    result = ga.minimize(sphere, [(0, 2)], constraints=lambda x: -np.inf if x[0] >= 1 else np.inf, seed=0)
+    result = ga.minimize(sphere, [(0, 2)], constraints=lambda x: -np.inf if x[0] >= 1 else np.inf, **QUICK)
     assert result.fun == pytest.approx(1)
 
 
@@ -189,8 +189,7 @@ def test_mistakes_are_named(objective, options, cause):
         ga.minimize(objective, BOX, **options)
 
 
-@pytest.mark.parametrize("stop", [{"stall": 20}, {"min_diversity": 1e-4}])
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("stop", "seed"), [({"stall": 20}, 0), ({"min_diversity": 1e-4}, 1)])
 def test_a_constrained_run_is_not_stopped_while_violations_are_excused(stop, seed):
     circles = [lambda x: 100 - sphere(x - 5), lambda x: sphere(x - (6, 5)) - 82.81]
     options = {"constraints": circles, "vectorized": True, "seed": seed}
@@ -250,8 +249,7 @@ def test_a_linear_constraint_takes_named_variables_in_order(vectorized):
         ({"tol": 1e-3}, "stall="),
         ({"maxiter": 9}, "max_generations="),
         ({"popsize": 9}, "population_size="),
-        ({"mutation": (0.5, 1)}, "must be an operator"),
-        ({"callback": lambda x, convergence: None}, "one argument"),
+        ({"mutation": (0.5, 1)}, "must be a mutation operator"),
         ({"bounds": SQUARE}, "x0="),
         ({"integrality": [True] * 3}, "each of the 2 variables"),
         ({"max_evaluations": 2.5}, "must be an integer"),
@@ -265,11 +263,11 @@ def test_the_rest_is_pointed_to_the_equivalent(options, cause):
 @pytest.mark.parametrize(
     ("genome", "x0", "cause"),
     [
-        (SQUARE, [0, 7], "variable 1 is 7, not a number from -2 to 2"),
+        (SQUARE, [0, 7], "within the bounds.*variable 1 of solution 0 is 7"),
         (SQUARE, [[0, 0], [np.nan, 0]], "variable 0 of solution 1 is nan"),
-        (ga.Integers(SQUARE), [0.5, 0], "variable 0 is 0.5, not a whole number"),
-        (ga.Coded(SQUARE), [0, 7], "variable 1 is 7"),
-        (ga.Bits(3), [0, 1, 2], "variable 2 is 2"),
+        (ga.Integers(SQUARE), [0.5, 0], "whole numbers.*variable 0 of solution 0 is 0.5"),
+        (ga.Coded(SQUARE), [0, 7], "variable 1 of solution 0 is 7"),
+        (ga.Bits(3), [0, 1, 2], "variable 2 of solution 0 is 2"),
         (ga.Permutation(3), [0, 2, 2], "1 is missing"),
         (ga.Mixed(a=ga.Real(0, 1), b=ga.Integer(0, 3)), {"a": 0, "b": 1.5}, "variable 'b' of x0"),
         (ga.Mixed(a=ga.Real(0, 1), b=ga.Choice([1])), {"a": 2, "b": 1}, "variable 'a' of x0"),

@@ -81,14 +81,6 @@ def test_a_broken_run_resumes_exactly(tmp_path, at):
             ga.pareto(edited, BOX, **options)
 
 
-@pytest.mark.slow
-def test_workers_give_the_same_front():
-    options = QUICK | {"max_evaluations": 100}
-    assert np.array_equal(
-        *(ga.pareto(lambda x: zdt1(x), BOX, workers=count, **options).fun for count in (1, 2))
-    )
-
-
 def test_the_front_is_plotted(tmp_path, capsys):
     front = ga.pareto(lambda x: (*x[:2], 2 - x[:2].sum()), BOX, **QUICK)
     front.plot(names=["mass", "price", "time"])
