@@ -19,7 +19,7 @@ from scoring import Task, figure
 from tasks import BEST, everyday, multiplexer, standard
 
 import lcs
-from lcs.analysis.compaction.parameters import CONSTANTS
+from lcs.compaction.parameters import CONSTANTS
 
 
 class Row(NamedTuple):

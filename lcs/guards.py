@@ -4,16 +4,13 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
-
-from lcs.arrays import Genes
 from lcs.detectors.detection import Detectors
 from lcs.detectors.features import Feature
-from lcs.detectors.formulas import Formula, Kind, Term
-from lcs.effectors.parts import Effector, Effectors
-from lcs.population.store import pack
+from lcs.detectors.formulas import Formula, TermKind
+from lcs.effectors import Effector, Effectors
+from lcs.population import pack
 
 MAX_GUARDS = 1_000
 
@@ -60,28 +57,21 @@ class Guard:
     spans: tuple[tuple[int, float, float], ...]
     forbids: bool
 
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Guard":
-        limits = tuple(
-            Limit(**limit | {"formula": tuple(Term(**term) for term in limit["formula"])})
-            for limit in data["limits"]
-        )
-        spans = tuple((int(part), low, high) for part, low, high in data["spans"])
-        return cls(str(data["text"]), limits, spans, bool(data["forbids"]))
-
     def check(self, detectors: Detectors, effectors: Effectors) -> None:
         """Refuse a guard that would lead a kernel outside its arrays."""
         for term in (term for limit in self.limits for term in limit.formula):
-            layers = {term.source, term.anchor} if term.kind >= Kind.CELL else {term.source}
+            layers = {term.source, term.anchor} if term.kind >= TermKind.CELL else {term.source}
             places = detectors.grid.corners() if term.kind.looks else range(len(detectors.features))
             if term.kind.remembers or any(layer not in places for layer in layers):
                 raise ValueError(f"the guard {self.text!r} reads what the observation does not hold")
         for part, low, high in self.spans:
-            if part not in range(len(effectors.parts)) or not within(effectors.parts[part], low, high):
+            if part not in range(len(effectors.parts)) or not settings_within(
+                effectors.parts[part], low, high
+            ):
                 raise ValueError(f"the guard {self.text!r} names a setting that the action does not have")
 
 
-def within(output: Effector, low: float, high: float) -> range:
+def settings_within(output: Effector, low: float, high: float) -> range:
     """Return the settings whose values lie from `low` to `high`."""
     return range(bisect_left(output.values, low), bisect_right(output.values, high))
 
@@ -90,12 +80,6 @@ def offer_of(spans: Sequence[tuple[int, float, float]], outputs: Sequence[Effect
     """Return a gene for each output: the settings within its span, or all if it has none."""
     genes = [output.size - 1 for output in outputs]
     for place, low, high in spans:
-        settings = within(outputs[place], low, high)
+        settings = settings_within(outputs[place], low, high)
         genes[place] = pack(settings[0], settings[-1])
     return genes
-
-
-def forbidden_offers(guards: Sequence[Guard], outputs: Sequence[Effector]) -> Genes:
-    """Return what each forbidding guard rules out, as an offer."""
-    offers = [offer_of(guard.spans, outputs) for guard in guards if guard.forbids]
-    return np.array(offers, np.uint32).reshape(-1, len(outputs))

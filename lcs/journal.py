@@ -13,8 +13,8 @@ from lcs.arrays import Floats
 
 # The kinds of line. A line holds its kind, a slot or other whole number, and up to four amounts.
 (
-    SETTLED,  # a step's time; its reward, its winners' income, what they paid, and the balance
-    BOOKED,  # a row of experience; a balance, and par. The winners who shared it follow
+    TARGET,  # a step's time; its reward, its TD target, its winners' bid, and the TD error
+    UPDATED,  # a row of the replay buffer; a TD error, and the baseline. The winners who shared it follow
     SHARED,  # a winner; its bid afterwards
     MATED,  # a parent of the births that follow; the other parent. Either may be `NOBODY`
     BORN,  # a child; its bid or strength
@@ -40,11 +40,11 @@ class Phase(Enum):
     LEARNING = auto()
     TRIAL = auto()
     TUNING = auto()
-    SETTLING = auto()
+    UPDATING = auto()
     TAXING = auto()
     BREEDING = auto()
-    SURVEYING = auto()
-    BIDDING_AFRESH = auto()
+    SEARCHING = auto()
+    RELEARNING = auto()
 
 
 class Journal:

@@ -1,11 +1,11 @@
-"""The message list of one cycle, and the body of an agent: what its rules can read, and bid for.
+"""The message list of one cycle, and an agent's interface: what its rules can read and bid for.
 
 The list holds the detectors' message, the message in each register, and those of the bred detectors.
 They lie end to end in one array of levels, so all of a rule's conditions are matched in one pass.
 A register holds an internal message: winners post to it, as they set an effector.
 """
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -13,18 +13,19 @@ import numpy as np
 
 from ga.support.checks import check_integer
 from ga.support.compiled import inner_kernel, shared_inner_kernel
-from lcs.arrays import Floats, Ints, Levels, Words
-from lcs.detectors.computing import Program, assemble, compute
+from lcs.arrays import Floats, Genes, Ints, Levels, Words
 from lcs.detectors.detection import Detectors, Scales, detect, measure, scales_of
 from lcs.detectors.features import Feature
-from lcs.detectors.grid import sight
-from lcs.effectors.parts import Effector, Effectors
-from lcs.guards import MAX_GUARDS, Guard
-from lcs.population.store import unpack
+from lcs.detectors.formulas import Program, assemble, compute
+from lcs.detectors.grid import find_things
+from lcs.effectors import Effector, Effectors
+from lcs.guards import MAX_GUARDS, Guard, offer_of
+from lcs.population import unpack, wildcards
 
 MAX_MEMORY = 6  # bits in all the registers
 KEEP = "keep"
-STEPS = 0  # the first entry of `Board.recall`
+REFUSED = -3  # returned in place of a setting, when the detectors refuse a reading
+STEPS = 0  # the first entry of `MessageList.recall`
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Register:
 
 
 @dataclass(frozen=True)
-class Body:
+class Interface:
     """How rules meet the environment and each other, and the guards that bind them."""
 
     detectors: Detectors
@@ -53,17 +54,6 @@ class Body:
         check_integer("the number of guards", len(self.guards), 0, MAX_GUARDS)
         for guard in self.guards:
             guard.check(self.detectors, self.effectors)
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Body":
-        registers = tuple(
-            Register(register["bits"], bool(register["stays"])) for register in data["registers"]
-        )
-        detectors, effectors = Detectors.from_json(data["detectors"]), Effectors.from_json(data["effectors"])
-        return cls(detectors, effectors, registers, tuple(map(Guard.from_json, data.get("guards", ()))))
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
 
     @property
     def memory(self) -> int:
@@ -110,6 +100,32 @@ class Body:
         )
         return (*self.detectors.features, *last)
 
+    @property
+    def own_fields(self) -> int:
+        """The number of fields before those of the bred detectors."""
+        return len(self.detectors.features) + len(self.registers)
+
+    @property
+    def sizes(self) -> list[int]:
+        """The number of settings of each output."""
+        return [output.size for output in self.outputs]
+
+    @property
+    def always(self) -> Genes:
+        """The condition that every message list satisfies."""
+        return wildcards(self.fields)
+
+    @property
+    def any_action(self) -> Genes:
+        """The offer that covers every choice."""
+        return wildcards(self.outputs)
+
+    @property
+    def guarded_offers(self) -> Genes:
+        """What each forbidding guard rules out, as an offer."""
+        offers = [offer_of(guard.spans, self.outputs) for guard in self.guards if guard.forbids]
+        return np.array(offers, np.uint32).reshape(-1, len(self.outputs))
+
     def describe_offer(self, offer: Any) -> tuple[str | None, str | None]:
         """Say what a row of genes asks of the effectors, and what it posts. None stands for anything."""
         ranges, parts = [unpack(gene) for gene in offer.tolist()], len(self.effectors.parts)
@@ -122,73 +138,90 @@ class Body:
         ]
         return self.effectors.describe(ranges[:parts]) or None, ", ".join(posts) or None
 
-    def with_detectors(self, detectors: Detectors) -> "Body":
-        return replace(self, detectors=detectors)
+    def with_detectors(self, **changes: Any) -> "Interface":
+        return replace(self, detectors=replace(self.detectors, **changes))
 
 
-class Board(NamedTuple):
+class MessageList(NamedTuple):
     """Where the list is posted. Only `recall` and `settings` carry over from one cycle to the next."""
 
     scales: Scales
     bred_scales: Scales
     program: Program
     stays: Ints  # by register
-    readings: Floats  # the sources; see `Body.sources`
+    readings: Floats  # the sources; see `Interface.sources`
     computed: Floats  # by bred detector
     boards: Words  # see `lcs.detectors.grid`
     recall: Floats  # the episode's steps so far, the registers' messages, and what the formulas remember
     settings: Levels  # by output: what the last winners chose
 
 
-def new_board(body: Body) -> Board:
-    detectors = body.detectors
+def new_message_list(interface: Interface) -> MessageList:
+    detectors = interface.detectors
     program = assemble([feature.formula for feature in detectors.bred], detectors.grid)
-    return Board(
+    return MessageList(
         scales=scales_of(detectors.features),
         bred_scales=scales_of(detectors.bred),
         program=program,
-        stays=np.array([register.stays for register in body.registers], np.int64),
-        readings=np.zeros(len(body.sources)),
+        stays=np.array([register.stays for register in interface.registers], np.int64),
+        readings=np.zeros(len(interface.sources)),
         computed=np.zeros(len(detectors.bred)),
         boards=np.zeros((len(program.things), detectors.grid.height), np.uint64),
-        recall=np.zeros(1 + len(body.registers) + sum(term.cells for term in detectors.terms)),
-        settings=np.zeros(len(body.outputs), np.uint16),
+        recall=np.zeros(1 + len(interface.registers) + sum(term.cells for term in detectors.terms)),
+        settings=np.zeros(len(interface.outputs), np.uint16),
     )
 
 
 @inner_kernel
-def post(board: Board, messages: Levels) -> bool:
+def post(message_list: MessageList, messages: Levels) -> bool:
     """Fill the list for a new cycle. If the detectors refuse a reading, return False and remember nothing."""
-    if not detect(board.scales, board.readings, messages):
+    if not detect(message_list.scales, message_list.readings, messages):
         return False
-    post_rest(board, messages)
+    post_rest(message_list, messages)
     return True
 
 
 @inner_kernel
-def post_rest(board: Board, messages: Levels) -> None:
-    """Post the registers' and the bred detectors' messages. The board's formulas fill the end of the list."""
-    if len(board.stays) or len(board.computed):
-        _post_internal(board, messages)
-    board.recall[STEPS] += 1
+def post_rest(message_list: MessageList, messages: Levels) -> None:
+    """Post the registers' and the bred detectors' messages. The formulas fill the end of the list."""
+    if len(message_list.stays) or len(message_list.computed):
+        _post_internal(message_list, messages)
+    message_list.recall[STEPS] += 1
+
+
+@inner_kernel
+def read_last_settings(message_list: MessageList, steps: int) -> None:
+    """Put each effector's last setting among the readings; -1 in an episode's first step."""
+    features = len(message_list.scales.tops)
+    for effector in range(len(message_list.readings) - features):
+        message_list.readings[features + effector] = float(message_list.settings[effector]) if steps else -1.0
 
 
 @shared_inner_kernel
-def _post_internal(board: Board, messages: Levels) -> None:
-    steps, features, registers = int(board.recall[STEPS]), len(board.scales.tops), len(board.stays)
-    effectors = len(board.settings) - registers
+def _post_internal(message_list: MessageList, messages: Levels) -> None:
+    steps, features, registers = (
+        int(message_list.recall[STEPS]),
+        len(message_list.scales.tops),
+        len(message_list.stays),
+    )
+    effectors = len(message_list.settings) - registers
     for register in range(registers):
-        posted = np.int64(board.settings[effectors + register]) - board.stays[register] if steps else 0
+        posted = (
+            np.int64(message_list.settings[effectors + register]) - message_list.stays[register]
+            if steps
+            else 0
+        )
         if posted >= 0:
-            board.recall[1 + register] = posted
-        messages[features + register] = int(board.recall[1 + register])
-    for effector in range(effectors):
-        board.readings[features + effector] = float(board.settings[effector]) if steps else -1.0
-    sight(board.program.grid, board.program.things, board.readings, board.boards)
-    cells, (_, starts, tops, thresholds) = board.recall[1 + registers :], board.bred_scales
-    for bred in range(len(board.computed)):
-        value = board.computed[bred] = compute(
-            board.program, bred, board.readings, board.boards, cells, steps
+            message_list.recall[1 + register] = posted
+        messages[features + register] = int(message_list.recall[1 + register])
+    read_last_settings(message_list, steps)
+    find_things(
+        message_list.program.grid, message_list.program.things, message_list.readings, message_list.boards
+    )
+    cells, (_, starts, tops, thresholds) = message_list.recall[1 + registers :], message_list.bred_scales
+    for bred in range(len(message_list.computed)):
+        value = message_list.computed[bred] = compute(
+            message_list.program, bred, message_list.readings, message_list.boards, cells, steps
         )
         if tops[bred] < 0:
             level = measure(thresholds[bred], value)

@@ -1,15 +1,39 @@
-"""The parameters of `lcs.ClassifierSystem`."""
+"""The parameters of `lcs.ClassifierSystem`, and what those of every agent share."""
 
 from dataclasses import asdict, dataclass, fields
-from typing import NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, TypeVar, cast, get_args, get_origin
 
-from ga.support.checks import check_integer, check_number
+from ga.support.checks import Checked, Probability, check_names
 from lcs.detectors.detection import MAX_BRED
-from lcs.population.store import MAX_RULES
+from lcs.message_list import Interface
+from lcs.population import MAX_RULES
+
+MAX_DISCOUNT = 0.9999
+OptionalShare: TypeAlias = Annotated[float | None, 0, 1]
+Constants = TypeVar("Constants", bound=tuple[Any, ...])
 
 
-class Terms(NamedTuple):
-    """The parameters in force, as kernels see them. `MarketParameters` explains each."""
+@dataclass(frozen=True, kw_only=True)
+class AgentParameters(Checked):
+    """Parameters whose types state what values they may take."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if get_origin(field.type) is Literal:
+                check_names(field.name, [str(value)], get_args(field.type))
+            elif field.type in (bool, bool | None) and not isinstance(value, cast(Any, field.type)):
+                raise ValueError(f"{field.name} must be True or False, not {value!r}")
+
+    def fill(self, kind: type[Constants], **usual: Any) -> Constants:
+        """Fill a kernel's named tuple. `usual` supplies what is not a parameter, or was left at None."""
+        chosen = usual | {name: value for name, value in asdict(self).items() if value is not None}
+        return kind(*(convert(chosen[name]) for name, convert in kind.__annotations__.items()))
+
+
+class QConstants(NamedTuple):
+    """The parameters in force, as kernels see them. `QParameters` explains each."""
 
     specificity_power: float
     crossover_rate: float
@@ -31,39 +55,39 @@ class Terms(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class MarketParameters:
+class QParameters(AgentParameters):
     """The parameters of `lcs.ClassifierSystem`. None stands for the usual value.
 
     Attributes
     ----------
     population_size
-        Room for rules. Each offer on the menu adds room for 64 more.
+        Room for rules. Each offer that a rule can make adds room for 64 more.
     discount
         γ: the share of the next cycle's top bid that is paid back. None lets the agent find it.
     trace_decay
-        λ: how much of the income is what really followed, rather than the next top bid.
+        λ: how much of the TD target is what really followed, rather than the next top bid.
     detour_tolerance
-        λ is halved when the next choice fell short of the top bid by this many typical balances.
+        λ is halved when the next choice fell short of the top bid by this many typical TD errors.
     regret_penalty
         The share of its shortfall from the top bid that a choice is charged, which widens the margins.
     futility
-        What a move that can change nothing is charged, in typical balances.
+        What a move that can change nothing is charged, in typical TD errors.
     contrast
-        The share of a balance that the rules for the top choice give up. Usually 0, or a half among reals.
+        The share of a TD error that the rules for the top choice give up. Usually 0, or a half among reals.
     learning_rate
-        c: the share of a balance that is settled.
+        c: the share of a TD error by which the winners' total bid moves.
     specificity_power
         A rule bids its strength times R = (1 + bits specified) ** power.
     tax
-        The tax on strength, in standard errors of the balance. It falls as the steps go by.
+        The tax on strength, in standard errors of the TD error. It falls as the steps go by.
     exploration
         ε: the chance that one of a cycle's auctions is left to chance.
     journeys
         The most steps that go to journeys, as a share. It falls as the steps go by.
     replays, sweeps
-        After every 32 steps: stretches of 32 earlier steps to settle again, and single steps, drawn
+        After every 32 steps: stretches of 32 earlier steps to update again, and single steps, drawn
         evenly over the pairs of message list and choice as far as those recur. There are more stretches
-        while the bids foretell little.
+        while the bids predict little.
     replay_span
         How many steps back these may reach.
     births, brood_size
@@ -76,68 +100,38 @@ class MarketParameters:
         Whether to tune ladders of rules on whole returns, where the effectors set quantities.
     """
 
-    population_size: int = 4096
-    discount: float | None = None
-    trace_decay: float | None = None
-    detour_tolerance: float = 2.0
-    regret_penalty: float | None = None
-    futility: float = 1.5
-    contrast: float | None = None
-    learning_rate: float | None = None
-    specificity_power: float = 0.5
-    tax: float | None = None
-    exploration: float | None = None
-    journeys: float = 0.3
-    replays: int = 8
-    sweeps: int | None = None
-    replay_span: int | None = None
-    births: int = 48
-    brood_size: int = 24
-    crossover_rate: float = 0.2
-    covering_rate: float = 0.1
-    detectors: int = 96
+    population_size: Annotated[int, 1, MAX_RULES] = 4096
+    discount: Annotated[float | None, 0, MAX_DISCOUNT] = None
+    trace_decay: OptionalShare = None
+    detour_tolerance: Annotated[float, 0, 1e6] = 2.0
+    regret_penalty: Annotated[float | None, 0, 0.95] = None
+    futility: Annotated[float, 0, 100] = 1.5
+    contrast: OptionalShare = None
+    learning_rate: OptionalShare = None
+    specificity_power: Annotated[float, 0, 2] = 0.5
+    tax: Annotated[float | None, 0, 10] = None
+    exploration: OptionalShare = None
+    journeys: Probability = 0.3
+    replays: Annotated[int, 0, 64] = 8
+    sweeps: Annotated[int | None, 0, 2048] = None
+    replay_span: Annotated[int | None, 64, 1 << 20] = None
+    births: Annotated[int, 0, 1024] = 48
+    brood_size: Annotated[int, 1, 1024] = 24
+    crossover_rate: Probability = 0.2
+    covering_rate: Probability = 0.1
+    detectors: Annotated[int, 0, MAX_BRED] = 96
     ladders: bool = True
 
-    def __post_init__(self) -> None:
-        for field in fields(self):
-            value = getattr(self, field.name)
-            if field.name in _COUNTS and (value is not None or field.default is not None):
-                check_integer(field.name, value, *_COUNTS[field.name])
-            elif field.name == "ladders":
-                if not isinstance(value, bool):
-                    raise ValueError(f"ladders must be True or False, not {value!r}")
-            elif value is not None or field.default is not None:
-                check_number(field.name, value, 0, _HIGHEST.get(field.name, 1))
-
-    def terms(self, *, has_registers: bool, reals: int) -> Terms:
-        """Fill in the usual values, for an agent with this many continuous effectors."""
-        usual = {name: values[has_registers] for name, values in _USUAL.items()}
-        given = {name: value for name, value in asdict(self).items() if value is not None}
-        chosen = usual | {"contrast": _CONTRAST * (reals > 1)} | given
-        return Terms(*(kind(chosen[name]) for name, kind in Terms.__annotations__.items()))
+    def constants(self, interface: Interface) -> QConstants:
+        """Fill in the usual values for an agent with this interface."""
+        usual = {name: values[bool(interface.registers)] for name, values in _USUAL.items()}
+        reals = sum(part.continuous for part in interface.effectors.parts)
+        return self.fill(QConstants, contrast=_CONTRAST * (reals > 1), **usual)
 
 
 _CONTRAST = 0.5  # among switches, it would keep a bad setting from ever being dropped
-_HIGHEST = {
-    "discount": 0.9999,
-    "detour_tolerance": 1e6,
-    "regret_penalty": 0.95,
-    "futility": 100,
-    "specificity_power": 2,
-    "tax": 10,
-}
-_COUNTS = {
-    "population_size": (1, MAX_RULES),
-    "replays": (0, 64),
-    "sweeps": (0, 2048),
-    "replay_span": (64, 1 << 20),
-    "births": (0, 1024),
-    "brood_size": (1, 1024),
-    "detectors": (0, MAX_BRED),
-}
-
 # Without registers, and with them. What an internal message means shifts with the rules that post it, so
-# then only recent steps are settled again, and gently.
+# then only recent steps are replayed, and gently.
 _USUAL = {
     "trace_decay": (0.8, 0.93),
     "regret_penalty": (0.7, 0.1),

@@ -1,25 +1,126 @@
-"""A policy is a frozen set of rules with their detectors and effectors. Every kind of agent yields one."""
+"""A policy is a frozen set of rules with their detectors and effectors. Every kind of agent yields one.
 
+Matched rules bid for their offers. In each auction the choice with the best pooled bid wins, which
+settles any conflict at its effectors.
+"""
+
+import enum
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ga.support.compiled import Held, bind_held
-from lcs.arrays import Flags, Floats, Genes, Ints, Levels
-from lcs.auction.choices import Auctions, arrange, joined_by, list_choices
-from lcs.auction.decision import Bidders, Floor, Pooling, decide, decide_batch
-from lcs.auction.guarding import Warden
-from lcs.auction.masks import Masks
+from ga.support.compiled import Held, bind_held, contents_of, inner_kernel, kernel
+from lcs.arrays import Flags, Floats, Genes, Ints, Levels, Words, copy_into
+from lcs.auction import Auctions, Coverage, auctions_for, find_winners, list_choices, write_settings
 from lcs.detectors.detection import Detectors
 from lcs.detectors.features import Feature
-from lcs.effectors.parts import Effectors
-from lcs.guards import forbidden_offers
-from lcs.message_list import STEPS, Body, new_board
-from lcs.population.store import check_conditions, enter, new_population, unpack
+from lcs.effectors import Effectors
+from lcs.masks import Masks
+from lcs.message_list import REFUSED, STEPS, Interface, MessageList, new_message_list, post
+from lcs.population import (
+    Population,
+    check_conditions,
+    enter,
+    information_of,
+    list_slots,
+    match,
+    new_population,
+    unpack,
+)
+from lcs.shield import Shield
+
+
+class Pooling(enum.IntEnum):
+    """How the bids for one choice combine."""
+
+    SUM = 0  # they add up; a choice without bids stands at 0
+    MEAN = 1  # their mean, weighted; a choice without bids cannot win against one with
+    BEST = 2  # the highest stands alone; a choice without bids cannot win against one with
+
+
+class Bidders(NamedTuple):
+    """A fixed set of rules, ready to bid. The population's offers are places in the coverage."""
+
+    population: Population
+    auctions: Auctions
+    coverage: Coverage
+    bids: Floats  # (rules,)
+    weights: Floats  # (rules,), for `Pooling.MEAN`
+    pooling: int
+
+
+class CycleState(NamedTuple):
+    """The arrays in which a cycle runs. Afterwards they show what happened."""
+
+    message_list: MessageList
+    forbidden: Flags
+    messages: Levels  # (fields,)
+    matched: Words
+    slots: Ints  # the matched rules, first to last
+    totals: Floats  # (2, choices): pooled bids, and their weights
+    chosen: Ints  # by auction
+
+
+@inner_kernel
+def pool_bids(
+    pooling: int, slots: Ints, offers: Ints, coverage: Coverage, bids: Floats, weights: Floats, totals: Floats
+) -> None:
+    """Write each choice's pooled bid into `totals[0]`. Rules that bid for any action cancel out."""
+    for choice in range(totals.shape[1]):
+        totals[0, choice], totals[1, choice] = -np.inf if pooling == Pooling.BEST else 0.0, 0.0
+    for slot in slots:
+        for place in range(coverage.ends[offers[slot]], coverage.ends[offers[slot] + 1]):
+            choice = coverage.choices[place]
+            if pooling == Pooling.SUM:
+                totals[0, choice] += bids[slot]
+            elif pooling == Pooling.BEST:
+                totals[0, choice] = max(totals[0, choice], bids[slot])
+            else:
+                totals[0, choice] += bids[slot] * weights[slot]
+                totals[1, choice] += weights[slot]
+    if pooling == Pooling.MEAN:
+        for choice in range(totals.shape[1]):
+            totals[0, choice] = totals[0, choice] / totals[1, choice] if totals[1, choice] > 0 else -np.inf
+
+
+@kernel
+def decide(held: Held[tuple[Bidders, CycleState]]) -> int:
+    """Detect, post, match and hold the auctions. Return the first output's setting, or `REFUSED`."""
+    bidders, cycle = contents_of(held)
+    if not post(cycle.message_list, cycle.messages):
+        return REFUSED
+    match(bidders.population, cycle.messages, cycle.matched)
+    slots, offers = cycle.slots[: list_slots(cycle.matched, cycle.slots)], bidders.population.offers
+    pool_bids(bidders.pooling, slots, offers, bidders.coverage, bidders.bids, bidders.weights, cycle.totals)
+    find_winners(bidders.auctions, cycle.totals[0], cycle.forbidden, cycle.chosen)
+    return write_settings(bidders.auctions, cycle.chosen, cycle.message_list.settings)
+
+
+@kernel
+def decide_batch(
+    held: Held[tuple[Bidders, CycleState]],
+    readings: Floats,
+    forbidden: Flags,
+    recall: Floats,
+    settings: Levels,
+) -> int:
+    """Take each row's recall and settings one cycle on. Return the first row that is refused, or -1."""
+    cycle = contents_of(held)[1]
+    for row in range(len(readings)):
+        copy_into(readings[row], cycle.message_list.readings)
+        copy_into(forbidden[row], cycle.forbidden)
+        copy_into(recall[row], cycle.message_list.recall)
+        copy_into(settings[row], cycle.message_list.settings)
+        if decide(held) == REFUSED:
+            return row
+        copy_into(cycle.message_list.recall, recall[row])
+        copy_into(cycle.message_list.settings, settings[row])
+    return -1
+
 
 STATISTICS = ("strength", "specificity", "use")
 
@@ -31,7 +132,7 @@ class Policy:
     Attributes
     ----------
     conditions
-        (rules, fields) genes; see `lcs.population.store`.
+        (rules, fields) genes; see `lcs.population`.
     offers
         (rules, outputs) genes: the range of each effector's and register's settings that a rule bids for.
         Outputs that any rule names together share an auction.
@@ -46,7 +147,7 @@ class Policy:
         Whether only a mask keeps these rules from a forbidden action, so that they refuse to act without.
     """
 
-    body: Body
+    interface: Interface
     pooling: Pooling
     conditions: Genes
     offers: Genes
@@ -60,66 +161,94 @@ class Policy:
         columns = [self.bids, self.weights, *self.statistics.values()]
         shapes = (self.conditions.shape, self.offers.shape, *(column.shape for column in columns))
         rules = len(self)
-        if shapes != ((rules, len(self.fields)), (rules, len(self.sizes)), *[(rules,)] * len(columns)):
+        if shapes != (
+            (rules, len(self.fields)),
+            (rules, len(self.interface.sizes)),
+            *[(rules,)] * len(columns),
+        ):
             raise ValueError("the rules' arrays differ in length")
         if not all(np.isfinite(column).all() for column in columns) or set(STATISTICS) - set(self.statistics):
             raise ValueError("a rule's bid or statistic is missing or not finite")
         check_conditions(self.fields, self.conditions)
         low, high = unpack(self.offers)
-        if (low > high).any() or (high >= self.sizes).any():
+        if (low > high).any() or (high >= self.interface.sizes).any():
             raise ValueError("a rule offers an action or message that does not exist")
+
+    @classmethod
+    def of(
+        cls,
+        interface: Interface,
+        pooling: Pooling,
+        conditions: Genes,
+        offers: Genes,
+        bids: Any,
+        weights: Any = None,
+        **statistics: Any,
+    ) -> Self:
+        """Make a policy. By default the weights are 1, the strengths are the bids, and no rule was used."""
+        bits = information_of(interface.fields, conditions)
+        statistics = {"specificity": bits, "strength": bids, "use": np.zeros(len(bids))} | statistics
+        return cls(
+            interface=interface,
+            pooling=pooling,
+            conditions=conditions,
+            offers=offers.astype(np.uint32),
+            bids=np.array(bids, np.float64),
+            weights=np.ones(len(bids)) if weights is None else np.array(weights, np.float64),
+            statistics={name: np.array(column, np.float64) for name, column in statistics.items()},
+        )
 
     def __len__(self) -> int:
         return len(self.offers)
 
-    def select(self, rules: Ints) -> "Policy":
-        """Return these rules, each as often as it is listed."""
+    def select(self, rules: Any) -> "Policy":
+        """Return the rules that a mask or a list of places picks out."""
         arrays = {name: getattr(self, name)[rules] for name in ("conditions", "offers", "bids", "weights")}
         return replace(self, **arrays, statistics={name: row[rules] for name, row in self.statistics.items()})
 
     @property
     def detectors(self) -> Detectors:
-        return self.body.detectors
+        return self.interface.detectors
 
     @property
     def effectors(self) -> Effectors:
-        return self.body.effectors
+        return self.interface.effectors
 
     @property
     def fields(self) -> tuple[Feature, ...]:
-        return self.body.fields
-
-    @property
-    def sizes(self) -> list[int]:
-        """The number of settings of each output."""
-        return [output.size for output in self.body.outputs]
+        return self.interface.fields
 
     @cached_property
     def bids_for_any(self) -> Any:
         """Whether each rule adds its bid to every action alike."""
-        return (self.offers == np.array(self.sizes) - 1).all(axis=1)
+        return (self.offers == self.interface.any_action).all(axis=1)
 
     @cached_property
-    def menu(self) -> tuple[Genes, Ints]:
+    def distinct_offers(self) -> tuple[Genes, Ints]:
         """The different offers, and each rule's place among them."""
-        rows = np.ascontiguousarray(self.offers, np.uint32).view(f"V{4 * len(self.sizes)}").ravel()
+        rows = np.ascontiguousarray(self.offers, np.uint32).view(f"V{4 * len(self.interface.sizes)}").ravel()
         _, first, places = np.unique(rows, return_index=True, return_inverse=True)
         return self.offers[first], places.astype(np.int64)
 
     @cached_property
     def auctions(self) -> Auctions:
         """Where bids add up, sharing an auction changes no winner, so parts that a guard ties share one."""
-        tied = forbidden_offers(self.body.guards if self.pooling == Pooling.SUM else (), self.body.outputs)
-        return arrange(self.sizes, joined_by(np.vstack([self.menu[0], tied]), self.sizes))
+        offers = self.distinct_offers[0]
+        if self.pooling == Pooling.SUM:
+            offers = np.vstack([offers, self.interface.guarded_offers])
+        return auctions_for(offers, self.interface.sizes)
 
     @cached_property
     def bidders(self) -> Bidders:
         population = new_population(self.fields, len(self))
-        population.conditions[: len(self)], population.offers[: len(self)] = self.conditions, self.menu[1]
+        population.conditions[: len(self)], population.offers[: len(self)] = (
+            self.conditions,
+            self.distinct_offers[1],
+        )
         enter(population, np.arange(len(self)))
         bids, weights = np.array([self.bids, self.weights], np.float64)
-        menu = list_choices(self.auctions, self.menu[0])
-        return Bidders(population, self.auctions, menu, bids, weights, int(self.pooling))
+        coverage = list_choices(self.auctions, self.distinct_offers[0])
+        return Bidders(population, self.auctions, coverage, bids, weights, int(self.pooling))
 
     @property
     def auctioneer(self) -> "Auctioneer":
@@ -132,17 +261,17 @@ class Policy:
 
 
 class Auctioneer:
-    """Holds a policy's auctions. After a cycle, `floor` shows its messages, matches and totals.
+    """Holds a policy's auctions. After a cycle, `cycle` shows its messages, matches and totals.
 
     To play: `begin` an episode, and at each step `read` the observation and pass `decide()` to `action`.
     """
 
     def __init__(self, policy: Policy) -> None:
-        self._policy, body = policy, policy.body
-        words, board = len(policy.bidders.population.alive), new_board(body)
-        self.masks = Masks(body.effectors, policy.auctions)
-        self.floor = Floor(
-            board=board,
+        self._policy, interface = policy, policy.interface
+        words, message_list = len(policy.bidders.population.alive), new_message_list(interface)
+        self.masks = Masks(interface.effectors, policy.auctions)
+        self.cycle = CycleState(
+            message_list=message_list,
             forbidden=np.zeros(self.masks.choices, np.uint8),
             messages=np.zeros(len(policy.fields), np.uint16),
             matched=np.zeros(words, np.uint64),
@@ -151,21 +280,21 @@ class Auctioneer:
             chosen=np.zeros(len(policy.auctions.first) - 1, np.int64),
         )
         self._hold()
-        self._warden = Warden(body, policy.auctions) if body.guards else None
-        self._masked = self._always_masked = policy.needs_mask or bool(body.guards)
-        self.readings = board.readings[: len(body.detectors.features)]
-        self.read = body.detectors.layout.reader(self.readings)
-        self.action = body.effectors.actor(board.settings)
+        self._shield = Shield(interface, policy.auctions) if interface.guards else None
+        self._masked = self._always_masked = policy.needs_mask or bool(interface.guards)
+        self.readings = message_list.readings[: len(interface.detectors.features)]
+        self.read = interface.detectors.layout.reader(self.readings)
+        self.action = interface.effectors.actor(message_list.settings)
 
     def begin(self) -> None:
         """Forget the episode so far."""
-        self.floor.board.recall[STEPS] = 0
+        self.cycle.message_list.recall[STEPS] = 0
 
     def decide(self, action_mask: Any = None) -> int:
         """Run a cycle on the observation last passed to `read`, and return the first output's setting."""
         if action_mask is not None or self._masked:
             flags = self.forbidden(self.readings[None], action_mask, ())
-            self.floor.forbidden[:] = flags
+            self.cycle.forbidden[:] = flags
             self._masked = action_mask is not None or self._always_masked
         first = self._decide()
         if first < 0:
@@ -183,10 +312,12 @@ class Auctioneer:
 
     def guards(self, action_mask: Any) -> dict[str, bool]:
         """Return the guards that held in the last cycle, each with whether it overruled the rules' choice."""
-        if self._warden is None:
+        if self._shield is None:
             return {}
-        overruling = self._warden.overruling(self.floor.totals[0], self._mask(action_mask, ()))
-        return {self._policy.body.guards[guard].text: guard in overruling for guard in self._warden.holding()}
+        overruling = self._shield.overruling(self.cycle.totals[0], self._mask(action_mask, ()))
+        return {
+            self._policy.interface.guards[guard].text: guard in overruling for guard in self._shield.holding()
+        }
 
     def _mask(self, action_mask: Any, batch: tuple[int, ...]) -> Flags:
         if action_mask is not None:
@@ -198,14 +329,14 @@ class Auctioneer:
     def forbidden(self, readings: Floats, action_mask: Any, batch: tuple[int, ...]) -> Flags:
         """Return (*batch, flags): what the mask and the guards rule out on these rows of readings."""
         flags = self._mask(action_mask, batch)
-        if self._warden is not None:
-            flags = self._warden.restrain(readings, flags if batch else flags[None])
+        if self._shield is not None:
+            flags = self._shield.restrain(readings, flags if batch else flags[None])
             flags = flags if batch else flags[0]
-        if flags.shape[-1] != len(self.floor.forbidden):
-            self.floor = self.floor._replace(forbidden=np.zeros(flags.shape[-1], np.uint8))
+        if flags.shape[-1] != len(self.cycle.forbidden):
+            self.cycle = self.cycle._replace(forbidden=np.zeros(flags.shape[-1], np.uint8))
             self._hold()
         return flags
 
     def _hold(self) -> None:
-        self._held = Held((self._policy.bidders, self.floor))
+        self._held = Held((self._policy.bidders, self.cycle))
         self._decide = bind_held(decide, self._held)

@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 
 from ga.support.checks import check_names
 from lcs.arrays import Floats, Genes, Ints
-from lcs.auction.decision import Pooling
-from lcs.message_list import Body
-from lcs.policy import Policy
-from lcs.population.store import accepts, pack, unpack
+from lcs.message_list import Interface
+from lcs.policy import Policy, Pooling
+from lcs.population import accepts, pack, unpack
 
 ANY_ACTION = "any action"
 WORDS = ("condition", "ternary", "action", "message")  # the attributes of a rule that are text
@@ -80,9 +79,9 @@ def number_names(policy: Policy) -> list[str]:
     return list(dict.fromkeys([*NUMBERS, *policy.statistics]))
 
 
-def describe_offer(body: Body, offer: Genes) -> str:
+def describe_offer(interface: Interface, offer: Genes) -> str:
     """Name a row of `Policy.offers` as `Rule.offer` does."""
-    return _offer_text(*body.describe_offer(offer))
+    return _offer_text(*interface.describe_offer(offer))
 
 
 def _offer_text(action: str | None, message: str | None) -> str:
@@ -96,7 +95,7 @@ def general_condition(policy: Policy) -> Genes:
 
 def named_outputs(policy: Policy, offers: Genes) -> Found:
     """Tell which effectors and registers each offer names. It accepts any setting of the others."""
-    return np.asarray(offers != np.array(policy.sizes) - 1)
+    return np.asarray(offers != np.array(policy.interface.sizes) - 1)
 
 
 def field_weights(policy: Policy, ids: Ints, weights: Floats) -> Floats:
@@ -120,7 +119,7 @@ def influence(policy: Policy) -> Floats:
     if "agreement" in policy.statistics:
         # Lift is 0 if a rule's offer wins no more often where it matches than overall, and 1 if it always
         # wins there. Overall, an offer wins at least as often as the most used of its rules.
-        menu, places = policy.menu
+        menu, places = policy.distinct_offers
         overall = np.zeros(len(menu))
         np.maximum.at(overall, places, use)
         gain = policy.statistics["agreement"] - overall[places]
@@ -131,9 +130,9 @@ def influence(policy: Policy) -> Floats:
 def with_action(policy: Policy, name: str) -> Found:
     """Find the rules for an action or an effector of this name, or whose range holds this setting."""
     effectors = policy.effectors
-    menu, places = policy.menu
+    menu, places = policy.distinct_offers
     named = named_outputs(policy, menu)
-    actions = np.array([policy.body.describe_offer(offer)[0] for offer in menu], object)
+    actions = np.array([policy.interface.describe_offer(offer)[0] for offer in menu], object)
     found: dict[str, Any] = {ANY_ACTION: ~named.any(axis=1)}
     if name in actions:
         found[name] = actions == name
@@ -156,8 +155,10 @@ def with_text(policy: Policy, text: str) -> Found:
     Each distinct offer and condition is put into words only once.
     """
     text = text.casefold()
-    menu, places = policy.menu
-    found = np.array([text in describe_offer(policy.body, offer).casefold() for offer in menu], bool)[places]
+    menu, places = policy.distinct_offers
+    found = np.array([text in describe_offer(policy.interface, offer).casefold() for offer in menu], bool)[
+        places
+    ]
     rules, fields = np.nonzero(policy.conditions != general_condition(policy))
     # A field's number and its 32-bit gene make one key.
     keys, places = np.unique(fields << 32 | policy.conditions[rules, fields], return_inverse=True)
@@ -182,7 +183,7 @@ def likeness(policy: Policy, rule: int, others: Ints) -> Floats:
     A case is a message list with a setting of each output. The result is 0 if their bids differ in sign,
     and a result below `ALIKE` is only known to be so.
     """
-    shares = _shares(policy.offers[rule], policy.offers[others], np.array(policy.sizes))
+    shares = _shares(policy.offers[rule], policy.offers[others], np.array(policy.interface.sizes))
     shares *= np.sign(policy.bids[others]) == np.sign(policy.bids[rule])
     close = shares.min(axis=0) >= ALIKE
     shares[:, close] *= _condition_shares(policy, rule, others[close])

@@ -12,7 +12,19 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 # The layers of `lcs`, from the top. Every other module is a part. A layer imports only those below it.
-LAYERS = ["cli", "sweep", "agents", "tables", "views", "formats", "analysis", "training"]
+LAYERS = [
+    ["cli"],
+    ["sweep", "views.watch"],
+    ["loading"],
+    ["classifier_system", "classic"],
+    ["learning_agent"],
+    ["agent"],
+    ["tables"],
+    ["views"],
+    ["formats"],
+    ["compaction", "logs"],
+    ["training"],
+]
 
 
 def imported(nodes):
@@ -48,8 +60,8 @@ def test_packages_keep_apart(package, barred):
 
 def test_dependencies_inside_lcs_point_downwards():
     def depth(parts):
-        name = "views" if tuple(parts[1:3]) == ("analysis", "watching") else parts[1]  # part of `lcs watch`
-        return LAYERS.index(name) if name in LAYERS else len(LAYERS)
+        names = {parts[1], ".".join(parts[1:3])}
+        return next((place for place, layer in enumerate(LAYERS) if names & set(layer)), len(LAYERS))
 
     for parts, tree in modules("lcs"):
         for name in imported(ast.walk(tree)):

@@ -20,16 +20,18 @@ from numba.core.registry import cpu_target
 from numba.extending import (
     NativeValue,
     intrinsic,
+    lower_builtin,
     models,
-    overload,
     register_jitable,
     register_model,
+    type_callable,
     typeof_impl,
     unbox,
 )
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
@@ -51,12 +53,12 @@ def inner_kernel(function: Function) -> Function:
 
     It needs no entry from Python, which for a large named tuple takes longer to compile than its body.
     """
-    return cast(Function, register_jitable(_nrt=False, forceinline=True, error_model="numpy")(function))
+    return cast(Function, register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function))
 
 
 def shared_inner_kernel(function: Function) -> Function:
     """As `inner_kernel`, for a function that is too large or too seldom run to copy into its callers."""
-    return cast(Function, register_jitable(_nrt=False, error_model="numpy")(function))
+    return cast(Function, register_jitable(_nrt=False, **_OPTIONS)(function))
 
 
 def allocating_kernel(function: Function) -> Function:
@@ -79,7 +81,7 @@ def bind(
 
 
 def _compile(function: Function, **options: bool) -> Function:
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    compiled = numba.njit(nogil=True, **_OPTIONS, **options)(function)
     if not numba.config.DISABLE_JIT:
         compiled._cache = KernelCache(function)
     return cast(Function, compiled)
@@ -162,11 +164,9 @@ def _unbox(kind: Any, value: Any, context: Any) -> Any:
     return NativeValue(context.pyapi.long_as_voidptr(value))
 
 
-def _load(typing: Any, held: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(builder.bitcast(arguments[0], context.get_value_type(held.contents).as_pointer()))
-
-    return held.contents(held), emit
+def _load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    pointer = context.get_value_type(signature.return_type).as_pointer()
+    return builder.load(builder.bitcast(arguments[0], pointer))
 
 
 def _store(typing: Any, contents: Any, address: Any) -> Any:
@@ -177,12 +177,12 @@ def _store(typing: Any, contents: Any, address: Any) -> Any:
     return types.void(contents, types.int64), emit
 
 
-load, store = intrinsic(_load), intrinsic(_store)
+store = intrinsic(_store)
 register_model(_HeldType)(lambda manager, kind: models.PrimitiveModel(manager, kind, cgutils.voidptr_t))
 unbox(_HeldType)(_unbox)
 typeof_impl.register(Held)(lambda held, context: held.kind.type)
-# numba's own inlining would drop later writes to the arrays as dead code, so LLVM does it.
-overload(contents_of, jit_options={"forceinline": True, "_nrt": False})(lambda held: lambda held: load(held))
+type_callable(contents_of)(lambda context: lambda held: held.contents)
+lower_builtin(contents_of, _HeldType)(_load)
 
 
 _IMPORT = re.compile(r"^(?:from ([\w.]+) import (\([^)]*\)|.*)|import ([\w.]+))", re.MULTILINE)

@@ -2,11 +2,21 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from ga.support.files import PathLike
-from lcs.classic.parameters import MAX_STRENGTH
+from lcs.arrays import Genes
+from lcs.auction import whole_actions
+from lcs.classic.auction import auction_constants, bid_ratio
+from lcs.classic.parameters import MAX_STRENGTH, SCSParameters
+from lcs.detectors.features import Feature
+from lcs.message_list import Interface
+from lcs.policy import Policy, Pooling
+from lcs.population import MAX_RULES, information_of, new_population, pack
 
 MAX_FILE_BYTES = 4 << 20
 MAX_LINE = 20_000  # characters
@@ -147,3 +157,61 @@ def _message_and_strength(text: str, width: int) -> tuple[str, float | None]:
             f"the strength {number!r:.60} must be one number from 0 to {MAX_STRENGTH:g}, such as 1200.5"
         )
     return message, float(digits) + 0.0
+
+
+# Rules in the books' notation, as the first rules of an agent.
+#
+# A condition is a rule's `ternary`: each feature's symbols in turn, then those of the memory. A message is
+# the action's number in binary, then the internal message.
+
+
+STATED = "stated"  # the statistic that tells which rules came with a strength
+
+
+def read_notation(path: PathLike, interface: Interface) -> Policy:
+    """Read a file as a policy that bids by the defaults of SCS."""
+    actions, features = whole_actions(interface.sizes), interface.fields
+    if unfixed := [feature.name for feature in features if feature.calibrates]:
+        raise ValueError(f"{path}: {unfixed[0]!r} has no fixed bits; give it thresholds= or ranges=")
+    widths = [len(feature.ternary(0, feature.size - 1)) for feature in features]
+    rules = read_classifiers(path, sum(widths), max(1, (len(actions) - 1).bit_length()), MAX_RULES)
+    conditions = np.zeros((len(rules), len(features)), np.uint32)
+    for genes, rule in zip(conditions, rules, strict=True):
+        try:
+            genes[:] = _genes(rule, features, widths)
+            if int(rule.message, 2) >= len(actions):
+                raise ValueError(
+                    f"the message {rule.message} names none of the {interface.effectors.combinations} actions"
+                )
+        except ValueError as error:
+            raise ValueError(f"{path}, line {rule.line}: {error}") from None
+    return _first_rules(interface, rules, conditions, actions[[int(rule.message, 2) for rule in rules]])
+
+
+def _genes(rule: Classifier, features: Sequence[Feature], widths: list[int]) -> list[int]:
+    if len(rule.conditions) > 1:
+        raise ValueError("an agent's rule has one condition; write the memory's symbols at its end")
+    genes, rest = [], rule.conditions[0]
+    for feature, width in zip(features, widths, strict=True):
+        symbols, rest = rest[:width], rest[width:]
+        if feature.ordered:
+            low, high = symbols.count("1"), width - symbols.count("0")
+        else:
+            low, high = (int(symbols, 2),) * 2 if symbols.isdigit() else (0, feature.size - 1)
+        if high >= feature.size or feature.ternary(low, high) != symbols:
+            form = "1s, then #s, then 0s" if feature.ordered else f"all #, or a number below {feature.size}"
+            raise ValueError(f"{symbols!r:.60} is no condition on {feature.name!r}, which takes {form}")
+        genes.append(pack(low, high))
+    return genes
+
+
+def _first_rules(interface: Interface, rules: list[Classifier], conditions: Genes, offers: Genes) -> Policy:
+    usual, population = SCSParameters(), new_population(interface.fields, 0)
+    strengths = np.array([usual.initial_strength if r.strength is None else r.strength for r in rules])
+    ratios = bid_ratio(
+        auction_constants(usual, population, interface.memory), information_of(interface.fields, conditions)
+    )
+    stated = {STATED: [rule.strength is not None for rule in rules]}
+    return Policy.of(
+        interface, Pooling.BEST, conditions, offers, strengths * ratios, strength=strengths, **stated
+    )

@@ -1,56 +1,20 @@
 """The parameters of the textbook auction, SCS, ZCS and XCS. `docs/classic.md` lists their symbols."""
 
-from dataclasses import asdict, dataclass
-from typing import Any, Literal, TypeVar
+from dataclasses import dataclass
+from typing import Annotated, Literal, TypeAlias
 
-from ga.support.checks import check_integer, check_names, check_number
-from lcs.population.store import MAX_RULES
+from ga.support.checks import Probability
+from lcs.parameters import MAX_DISCOUNT, AgentParameters, OptionalShare
+from lcs.population import MAX_RULES
 
 MAX_LIST_SIZE = 1_000
 MAX_STRENGTH = 1e25
-Terms = TypeVar("Terms", bound=tuple[Any, ...])
-
 _FEWEST_SPECIFIED, _MOST_SPECIFIED = 2, 10  # by default, the fields of a new rule that are not #, on average
-_COUNTS = {
-    "population_size": (4, MAX_RULES),
-    "list_size": (1, MAX_LIST_SIZE),
-    "accuracy_power": (0, 100),
-    "crowding_factor": (1, 1_000),
-    "crowding_sample": (1, 1_000),
-    **dict.fromkeys(("ga_period", "ga_threshold", "deletion_age", "subsumption_age"), (0, 10**7)),
-}
-_RANGES = {  # any other number is a share, from 0 to 1
-    "discount": (0, 0.9999),
-    "learning_rate": (1e-6, 1),
-    "bid_ratio": (1e-6, 1),
-    "accuracy_drop": (1e-6, 1),
-    "error_threshold": (1e-9, 1),
-    "bid_noise": (0, MAX_STRENGTH),
-    "initial_strength": (0, MAX_STRENGTH),
-}
-_CHOICES = {"bid": ("flat", "specific"), "crossover": ("uniform", "two_point")}
-_SWITCHES = ("ga_subsumption", "set_subsumption", "gradient")
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Parameters:
-    def __post_init__(self) -> None:
-        for name, value in asdict(self).items():
-            if value is None and getattr(type(self), name) is None:
-                continue
-            if name in _CHOICES:
-                check_names(name, [str(value)], _CHOICES[name])
-            elif name in _COUNTS:
-                check_integer(name, value, *_COUNTS[name])
-            elif name not in _SWITCHES:
-                check_number(name, value, *_RANGES.get(name, (0, 1)))
-            elif not isinstance(value, bool):
-                raise ValueError(f"{name} must be True or False, not {value!r}")
-
-    def terms(self, kind: type[Terms], **usual: Any) -> Terms:
-        """Fill a kernel's named tuple. `usual` supplies what is not a parameter, or was left at None."""
-        chosen = usual | {name: value for name, value in asdict(self).items() if value is not None}
-        return kind(*(convert(chosen[name]) for name, convert in kind.__annotations__.items()))
+PopulationSize: TypeAlias = Annotated[int, 4, MAX_RULES]
+Strength: TypeAlias = Annotated[float, 0, MAX_STRENGTH]
+Rate: TypeAlias = Annotated[float, 1e-6, 1]
+Discount: TypeAlias = Annotated[float, 0, MAX_DISCOUNT]
+Cycles: TypeAlias = Annotated[int, 0, 10**7]
 
 
 def usual_wildcard_rate(published: float, fields: int) -> float:
@@ -59,7 +23,7 @@ def usual_wildcard_rate(published: float, fields: int) -> float:
 
 
 @dataclass(frozen=True, kw_only=True)
-class AuctionParameters(_Parameters):
+class AuctionParameters(AgentParameters):
     """The textbook auction. The defaults are those of the books' worked example.
 
     Attributes
@@ -78,13 +42,13 @@ class AuctionParameters(_Parameters):
     """
 
     bid: Literal["flat", "specific"] = "flat"
-    bid_ratio: float = 0.1
-    base_weight: float = 0.25
-    bid_noise: float = 0.0
-    bid_tax: float = 0.0
-    life_tax: float = 0.0
-    list_size: int = MAX_LIST_SIZE
-    initial_strength: float = 200.0
+    bid_ratio: Rate = 0.1
+    base_weight: Probability = 0.25
+    bid_noise: Strength = 0.0
+    bid_tax: Probability = 0.0
+    life_tax: Probability = 0.0
+    list_size: Annotated[int, 1, MAX_LIST_SIZE] = MAX_LIST_SIZE
+    initial_strength: Strength = 200.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -107,22 +71,22 @@ class SCSParameters(AuctionParameters):
     """
 
     bid: Literal["flat", "specific"] = "specific"
-    bid_noise: float = 0.075
-    bid_tax: float = 0.01
-    list_size: int = 1
-    initial_strength: float = 10.0
-    population_size: int = 100
-    wildcard_rate: float | None = None
-    ga_period: int = 5_000
-    generation_gap: float = 0.2
-    crossover_rate: float = 1.0
-    mutation_rate: float = 0.02
-    crowding_factor: int = 3
-    crowding_sample: int = 3
+    bid_noise: Strength = 0.075
+    bid_tax: Probability = 0.01
+    list_size: Annotated[int, 1, MAX_LIST_SIZE] = 1
+    initial_strength: Strength = 10.0
+    population_size: PopulationSize = 100
+    wildcard_rate: OptionalShare = None
+    ga_period: Cycles = 5_000
+    generation_gap: Probability = 0.2
+    crossover_rate: Probability = 1.0
+    mutation_rate: Probability = 0.02
+    crowding_factor: Annotated[int, 1, 1_000] = 3
+    crowding_sample: Annotated[int, 1, 1_000] = 3
 
 
 @dataclass(frozen=True, kw_only=True)
-class ZCSParameters(_Parameters):
+class ZCSParameters(AgentParameters):
     """The parameters of `lcs.ZCS`, with Wilson's values. The largest reward counts as 1000.
 
     Attributes
@@ -139,20 +103,20 @@ class ZCSParameters(_Parameters):
         P#. None: 0.33, adapted to the message's length.
     """
 
-    population_size: int = 400
-    initial_strength: float = 20.0
-    learning_rate: float = 0.2
-    discount: float = 0.71
-    tax: float = 0.1
-    birth_rate: float = 0.25
-    crossover_rate: float = 0.5
-    mutation_rate: float = 0.002
-    covering_threshold: float = 0.5
-    wildcard_rate: float | None = None
+    population_size: PopulationSize = 400
+    initial_strength: Strength = 20.0
+    learning_rate: Rate = 0.2
+    discount: Discount = 0.71
+    tax: Probability = 0.1
+    birth_rate: Probability = 0.25
+    crossover_rate: Probability = 0.5
+    mutation_rate: Probability = 0.002
+    covering_threshold: Probability = 0.5
+    wildcard_rate: OptionalShare = None
 
 
 @dataclass(frozen=True, kw_only=True)
-class XCSParameters(_Parameters):
+class XCSParameters(AgentParameters):
     """The parameters of `lcs.XCS`.
 
     Attributes
@@ -183,23 +147,23 @@ class XCSParameters(_Parameters):
         specific rules of its action set.
     """
 
-    population_size: int = 4_000
-    learning_rate: float = 0.2
-    discount: float = 0.9
-    error_threshold: float | None = None
-    accuracy_drop: float = 0.1
-    accuracy_power: int = 5
+    population_size: PopulationSize = 4_000
+    learning_rate: Rate = 0.2
+    discount: Discount = 0.9
+    error_threshold: Annotated[float | None, 1e-9, 1] = None
+    accuracy_drop: Rate = 0.1
+    accuracy_power: Annotated[int, 0, 100] = 5
     gradient: bool | None = None
-    exploration: float = 0.5
-    spread: float | None = None
-    ga_threshold: int = 25
-    tournament_share: float = 0.4
+    exploration: Probability = 0.5
+    spread: OptionalShare = None
+    ga_threshold: Cycles = 25
+    tournament_share: Probability = 0.4
     crossover: Literal["uniform", "two_point"] = "uniform"
-    crossover_rate: float = 0.8
-    mutation_rate: float | None = None
-    wildcard_rate: float | None = None
-    deletion_age: int = 20
-    deletion_threshold: float = 0.1
+    crossover_rate: Probability = 0.8
+    mutation_rate: OptionalShare = None
+    wildcard_rate: OptionalShare = None
+    deletion_age: Cycles = 20
+    deletion_threshold: Probability = 0.1
     ga_subsumption: bool = True
     set_subsumption: bool = False
-    subsumption_age: int = 20
+    subsumption_age: Cycles = 20

@@ -9,14 +9,20 @@ import numpy as np
 from ga.kernels import seeded
 from ga.support.checks import check_integer, check_number
 from ga.support.files import PathLike
-from lcs.classic.auction import BIDDERS, ENVIRONMENT, LISTED, NO_ACTION, WINNERS, auction_terms, new_board
-from lcs.classic.bucket_brigade import pay_off, run_cycle
+from lcs.classic.auction import (
+    ENVIRONMENT,
+    NO_ACTION,
+    auction_constants,
+    new_bulletin_board,
+    pay_off,
+    run_cycle,
+)
 from lcs.classic.notation import Classifier, read_classifiers
 from lcs.classic.parameters import MAX_LIST_SIZE, MAX_STRENGTH, AuctionParameters
 from lcs.classic.store import new_store
 from lcs.detectors.features import Feature
 from lcs.journal import Journal
-from lcs.population.store import enter, new_population, pack
+from lcs.population import enter, new_population, pack
 
 MAX_RULES = MAX_LIST_SIZE  # so that by default all may post
 MAX_WIDTH = 1_000  # bits
@@ -27,7 +33,7 @@ _GENES = {"0": pack(0, 0), "1": pack(1, 1), "#": pack(0, 1)}
 
 
 @dataclass(frozen=True)
-class Cycle:
+class TracedCycle:
     """One cycle. Rules are numbered from 1, and 0 is the environment.
 
     Attributes
@@ -66,7 +72,7 @@ class Trace:
     """
 
     rules: list[str]
-    cycles: list[Cycle]
+    cycles: list[TracedCycle]
     strengths: list[float]
     environment: float
     taxes: float
@@ -94,7 +100,7 @@ def trace(
     messages = _checked_messages([messages] if isinstance(messages, str) else messages, effector)
     rules = read_classifiers(path, len(messages[0]), len(messages[0]), MAX_RULES)
     machine = _Machine(rules, messages, parameters or AuctionParameters(), effector, seed)
-    record: list[Cycle] = []
+    record: list[TracedCycle] = []
     entries = 0
     while len(record) < cycles and (cycle := machine.advance()).winners:
         record.append(cycle)
@@ -104,7 +110,7 @@ def trace(
                 f"by cycle {len(record):,} the trace passes the limit of {MAX_ENTRIES:,} strengths and "
                 "payments; ask for fewer cycles or a shorter list"
             )
-    last = Cycle(*machine.state(), bids=[], winners=[], payments=[], taxes=0.0, action=None)
+    last = TracedCycle(*machine.state(), bids=[], winners=[], payments=[], taxes=0.0, action=None)
     paid = sorted(poster for _, poster in last.messages if poster)
     pay_off(machine.store, machine.strengths, machine.board, float(payoff))
     return Trace(
@@ -145,7 +151,7 @@ class _Machine:
         self._rules, self._messages, self._rng = rules, messages, seeded(seed)
         width, depth = len(messages[0]), max(len(rule.conditions) for rule in rules)
         population = new_population([Feature(name="bit", size=2)] * (width * depth), len(rules))
-        self.board = new_board(population, max(len(messages), len(rules)), depth)
+        self.board = new_bulletin_board(population, max(len(messages), len(rules)), depth)
         self.strengths = np.zeros(len(population.offers))
         actions: dict[str, int] = {}
         for slot, rule in enumerate(rules):
@@ -157,29 +163,32 @@ class _Machine:
             self.strengths[slot] = given.initial_strength if rule.strength is None else rule.strength
         enter(population, np.arange(len(rules)))
         self.store = new_store(population, np.zeros(len(population.offers)), Journal().lines)
-        self._terms, self._forbidden = auction_terms(given, population, 0), np.zeros(len(rules), np.uint8)
-        self.board.counts[LISTED] = len(messages)
+        self._constants, self._forbidden = (
+            auction_constants(given, population, 0),
+            np.zeros(len(rules), np.uint8),
+        )
+        self.board.counts.listed = len(messages)
 
     def state(self) -> tuple[list[float], list[tuple[str, int]]]:
         """Return the strengths, and the messages with their posters."""
-        posters = enumerate(self.board.posters[: self.board.counts[LISTED]].tolist())
+        posters = enumerate(self.board.posters[: self.board.counts.listed].tolist())
         return self.strengths[: len(self._rules)].tolist(), [
             (self._messages[place] if slot == ENVIRONMENT else self._rules[slot].message, slot + 1)
             for place, slot in posters
         ]
 
-    def advance(self) -> Cycle:
+    def advance(self) -> TracedCycle:
         board, store, (strengths, messages) = self.board, self.store, self.state()
         for row, (message, _) in zip(board.messages, messages, strict=False):
             row[:] = np.frombuffer(message.encode(), np.uint8) - ord("0")
         paid = np.zeros((len(self._rules), len(messages)))
-        taxes = run_cycle(store, self.strengths, board, self._forbidden, self._terms, self._rng, paid)
+        taxes = run_cycle(store, self.strengths, board, self._forbidden, self._constants, self._rng, paid)
         bidders, winners = (
-            store.slots[: board.counts[BIDDERS]].tolist(),
-            board.winners[: board.counts[WINNERS]].tolist(),
+            store.slots[: board.counts.bidders].tolist(),
+            board.winners[: board.counts.winners].tolist(),
         )
         acting = (self._rules[slot].message for slot in winners if store.population.offers[slot] != NO_ACTION)
-        return Cycle(
+        return TracedCycle(
             strengths=strengths,
             messages=messages,
             bids=[(slot + 1, float(board.bids[slot]), float(board.effective_bids[slot])) for slot in bidders],

@@ -11,8 +11,8 @@ import typer
 from ga.support.checks import check_names
 
 if TYPE_CHECKING:
-    from lcs.agents.agent import Agent
-    from lcs.agents.learning_agent import LearningAgent
+    from lcs.agent import Agent
+    from lcs.learning_agent import LearningAgent
     from lcs.tables.model import Model
     from lcs.training.environment import Recipe
 
@@ -88,7 +88,7 @@ def agent_options(
 
 
 def agent_kind(name: str) -> type[LearningAgent]:
-    from lcs.agents.loading import agent_class
+    from lcs.loading import agent_class
 
     known = AGENTS | {"classifiersystem": AGENTS["default"]}
     check_names("agent", [name.lower()], known)
@@ -117,7 +117,7 @@ def open_agent(
     file: Path, env: str | None = None, arguments: list[str] | None = None, allow_import: bool = False
 ) -> Agent:
     """Load a saved agent's rules or a rule file, for another environment if the options name one."""
-    from lcs.agents.loading import load_rules, read_rules
+    from lcs.loading import load_rules, read_rules
 
     with file.open("rb") as opened:
         is_saved = file.suffix.lower() == ".lcs" or opened.read(4) == b"PK\x03\x04"  # a zip, by any name

@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from ga.support.checks import from_options
-from lcs.agents.learning_agent import LearningAgent, file_digest
-from lcs.agents.loading import load
 from lcs.cli.options import agent_kind
-from lcs.detectors.spaces import DetectorSettings, unmet_settings
-from lcs.effectors.spaces import EffectorSettings, build_effectors, in_a_box
 from lcs.formats.rule_file import with_guards
+from lcs.learning_agent import LearningAgent, file_digest
+from lcs.loading import load
+from lcs.spaces import DetectorSettings, EffectorSettings, build_effectors, in_a_box, unmet_settings
 from lcs.training.environment import Recipe
 
 
@@ -67,7 +66,7 @@ def _other_options(agent: LearningAgent, options: dict[str, Any]) -> Iterator[st
         | learner.chosen_parameters()
         | {
             "seed": agent.seed,
-            "memory": "auto" if learner.may_remember else learner.body.memory,
+            "memory": "auto" if learner.may_remember else learner.interface.memory,
             "keep_best": agent.keep_best,
             "levels": learner.levels,
             "feature_names": [feature.name for feature in learner.detectors.features],
@@ -76,10 +75,13 @@ def _other_options(agent: LearningAgent, options: dict[str, Any]) -> Iterator[st
     for name, value in options.items():
         if name in saved and saved[name] not in (value, list(value) if isinstance(value, tuple) else value):
             yield f"{name}={saved[name]!r:.80}"
-    if options.get("guards") and with_guards(learner.body, options["guards"]).guards != learner.body.guards:
+    if (
+        options.get("guards")
+        and with_guards(learner.interface, options["guards"]).guards != learner.interface.guards
+    ):
         yield (
-            f"the guards {[guard.text for guard in learner.body.guards]}"
-            if learner.body.guards
+            f"the guards {[guard.text for guard in learner.interface.guards]}"
+            if learner.interface.guards
             else "no guards"
         )
     if options.get("rules") is not None:

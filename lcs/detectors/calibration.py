@@ -10,7 +10,7 @@ import numpy as np
 
 from lcs.arrays import Floats, Genes
 from lcs.detectors.features import MAX_THRESHOLDS, Feature
-from lcs.population.store import all_but, pack, unpack
+from lcs.population import all_but, pack, unpack
 
 FIRST_CALIBRATION = 64  # messages
 SAMPLE = 8_192  # readings suffice to place the thresholds

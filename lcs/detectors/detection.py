@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ga.support.compiled import inlined_kernel
 from lcs.arrays import Floats, Ints, Levels
 from lcs.detectors.features import Feature
-from lcs.detectors.formulas import MAX_TERMS, Kind, Term
+from lcs.detectors.formulas import MAX_TERMS, Term, TermKind
 from lcs.detectors.grid import Grid, find_grid
 from lcs.detectors.layout import Layout
 
@@ -45,17 +45,9 @@ class Detectors:
         if len(self.bred) > MAX_BRED or not all(0 < len(f.formula) <= MAX_TERMS for f in self.bred):
             raise ValueError(f"there may be {MAX_BRED} bred detectors, each of 1 to {MAX_TERMS} terms")
         for term in self.terms:
-            layers = {term.source, term.anchor} if term.kind >= Kind.CELL else {term.source}
+            layers = {term.source, term.anchor} if term.kind >= TermKind.CELL else {term.source}
             if term.source < 0 or (term.kind.looks and not layers <= set(self.grid.corners())):
                 raise ValueError("a bred detector reads a part of the observation that does not exist")
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Detectors":
-        features, bred = (tuple(map(_feature, data.get(key, ()))) for key in ("features", "bred"))
-        return cls(features, Layout.from_json(data["layout"]), bred)
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
 
     @cached_property
     def measured(self) -> list[int]:
@@ -101,12 +93,6 @@ def scales_of(features: Sequence[Feature]) -> Scales:
     return Scales(
         np.flatnonzero(tops < 0), np.array([f.start for f in features], np.float64), tops, thresholds
     )
-
-
-def _feature(data: dict[str, Any]) -> Feature:
-    frozen: dict[str, Any] = {key: tuple(v) if isinstance(v, list) else v for key, v in data.items()}
-    frozen["formula"] = tuple(Term(**term) for term in data.get("formula", ()))
-    return Feature(**frozen)
 
 
 def check_feature_count(count: int) -> None:

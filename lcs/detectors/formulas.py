@@ -7,14 +7,22 @@ took in the last cycle, which is -1 in an episode's first.
 
 import enum
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from ga.support.compiled import inner_kernel, shared_inner_kernel
+from lcs.arrays import Floats, Ints, Struct, Structs, Words
+from lcs.bitsets import count_bits
+from lcs.detectors.grid import FAR, Grid, along_ray, first_cell, holds_at, to_nearest
 
 MAX_LAG = 128
 MAX_TERMS = 512  # of one formula
 
 
-class Kind(enum.IntEnum):
+class TermKind(enum.IntEnum):
     """What a term reads. A *thing* is a value in one layer of the grid; the *anchor* is another thing."""
 
     READING = 0  # the source as it is
@@ -35,22 +43,21 @@ class Kind(enum.IntEnum):
 
     @property
     def remembers(self) -> bool:
-        return Kind.EARLIER <= self <= Kind.STEPS
+        return TermKind.EARLIER <= self <= TermKind.STEPS
 
     @property
     def looks(self) -> bool:
-        return self >= Kind.COUNT
+        return self >= TermKind.COUNT
 
 
 DIRECTIONS = ("up", "down", "left", "right")  # `a` of a ray
-FAR = 99.0  # what `NEAREST` and `RAY` read when the thing or the anchor is absent
 
 
 @dataclass(frozen=True, order=True)
 class Term:
     """One term. On a grid, `source` and `anchor` are the places of their layers' first cells."""
 
-    kind: Kind
+    kind: TermKind
     source: int = 0
     value: float = 0.0
     a: int = 0
@@ -60,7 +67,7 @@ class Term:
     weight: float = 1.0
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "kind", Kind(self.kind))
+        object.__setattr__(self, "kind", TermKind(self.kind))
         low, high = _RANGES_OF_A.get(self.kind, (0, 0))
         whole = all(isinstance(number, int) for number in (self.source, self.a, self.b, self.anchor))
         finite = all(map(math.isfinite, (self.value, self.anchor_value, self.weight)))
@@ -70,16 +77,127 @@ class Term:
     @property
     def cells(self) -> int:
         """How many numbers it remembers."""
-        return self.a if self.kind == Kind.EARLIER else int(self.kind.remembers and self.kind != Kind.STEPS)
+        return (
+            self.a
+            if self.kind == TermKind.EARLIER
+            else int(self.kind.remembers and self.kind != TermKind.STEPS)
+        )
 
 
 Formula: TypeAlias = tuple[Term, ...]
 
 _RANGES_OF_A = {
-    Kind.EARLIER: (1, MAX_LAG),
-    Kind.MEAN: (2, 1 << 20),
-    Kind.PLACE: (0, 1),
-    Kind.CELL: (-63, 63),
-    Kind.NEAREST: (0, 2),
-    Kind.RAY: (0, 3),
+    TermKind.EARLIER: (1, MAX_LAG),
+    TermKind.MEAN: (2, 1 << 20),
+    TermKind.PLACE: (0, 1),
+    TermKind.CELL: (-63, 63),
+    TermKind.NEAREST: (0, 2),
+    TermKind.RAY: (0, 3),
 }
+
+
+class CompiledTerm(Struct):
+    """A `Term`, as kernels see it. A grid term's source and anchor are rows of `Program.things`."""
+
+    kind: int
+    source: int
+    a: int
+    b: int
+    anchor: int
+    cell: int  # where the numbers that it remembers start
+    weight: float
+    value: float
+
+
+class Program(NamedTuple):
+    """Formulas, as kernels see them."""
+
+    ends: Ints  # (formulas + 1,): where each formula's terms start
+    terms: Structs  # a `CompiledTerm` each
+    things: Floats  # see `lcs.detectors.grid.find_things`
+    grid: Grid
+
+
+def assemble(formulas: Sequence[Formula], grid: Grid, things: Sequence[tuple[int, float]] = ()) -> Program:
+    """Lay the formulas out. The boards of `things` come first, in that order."""
+    boards = {thing: board for board, thing in enumerate(things)}
+    terms = [term for formula in formulas for term in formula]
+    rows, cells = CompiledTerm.rows(len(terms)), 0
+    for place, term in enumerate(terms):
+        source = anchor = term.source
+        if term.kind.looks:
+            source = anchor = boards.setdefault((term.source, term.value), len(boards))
+        if term.kind >= TermKind.CELL:
+            anchor = boards.setdefault((term.anchor, term.anchor_value), len(boards))
+        rows[place] = term.kind, source, term.a, term.b, anchor, cells, term.weight, term.value
+        cells += term.cells
+    return Program(
+        ends=np.cumsum([0, *map(len, formulas)], dtype=np.int64),
+        terms=rows,
+        things=np.array(list(boards), np.float64).reshape(-1, 2),
+        grid=grid,
+    )
+
+
+@inner_kernel
+def compute(
+    program: Program, formula: int, sources: Floats, boards: Words, cells: Floats, steps: int
+) -> float:
+    """Compute a formula for the step after `steps` others, and update the `cells` that it remembers."""
+    total = 0.0
+    for place in range(program.ends[formula], program.ends[formula + 1]):
+        term = program.terms[place]
+        if term.kind == TermKind.READING:
+            value = sources[term.source]
+        elif term.kind >= TermKind.COUNT:
+            value = _look(term.kind, boards[term.source], boards[term.anchor], term.a, term.b)
+        else:
+            value = _recall(term, sources[term.source], cells, steps)
+        total += term.weight * value
+    return total if total == total else 0.0  # one infinity less another
+
+
+@shared_inner_kernel
+def _recall(term: CompiledTerm, now: float, cells: Floats, steps: int) -> float:
+    kind, cell, value = term.kind, term.cell, term.value
+    if kind == TermKind.STEPS:
+        return float(steps)
+    if kind == TermKind.EARLIER:
+        if steps == 0:
+            for lag in range(term.a):
+                cells[cell + lag] = value if term.b else now
+        cell += steps % term.a
+        then, cells[cell] = cells[cell], now
+        return float(then)
+    kept = cells[cell]
+    if kind == TermKind.MEAN:
+        kept = kept + (now - kept) / term.a if steps else now
+    elif kind == TermKind.FIRST:
+        kept = kept if steps else now
+    elif kind == TermKind.LATEST:
+        kept = kept if steps and now == value else now
+    else:
+        kept = (kept if steps else 0.0) + (now if kind == TermKind.TOTAL else 1.0 if now == value else 0.0)
+    cells[cell] = kept
+    return float(kept)
+
+
+@shared_inner_kernel
+def _look(kind: int, board: Words, anchor: Words, a: int, b: int) -> float:
+    """Compute a term on the grid; see `TermKind`."""
+    if kind == TermKind.COUNT:
+        total = 0
+        for word in board:
+            total += count_bits(word)
+        return float(total)
+    if kind == TermKind.PLACE:
+        row, column = first_cell(board)
+        return float(column if a else row)
+    row, column = first_cell(anchor)
+    if kind == TermKind.CELL:
+        return 1.0 if row >= 0 and holds_at(board, row + a, column + b) else 0.0
+    if row < 0:
+        return FAR
+    return (
+        to_nearest(board, row, column, a) if kind == TermKind.NEAREST else along_ray(board, row, column, a, b)
+    )

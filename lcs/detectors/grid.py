@@ -1,4 +1,7 @@
-"""Seeing things on a grid. A *board* shows where one thing is: a word for each row, a bit for each column."""
+"""Seeing things on a grid. A *board* is a bitboard that shows where one thing is.
+
+It has a word for each row, and a bit for each column.
+"""
 
 import math
 from typing import NamedTuple
@@ -7,10 +10,10 @@ import numpy as np
 
 from ga.support.compiled import inner_kernel, shared_inner_kernel
 from lcs.arrays import Floats, Words
-from lcs.detectors.formulas import FAR, Kind
+from lcs.bitsets import bit, lowest_bit
 from lcs.detectors.layout import Layout
-from lcs.population.bitsets import bit, count_bits, lowest_bit
 
+FAR = 99.0  # the distance to a thing that is absent
 _LEAST_SIDE, _MOST_SIDE = 3, 64
 
 
@@ -46,7 +49,7 @@ def find_grid(layout: Layout) -> Grid:
 
 
 @shared_inner_kernel
-def sight(grid: Grid, things: Floats, readings: Floats, boards: Words) -> None:
+def find_things(grid: Grid, things: Floats, readings: Floats, boards: Words) -> None:
     """Fill each thing's board. A row of `things` is the place of a layer's first cell, and a value."""
     for thing in range(len(things)):
         corner, value = int(things[thing, 0]), things[thing, 1]
@@ -58,27 +61,8 @@ def sight(grid: Grid, things: Floats, readings: Floats, boards: Words) -> None:
             boards[thing, row] = word
 
 
-@shared_inner_kernel
-def look(kind: int, board: Words, anchor: Words, a: int, b: int) -> float:
-    """Compute a term on the grid; see `Kind`."""
-    if kind == Kind.COUNT:
-        total = 0
-        for word in board:
-            total += count_bits(word)
-        return float(total)
-    if kind == Kind.PLACE:
-        row, column = _first(board)
-        return float(column if a else row)
-    row, column = _first(anchor)
-    if kind == Kind.CELL:
-        return 1.0 if row >= 0 and _holds(board, row + a, column + b) else 0.0
-    if row < 0:
-        return FAR
-    return _nearest(board, row, column, a) if kind == Kind.NEAREST else _ray(board, row, column, a, b)
-
-
 @inner_kernel
-def _first(board: Words) -> tuple[int, int]:
+def first_cell(board: Words) -> tuple[int, int]:
     for row in range(len(board)):
         if board[row]:
             return row, lowest_bit(board[row])
@@ -86,12 +70,12 @@ def _first(board: Words) -> tuple[int, int]:
 
 
 @inner_kernel
-def _holds(board: Words, row: int, column: int) -> bool:
+def holds_at(board: Words, row: int, column: int) -> bool:
     return 0 <= row < len(board) and 0 <= column < 64 and bool(board[row] & bit(column))
 
 
 @inner_kernel
-def _nearest(board: Words, row: int, column: int, measure: int) -> float:
+def to_nearest(board: Words, row: int, column: int, measure: int) -> float:
     """Of equally near cells, the first in reading order counts. The anchor's own cell counts too."""
     least, answer = 1 << 20, FAR
     for other in range(len(board)):
@@ -106,12 +90,12 @@ def _nearest(board: Words, row: int, column: int, measure: int) -> float:
 
 
 @inner_kernel
-def _ray(board: Words, row: int, column: int, direction: int, aside: int) -> float:
+def along_ray(board: Words, row: int, column: int, direction: int, aside: int) -> float:
     """Start from 0, level with the anchor."""
     step = 2 * (direction & 1) - 1
     if direction < 2:
         for distance in range(len(board) - row if step > 0 else row + 1):
-            if _holds(board, row + step * distance, column + aside):
+            if holds_at(board, row + step * distance, column + aside):
                 return float(distance)
     elif 0 <= row + aside < len(board):
         rest, answer = board[row + aside], FAR

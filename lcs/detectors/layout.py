@@ -18,11 +18,6 @@ class Layout:
     parts: tuple[tuple[int | str, "Layout"], ...] = ()
     is_tuple: bool = False
 
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Layout":
-        parts = tuple((key, cls.from_json(part)) for key, part in data["parts"])
-        return cls(tuple(data["shape"]), parts, data["is_tuple"])
-
     @property
     def size(self) -> int:
         return sum(part.size for _, part in self.parts) if self.parts else math.prod(self.shape)

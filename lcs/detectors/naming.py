@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from lcs.detectors.features import Feature
-from lcs.detectors.formulas import DIRECTIONS, Formula, Kind, Term
+from lcs.detectors.formulas import DIRECTIONS, Formula, Term, TermKind
 from lcs.detectors.grid import Grid
 
 _NAMED_TERMS = 4  # a longer sum is named after its leading terms
-_COPIES = (Kind.EARLIER, Kind.FIRST, Kind.LATEST)
+_COPIES = (TermKind.EARLIER, TermKind.FIRST, TermKind.LATEST)
 
 
 def bred_feature(formula: Formula, sources: Sequence[Feature], grid: Grid) -> Feature:
@@ -16,7 +16,7 @@ def bred_feature(formula: Formula, sources: Sequence[Feature], grid: Grid) -> Fe
     if len(formula) == 1 and term.weight == 1 and term.kind in _COPIES:
         source = sources[term.source]
         if source.thresholds is None:
-            none = term.kind == Kind.EARLIER and bool(term.b) and term.value < source.start
+            none = term.kind == TermKind.EARLIER and bool(term.b) and term.value < source.start
             labels = ("none",) * none + tuple(map(source.label, range(source.size)))
             names = labels if none or source.value_names else ()
             size, start = source.size + none, source.start - none
@@ -26,7 +26,10 @@ def bred_feature(formula: Formula, sources: Sequence[Feature], grid: Grid) -> Fe
 
 def name_formula(formula: Formula, sources: Sequence[Feature], grid: Grid) -> str:
     first = formula[0]
-    if formula == (Term(Kind.READING, first.source), Term(Kind.EARLIER, first.source, a=1, weight=-1.0)):
+    if formula == (
+        Term(TermKind.READING, first.source),
+        Term(TermKind.EARLIER, first.source, a=1, weight=-1.0),
+    ):
         return f"change in {sources[first.source].name}"
     text = ""
     for term in formula[:_NAMED_TERMS] if len(formula) > _NAMED_TERMS + 1 else formula:
@@ -44,28 +47,28 @@ def _name_term(term: Term, sources: Sequence[Feature], grid: Grid) -> str:
     is_named = source.thresholds is None and level in range(source.size)
     value = source.label(int(level)) if is_named else f"{term.value:g}"
     return {
-        Kind.READING: source.name,
-        Kind.EARLIER: f"{source.name} {_count(term.a, 'step')} ago",
-        Kind.MEAN: f"mean {source.name} over {term.a} steps",
-        Kind.FIRST: f"first {source.name}",
-        Kind.LATEST: f"latest {source.name} other than {value}",
-        Kind.TALLY: f"times {source.name} was {value}",
-        Kind.TOTAL: f"total {source.name}",
-        Kind.STEPS: "steps taken",
+        TermKind.READING: source.name,
+        TermKind.EARLIER: f"{source.name} {_count(term.a, 'step')} ago",
+        TermKind.MEAN: f"mean {source.name} over {term.a} steps",
+        TermKind.FIRST: f"first {source.name}",
+        TermKind.LATEST: f"latest {source.name} other than {value}",
+        TermKind.TALLY: f"times {source.name} was {value}",
+        TermKind.TOTAL: f"total {source.name}",
+        TermKind.STEPS: "steps taken",
     }[term.kind]
 
 
 def _name_sight(term: Term, grid: Grid) -> str:
     thing = _name_thing(term.source, term.value, grid)
-    if term.kind == Kind.COUNT:
+    if term.kind == TermKind.COUNT:
         return f"count of {thing}"
-    if term.kind == Kind.PLACE:
+    if term.kind == TermKind.PLACE:
         return f"{('row', 'column')[term.a]} of {thing}"
     anchor = _name_thing(term.anchor, term.anchor_value, grid)
-    if term.kind == Kind.CELL:
+    if term.kind == TermKind.CELL:
         way = " and ".join(filter(None, (_shift(term.a, 0), _shift(term.b, 2))))
         return f"{thing} {way} from {anchor}" if way else f"{thing} at {anchor}"
-    if term.kind == Kind.NEAREST:
+    if term.kind == TermKind.NEAREST:
         return f"{('rows', 'columns', 'distance')[term.a]} from {anchor} to nearest {thing}"
     aside = f", {_shift(term.b, 2 if term.a < 2 else 0)}" if term.b else ""
     return f"distance {DIRECTIONS[term.a]} from {anchor} to {thing}{aside}"

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from lcs.arrays import Floats, Levels
 from lcs.detectors.features import Feature
 from lcs.detectors.layout import Layout
-from lcs.effectors.parts import Effectors
-from lcs.intake import MAX_REWARD
-from lcs.message_list import Body
+from lcs.effectors import Effectors
+from lcs.learner import MAX_REWARD
+from lcs.message_list import Interface
 
 Place = Callable[[str, int], str]  # says where a row of one of the six arrays is, to begin a message
 NAMES = ("observations", "actions", "rewards", "next_observations", "terminated", "truncated")
@@ -42,10 +42,10 @@ class Log:
 
     @classmethod
     def checked(
-        cls, body: Body, *arrays: Any, place: Place = lambda name, row: f"row {row} of {name}"
+        cls, interface: Interface, *arrays: Any, place: Place = lambda name, row: f"row {row} of {name}"
     ) -> Self:
-        """Take the six arrays of `NAMES`. Refuse any row that does not fit the body."""
-        seen, done, single = body.detectors.layout, body.effectors.layout, Layout()
+        """Take the six arrays of `NAMES`. Refuse any row that does not fit the interface."""
+        seen, done, single = interface.detectors.layout, interface.effectors.layout, Layout()
         layouts = seen, done, single, seen, single, single
         columns = [_rows(*each, place) for each in zip(arrays, layouts, NAMES, strict=True)]
         readings, actions, rewards, following, terminated, truncated = columns
@@ -58,11 +58,13 @@ class Log:
             _require(np.isin(flags, (0, 1)), flags, name, "the flag", "true or false", place)
         following = np.where(terminated, readings, following)
         for name, rows in (("observations", readings), ("next_observations", following)):
-            for feature, column in zip(body.detectors.features, rows.T, strict=True):
+            for feature, column in zip(interface.detectors.features, rows.T, strict=True):
                 _check_readings(feature, column, name, place)
         ended = terminated[:, 0] == 1
         last = ended | (truncated[:, 0] == 1) | np.append((following[:-1] != readings[1:]).any(axis=1), True)
-        return cls(readings, _settings(body.effectors, actions, place), rewards[:, 0], following, ended, last)
+        return cls(
+            readings, _settings(interface.effectors, actions, place), rewards[:, 0], following, ended, last
+        )
 
 
 def _rows(given: Any, layout: Layout, name: str, place: Place) -> Floats:

@@ -15,12 +15,11 @@ from numpy.typing import NDArray
 from ga.kernels import uniform
 from ga.support.terminal import Interrupts
 from lcs.arrays import Flags, Floats, Ints
-from lcs.auction.choices import choices_of
-from lcs.experience import FIRST, MIDDLE, TERMINATED, TRUNCATED
+from lcs.auction import choices_of
 from lcs.learner import Learner
 from lcs.logs.evidence import coarse_levels, count_tries, supported
 from lcs.logs.log import Log
-from lcs.market import Market
+from lcs.replay import FIRST, MIDDLE, TERMINATED, TRUNCATED
 
 _USUAL_STEPS, _FEWEST_PASSES, _MOST_PASSES = 400_000, 2, 30
 _BLOCK = 1_024  # logged steps, about, between two helpings of rare ones
@@ -33,31 +32,24 @@ class _Evidence(NamedTuple):
     tries: Floats  # by row: of its own choices, the fewest
 
 
-def as_student(learner: Learner, kind: str) -> Market:
-    """Refuse a learner that cannot learn from a log."""
-    if not isinstance(learner, Market):
-        raise ValueError(f"{kind} learns only from actions of its own: use the default agent for a log")
-    if learner.body.registers:
+def study(learner: Learner, log: Log, passes: int | None, report: Callable[[float, str], None]) -> None:
+    """Learn from the log. Ctrl-C stops it between two blocks, with the learner whole."""
+    if learner.interface.registers:
         raise ValueError(
             'a log holds no internal messages, so bits of memory cannot learn from one: use memory="auto"'
         )
-    return learner
-
-
-def study(market: Market, log: Log, passes: int | None, report: Callable[[float, str], None]) -> None:
-    """Learn from the log. Ctrl-C stops it between two blocks, with the learner whole."""
     passes = passes or min(max(round(_USUAL_STEPS / len(log)), _FEWEST_PASSES), _MOST_PASSES)
-    evidence, rng = _weigh(market, log), np.random.default_rng(int(uniform(market.rng) * 2**53))
+    evidence, rng = _weigh(learner, log), np.random.default_rng(int(uniform(learner.rng) * 2**53))
     rarity, recurrence = np.cumsum(1 / evidence.tries), 1 - len(np.unique(log.readings, axis=0)) / len(log)
     # A detector that remembers would be misled by a chain that is cut, or by a single step.
-    remembers, done = market.may_remember or market.detectors.remembers, 0
+    remembers, done = learner.may_remember or learner.detectors.remembers, 0
     ends = log.last if remembers else log.last | (np.arange(1, len(log) + 1) % _BLOCK == 0)
-    with Interrupts() as interrupts, market.watching(recurrence), _masking(market):
+    with Interrupts() as interrupts, learner.off_policy(recurrence), _masking(learner):
         for block in (block for _ in range(passes) for block in _blocks(ends, rng)):
             draws = rng.random(0 if remembers else int(_RARE_SHARE * len(block)))
             rare = np.searchsorted(rarity, rarity[-1] * draws)
             last = np.append(np.ones(len(rare), bool), ends[block])
-            _show(market, log, evidence.untried, np.append(rare, block), last)
+            _show(learner, log, evidence.untried, np.append(rare, block), last)
             done += len(block)
             report(done / (passes * len(log)), f"pass {1 + (done - 1) // len(log)} of {passes}")
             if interrupts.pressed:
@@ -65,18 +57,18 @@ def study(market: Market, log: Log, passes: int | None, report: Callable[[float,
 
 
 @contextmanager
-def _masking(market: Market) -> Iterator[None]:
+def _masking(learner: Learner) -> Iterator[None]:
     """Lift the masks afterwards: live learning replays these steps, and is free to try any choice."""
     try:
         yield
     finally:
-        market.experience.forbidden[:] &= 1
+        learner.replay.forbidden[:] &= 1
 
 
-def _weigh(market: Market, log: Log) -> _Evidence:
-    first, chosen = market.auctions.first.tolist(), choices_of(market.auctions, log.settings)
+def _weigh(learner: Learner, log: Log) -> _Evidence:
+    first, chosen = learner.auctions.first.tolist(), choices_of(learner.auctions, log.settings)
     situations = np.vstack([log.readings, log.following])
-    levels = coarse_levels(market.detectors.features, situations, int(np.diff(first).max()))
+    levels = coarse_levels(learner.detectors.features, situations, int(np.diff(first).max()))
     untried, fewest = np.zeros((len(situations), first[-1]), np.uint8), np.full(len(log), np.inf)
     kinds = np.unique(situations, axis=0, return_inverse=True)[1].ravel()
     for (low, stop), own in zip(pairwise(first), chosen.T, strict=True):
@@ -96,7 +88,7 @@ def _blocks(ends: NDArray[np.bool_], rng: np.random.Generator) -> list[Ints]:
     return np.split(rows, places[1:][np.diff(places // _BLOCK) > 0])
 
 
-def _show(market: Market, log: Log, untried: Flags, rows: Ints, last: NDArray[np.bool_]) -> None:
+def _show(learner: Learner, log: Log, untried: Flags, rows: Ints, last: NDArray[np.bool_]) -> None:
     """Record some chains. `last` marks the rows that end them."""
     calls = np.repeat(rows, 1 + last)  # the end of a chain is a call of its own
     closes = np.zeros(len(calls), bool)
@@ -105,4 +97,4 @@ def _show(market: Market, log: Log, untried: Flags, rows: Ints, last: NDArray[np
     statuses = np.where(closes, ending, np.where(np.roll(closes, 1), FIRST, MIDDLE))
     readings = np.where(closes[:, None], log.following[calls], log.readings[calls])
     flags, rewards = untried[calls + len(log) * closes], log.rewards[np.roll(calls, 1)]
-    market.record(readings, log.settings[calls], rewards, statuses, forbidden=flags)
+    learner.record(readings, log.settings[calls], rewards, statuses, forbidden=flags)

@@ -12,19 +12,19 @@ from ga.support.files import PathLike
 from ga.support.tables import Table, parse_numerals, read_table
 from lcs.arrays import Floats
 from lcs.detectors.features import Feature
-from lcs.effectors.parts import UNNAMED, Effectors
+from lcs.effectors import UNNAMED, Effectors
 from lcs.logs.log import Log
-from lcs.message_list import Body
+from lcs.message_list import Interface
 
 _FLAGS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 
 
-def read_log(path: PathLike, body: Body, **options: Any) -> tuple[Log, list[str]]:
+def read_log(path: PathLike, interface: Interface, **options: Any) -> tuple[Log, list[str]]:
     """Return the log, and the names of the columns that were not used. `options` are `read_table`'s."""
     table = read_table(path, header=True, expected=["reward"], **options)
-    columns, features = _Columns(table), body.detectors.features
+    columns, features = _Columns(table), interface.detectors.features
     readings = np.column_stack([columns.numbers(f.name, _value_names(f)) for f in features])
-    actions, rewards = _actions(columns, body.effectors), columns.numbers("reward", {})
+    actions, rewards = _actions(columns, interface.effectors), columns.numbers("reward", {})
     if columns.has("done") and not columns.has("terminated") and not columns.is_used("done"):
         raise ValueError(
             f"{table.source}: the column 'done' does not say how an episode ended: "
@@ -51,7 +51,7 @@ def read_log(path: PathLike, body: Body, **options: Any) -> tuple[Log, list[str]
         return f"{table.source}: line {table.lines[(nexts if name == 'next_observations' else rows)[row]]}"
 
     arrays = (array[rows] for array in (readings, actions, rewards, following, terminated, truncated))
-    return Log.checked(body, *arrays, place=place), columns.unused()
+    return Log.checked(interface, *arrays, place=place), columns.unused()
 
 
 class _Columns:

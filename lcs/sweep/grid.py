@@ -20,8 +20,8 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from ga.support.checks import check_names
-from lcs.agents.learning_agent import LearningAgent
-from lcs.agents.loading import KINDS, agent_class
+from lcs.learning_agent import LearningAgent
+from lcs.loading import KINDS, agent_class
 from lcs.training.environment import Env, Recipe, open_environment
 from lcs.views.text import printable
 

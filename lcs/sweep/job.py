@@ -17,8 +17,8 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import flatten
 
-from lcs.agents.learning_agent import LearningAgent
-from lcs.agents.loading import from_bytes
+from lcs.learning_agent import LearningAgent
+from lcs.loading import from_bytes
 from lcs.sweep.grid import Combination
 from lcs.training import run as training
 from lcs.training.environment import Env

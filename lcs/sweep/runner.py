@@ -26,8 +26,8 @@ from ga.support.checks import check_integer, check_number
 from ga.support.files import PathLike, check_writable, replacing
 from ga.support.parallel import worker_pool
 from ga.support.terminal import Status, watching
-from lcs.agents.learning_agent import LearningAgent
-from lcs.agents.loading import load
+from lcs.learning_agent import LearningAgent
+from lcs.loading import load
 from lcs.sweep.grid import MAX_RUNS, Combination, Grid, check_size, combinations, listed
 from lcs.sweep.job import JobResult, Rollout, Score, replay, run_job
 from lcs.sweep.results import RunResult, SweepResult
@@ -35,14 +35,14 @@ from lcs.training.environment import Recipe
 from lcs.training.evaluation import evaluate
 
 EnvName = str | Recipe | EnvSpec
-AgentKind = str | type[LearningAgent]
+AgentChoice = str | type[LearningAgent]
 
 
 def run_sweep(
     envs: EnvName | Sequence[EnvName],
     *,
     steps: int,
-    agents: AgentKind | Sequence[AgentKind] = "ClassifierSystem",
+    agents: AgentChoice | Sequence[AgentChoice] = "ClassifierSystem",
     settings: Grid | None = None,
     env_args: Grid | None = None,
     seeds: int | Sequence[int] = 5,
@@ -262,7 +262,7 @@ def _stem(combination: Combination, folder: Path, found: dict[str, Path]) -> str
     if note.exists():
         return prefix + note.read_text()
     if prefix + combination.key not in found:
-        kind = combination.agent.replace("ClassifierSystem", "Market")
+        kind = combination.agent.replace("ClassifierSystem", "QLearner")
         for stem in filter(lambda stem: stem.startswith(prefix), found):
             with suppress(ValueError), read_archive(found[stem], "holland-lcs agent", version=1) as archive:
                 saved = archive.header["learning"]

@@ -13,23 +13,12 @@ from numpy.typing import NDArray
 
 from ga.kernels import Rng, below, roulette, uniform
 from ga.support.compiled import inlined_kernel, kernel
-from lcs.arrays import Floats, Genes, Ints, Levels, Money, Words
+from lcs.arrays import Floats, Genes, Ints, Levels, Singles, Structs, Words, copy_into
+from lcs.bitsets import masked_add, masked_sum
 from lcs.detectors.features import Feature
-from lcs.discovery.conception import Brood, conceive, new_brood
-from lcs.discovery.screening import Evidence, index_entries, look_up
-from lcs.discovery.variation import clear, copy_condition, is_wild, mutate_field
-from lcs.population.bitsets import masked_add, masked_sum
-from lcs.population.store import (
-    ORDERED,
-    SIZE,
-    Population,
-    gene_ends,
-    list_slots,
-    make_gene,
-    match,
-    new_population,
-    place,
-)
+from lcs.discovery.operators import Brood, clear, is_wildcard, make_child, mutate_field, new_brood
+from lcs.discovery.scoring import LevelIndex, index_entries, look_up
+from lcs.population import Population, gene_ends, list_slots, make_gene, match, new_population, place
 
 _PAGE = 1 << 16  # rows. A brood is scored on one page, so its cost does not grow with the table
 _PSEUDOCOUNT = 0.01  # the weight that a class has before its first row
@@ -49,9 +38,9 @@ _MOST_GENES = 20_000_000
 class Dataset(NamedTuple):
     """The messages of a table's different rows, indexed page by page."""
 
-    fields: Ints  # as in a population
+    fields: Structs  # as in a population
     messages: Levels  # (rows, fields)
-    up_to: Words  # (pages, levels, words); see `Evidence`
+    up_to: Words  # (pages, levels, words); see `LevelIndex`
     filled: Words  # (pages, words): the places that hold a row
     found: Words  # (pages, words): the rows that `find` found last
 
@@ -60,14 +49,14 @@ class Booster(NamedTuple):
     """How one set of rules stands with each row. The arrays are padded with zeros to whole pages."""
 
     linear: bool  # whether totals predict a quantity; if not, they are the logarithms of odds
-    weights: Money
-    targets: Money  # (outputs, rows): the quantity, or the probability of the class
-    totals: Money  # (outputs, rows): the baseline and the points of the matching rules
-    odds: Money  # (outputs, rows)
-    all_odds: Money  # summed over the classes
+    weights: Singles
+    targets: Singles  # (outputs, rows): the quantity, or the probability of the class
+    totals: Singles  # (outputs, rows): the baseline and the points of the matching rules
+    odds: Singles  # (outputs, rows)
+    all_odds: Singles  # summed over the classes
     baseline: Floats  # by output
-    residuals: Money  # for the output at hand: the negative gradient of the loss,
-    hessians: Money  # and its second derivative
+    residuals: Singles  # for the output at hand: the negative gradient of the loss,
+    hessians: Singles  # and its second derivative
 
 
 class RuleSet(NamedTuple):
@@ -113,15 +102,15 @@ def new_dataset(features: Sequence[Feature], messages: Levels) -> Dataset:
     pages = math.ceil(len(messages) / _PAGE)
     words = math.ceil(len(messages) / (64 * pages))
     filled = np.packbits(np.arange(pages * words * 64) < len(messages), bitorder="little").view(np.uint64)
-    up_to = np.zeros((pages, fields[:, SIZE].sum(), words), np.uint64)
+    up_to = np.zeros((pages, fields.levels.sum(), words), np.uint64)
     found = np.zeros((pages, words), np.uint64)
     for page in range(pages):
         rows = np.arange(len(messages))[page * words * 64 :][: words * 64]
-        index_entries(Evidence(fields, up_to[page], found[page]), messages, rows, np.arange(len(fields)))
+        index_entries(LevelIndex(fields, up_to[page], found[page]), messages, rows, np.arange(len(fields)))
     return Dataset(fields, messages, up_to, filled.reshape(pages, words), found)
 
 
-def padded(data: Dataset, amounts: NDArray[np.generic]) -> Money:
+def padded(data: Dataset, amounts: NDArray[np.generic]) -> Singles:
     """Copy an amount for each row, or several, out to whole pages."""
     whole = np.zeros((*amounts.shape[:-1], 64 * data.filled.size), np.float32)
     whole[..., : amounts.shape[-1]] = amounts
@@ -129,7 +118,7 @@ def padded(data: Dataset, amounts: NDArray[np.generic]) -> Money:
 
 
 def new_booster(
-    data: Dataset, targets: NDArray[np.generic], weights: Floats | Money, linear: bool
+    data: Dataset, targets: NDArray[np.generic], weights: Floats | Singles, linear: bool
 ) -> Booster:
     """Start from the baseline alone."""
     targets = padded(data, targets)
@@ -159,7 +148,7 @@ def refresh(booster: Booster) -> None:
         booster.all_odds[:] = booster.odds.sum(axis=0) + (np.exp(-np.minimum(top, 40)) if is_binary else 0)
 
 
-def losses(totals: Money, targets: Money, linear: bool) -> Money:
+def losses(totals: Singles, targets: Singles, linear: bool) -> Singles:
     """Return each row's log loss, or half its squared error."""
     first = totals[0]
     if linear:
@@ -194,7 +183,7 @@ def differentiate(booster: Booster, output: int) -> None:
 def find(data: Dataset, condition: Genes) -> None:
     """Leave in `data.found` the rows on which a condition holds."""
     for page in range(len(data.found)):
-        look_up(Evidence(data.fields, data.up_to[page], data.found[page]), condition, data.filled[page])
+        look_up(LevelIndex(data.fields, data.up_to[page], data.found[page]), condition, data.filled[page])
 
 
 @inlined_kernel
@@ -355,7 +344,7 @@ def breed(
             _add_best(data, booster, breeder, output, search.learning_rate)
         if gain > _CONVINCING:  # half of the sites of mutation follow the fields of such rules
             for field in range(len(breeder.best)):
-                if not is_wild(data.fields, breeder.best, field):
+                if not is_wildcard(data.fields, breeder.best, field):
                     breeder.brood.sites[below(rng, len(breeder.brood.sites) // 2)] = field
 
 
@@ -389,7 +378,7 @@ def _search(
     """
     brood = breeder.brood
     page = below(rng, len(data.found))
-    evidence = Evidence(data.fields, data.up_to[page], data.found[page])
+    evidence = LevelIndex(data.fields, data.up_to[page], data.found[page])
     all_residual, all_hessian = _page_sums(booster, data.filled[page], page)
     typical = dispersion(data, booster, page)
     from_parents = int(_FROM_PARENTS * search.brood_size)
@@ -409,25 +398,25 @@ def _search(
             elif adapts and number < from_parents:
                 _adapt(breeder, message, rng)
             else:
-                conceive(breeder.population, brood, message, parents, number >= from_parents, rng)
+                make_child(breeder.population, brood, message, parents, number >= from_parents, rng)
             look_up(evidence, brood.child, data.filled[page])
             residual, hessian = _page_sums(booster, evidence.found, page)
             share = hessian / all_hessian
             gain = (residual - share * all_residual) ** 2 / (hessian * (1.0 - share) + _L2) / typical
             if gain > best and (gain := gain - search.test_cost * _tests(data.fields, brood.child)) > best:
                 best = gain
-                copy_condition(brood.child, brood.best)
+                copy_into(brood.child, brood.best)
         if best > record and _tests(data.fields, brood.best):
             record = best
-            copy_condition(brood.best, breeder.best)
+            copy_into(brood.best, breeder.best)
     return record
 
 
 @inlined_kernel
-def _tests(fields: Ints, condition: Genes) -> int:
+def _tests(fields: Structs, condition: Genes) -> int:
     tests = 0
     for field in range(len(condition)):
-        tests += not is_wild(fields, condition, field)
+        tests += not is_wildcard(fields, condition, field)
     return tests
 
 
@@ -450,7 +439,7 @@ def _list_parents(breeder: RuleBreeder, message: Levels, output: int) -> int:
     matched = breeder.matched[: (breeder.size[0] + 63) // 64]
     match(breeder.population, message, matched)
     parents = 0
-    for number in range(list_slots(matched, 0, 1, brood.parents)):
+    for number in range(list_slots(matched, brood.parents)):
         slot = brood.parents[number]
         if breeder.population.offers[slot] == output:
             brood.parents[parents] = slot
@@ -460,13 +449,13 @@ def _list_parents(breeder: RuleBreeder, message: Levels, output: int) -> int:
 
 
 @inlined_kernel
-def _cover_pair(fields: Ints, brood: Brood, message: Levels, rng: Rng) -> None:
+def _cover_pair(fields: Structs, brood: Brood, message: Levels, rng: Rng) -> None:
     """Cover two fields at once, since mutation does not find those that matter only together."""
     clear(fields, brood.child)
     for _ in range(2):
         field = brood.sites[below(rng, len(brood.sites))]
         for _ in range(4):  # a mutation of a short range often leaves it whole
-            if is_wild(fields, brood.child, field):
+            if is_wildcard(fields, brood.child, field):
                 mutate_field(fields, brood.child, message, field, rng)
 
 
@@ -478,15 +467,15 @@ def _adapt(breeder: RuleBreeder, message: Levels, rng: Rng) -> None:
     one = below(rng, breeder.size[0])
     other = below(rng, breeder.size[0])
     winner = one if breeder.gains[one] > breeder.gains[other] else other
-    copy_condition(breeder.population.conditions[winner], child)
+    copy_into(breeder.population.conditions[winner], child)
     for field in range(len(child)):
         low, high = gene_ends(np.int64(child[field]))
         level = np.int64(message[field])
         if (level != high + 1) if low > high else low <= level <= high:
             continue
-        if not fields[field, ORDERED]:
+        if not fields[field].ordered:
             child[field] = make_gene(level, level)
         elif level < low:
             child[field] = make_gene(0, low - 1)
         else:
-            child[field] = make_gene(high + 1, fields[field, SIZE] - 1)
+            child[field] = make_gene(high + 1, fields[field].levels - 1)

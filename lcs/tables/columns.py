@@ -16,7 +16,7 @@ from ga.support.tables import MISSING, is_numeral, parse_numerals
 from lcs.arrays import Floats, Genes, Ints, Levels
 from lcs.detectors.calibration import calibrate
 from lcs.detectors.features import MAX_THRESHOLDS, Feature
-from lcs.population.store import accepts, pack
+from lcs.population import accepts, pack
 
 BLANK = "(missing)"  # the level of missing categories, in a column that had some
 OTHER = "(other)"  # the level of rare and unseen categories, which every column of categories has

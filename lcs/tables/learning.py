@@ -11,11 +11,11 @@ from scipy.special import entr
 from ga.kernels import Rng, below, seeded, uniform
 from ga.support.checks import check_integer
 from ga.support.compiled import kernel
-from lcs.arrays import Floats, Ints, Levels, Money, Words
+from lcs.arrays import Floats, Ints, Levels, Singles, Words
 from lcs.detectors.detection import MAX_TOTAL_LEVELS, check_feature_count
 from lcs.detectors.features import MAX_THRESHOLDS
-from lcs.discovery.conception import Brood
-from lcs.population.store import ORDERED, SIZE, fingerprint, pack, unpack
+from lcs.discovery.operators import Brood
+from lcs.population import fingerprint, pack, unpack
 from lcs.tables.boosting import (
     Booster,
     Dataset,
@@ -304,10 +304,10 @@ def _stop_early(folds: list[_Fold], whole: Booster, generation: Ints, rng: Rng) 
     targets = np.hstack([whole.targets[:, fold.rows] for fold in folds])
     weights = np.concatenate([fold.weights for fold in folds])
 
-    def held_totals() -> Money:
+    def held_totals() -> Singles:
         return np.hstack([fold.booster.totals[:, fold.rows] for fold in folds])
 
-    def loss_of(totals: Money) -> float:
+    def loss_of(totals: Singles) -> float:
         return float(np.average(losses(totals, targets, whole.linear), weights=weights))
 
     start = best_totals = held_totals()
@@ -337,7 +337,7 @@ def _stop_early(folds: list[_Fold], whole: Booster, generation: Ints, rng: Rng) 
     return math.ceil(_ON_ALL_ROWS * best_at / len(generation)), float(scale), least
 
 
-def _rank_categories(columns: list[Column], rows: UniqueRows, targets: Money) -> None:
+def _rank_categories(columns: list[Column], rows: UniqueRows, targets: Singles) -> None:
     """Line up each column's categories by their mean target, in place, so that rules can test sets."""
     excess = rows.weights * (targets - np.average(targets, weights=rows.weights))
     for place, column in enumerate(columns):
@@ -359,7 +359,7 @@ def _distil(columns: Sequence[Column], data: Dataset, booster: Booster, size: in
         chances = np.vstack([booster.targets, 1 - booster.targets.sum(axis=0)]).clip(0, 1)
         floor = float(np.sum(entr(chances) * booster.weights, dtype=np.float64))
     share = (_TEST_COST[0] + _TEST_COST[1] / float(booster.weights.sum())) / max(size, 5)
-    wild = data.fields[:, SIZE] - 1
+    wild = data.fields.levels - 1
     lowest = np.array([column.gaps for column in columns], np.int64)
 
     def penalty(rules: RuleSet, test_cost: float) -> float:
@@ -423,7 +423,7 @@ def _worst_output(booster: Booster, rng: Rng) -> int:
 
 def _pruned(data: Dataset, booster: Booster, rules: RuleSet, lowest: Ints, rng: Rng) -> RuleSet:
     """Drop one test of one rule, or one end of its range. `lowest` is the first level that is no gap."""
-    wild = data.fields[:, SIZE] - 1
+    wild = data.fields.levels - 1
     tests = np.argwhere(rules.conditions != wild)
     rule, field = tests[below(rng, len(tests))]
     leaves = np.arange(len(rules.points)) == rule
@@ -432,7 +432,7 @@ def _pruned(data: Dataset, booster: Booster, rules: RuleSet, lowest: Ints, rng: 
     low, high = unpack(int(rules.conditions[rule, field]))
     top = int(wild[field])
     genes = [top]
-    if data.fields[field, ORDERED]:
+    if data.fields[field].ordered:
         genes += {pack(min(low, int(lowest[field])), high), pack(low, top)} - {pack(low, high), top}
     child.conditions[0, field] = genes[below(rng, len(genes))]
     child.points[0] = 0.0
@@ -456,7 +456,7 @@ def _as_model(
 ) -> Model:
     """Count each rule's rows, put the weightiest first and the baseline last, and trim the columns."""
     size = len(rules.points)
-    always = np.tile(data.fields[:, SIZE] - 1, (len(baseline), 1)).astype(np.uint32)
+    always = np.tile(data.fields.levels - 1, (len(baseline), 1)).astype(np.uint32)
     conditions = np.vstack([rules.conditions, always])
     points = np.append(rules.points, baseline)
     offers = np.append(rules.outputs, np.arange(len(baseline)))

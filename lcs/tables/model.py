@@ -12,17 +12,15 @@ from ga.support.checks import check_integer
 from ga.support.compiled import kernel
 from ga.support.files import PathLike, replacing
 from lcs.arrays import Floats, Genes, Ints, Levels, Words
-from lcs.auction.decision import Pooling
 from lcs.detectors.detection import Detectors
 from lcs.detectors.features import exactly
 from lcs.detectors.layout import Layout
-from lcs.effectors.parts import UNNAMED, Effector, Effectors
-from lcs.message_list import Body
-from lcs.policy import Policy
-from lcs.population.store import (
+from lcs.effectors import UNNAMED, Effector, Effectors
+from lcs.message_list import Interface
+from lcs.policy import Policy, Pooling
+from lcs.population import (
     Population,
     enter,
-    information_of,
     list_slots,
     match,
     new_population,
@@ -96,19 +94,16 @@ class Model:
         name = self.target if self.classes else UNNAMED
         values = tuple(range(len(self.labels)))
         effectors = Effectors((Effector(name=name, values=values, names=self.labels),), Layout(), ("int64",))
-        statistics = {
-            "strength": self.points,
-            "specificity": information_of(new_population(self.columns, 0).fields, self.conditions),
-            "use": self.rows / self.rows.max(),
-        }
-        return Policy(
-            body=Body(Detectors(self.columns, Layout((len(self.columns),))), effectors),
-            pooling=Pooling.SUM,
-            conditions=self.conditions,
-            offers=pack(self.offers, self.offers).astype(np.uint32)[:, None],
-            bids=self.points,
-            weights=np.ones(len(self.points)),
-            statistics=statistics | {"points": self.points, "rows": self.rows, "right": self.right},
+        return Policy.of(
+            Interface(Detectors(self.columns, Layout((len(self.columns),))), effectors),
+            Pooling.SUM,
+            self.conditions,
+            pack(self.offers, self.offers)[:, None],
+            self.points,
+            use=self.rows / self.rows.max(),
+            points=self.points,
+            rows=self.rows,
+            right=self.right,
         )
 
     @cached_property
@@ -154,7 +149,7 @@ def _add_up(
 ) -> None:
     for row in range(len(messages)):
         match(population, messages[row], matched)
-        for slot in slots[: list_slots(matched, 0, 1, slots)]:
+        for slot in slots[: list_slots(matched, slots)]:
             totals[row, population.offers[slot]] += points[slot]
 
 

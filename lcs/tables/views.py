@@ -9,7 +9,7 @@ from rich.console import Console, ConsoleOptions, RenderResult
 
 from lcs.arrays import Floats
 from lcs.detectors.features import exactly
-from lcs.population.store import accepts
+from lcs.population import accepts
 from lcs.tables.columns import BLANK, Categories, Cells, word_of
 from lcs.tables.model import Model, probabilities
 from lcs.views.table import Rules, RuleTable, Summary, most_first

@@ -9,9 +9,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from lcs.arrays import Flags, Levels
-from lcs.auction.choices import Auctions, arrange, find_winners, settings_of
-from lcs.auction.masks import MASK_NAMES, Masks
+from lcs.auction import Auctions, arrange, find_winners, settings_of
 from lcs.detectors.layout import batch_refusal
+from lcs.masks import MASK_NAMES, Masks
 from lcs.policy import Auctioneer, Policy
 
 RANDOM = "random"
@@ -58,7 +58,7 @@ def is_random(policy: Any) -> bool:
 def random_beside(policy: Any) -> Any:
     """Return the random play to set beside a policy. It keeps to that policy's guards."""
     rules = rules_of(policy)
-    return _GuardedRandom(rules) if rules is not None and rules.body.guards else RANDOM
+    return _GuardedRandom(rules) if rules is not None and rules.interface.guards else RANDOM
 
 
 def apart(policy: Policy) -> Actor:
@@ -96,7 +96,7 @@ class _GuardedRandom(_Rules):
 
     def act(self, observation: Any, mask: Any) -> Any:
         super().act(observation, mask)
-        settings = _draw(self._policy.auctions, self._auctioneer.floor.forbidden, self._rng)
+        settings = _draw(self._policy.auctions, self._auctioneer.cycle.forbidden, self._rng)
         return self._policy.effectors.action(settings)
 
 
@@ -159,7 +159,7 @@ class _Random:
 
     @cached_property
     def _auctions(self) -> tuple[Any, Any, Masks]:
-        from lcs.effectors.spaces import EffectorSettings, build_effectors  # which imports Gymnasium
+        from lcs.spaces import EffectorSettings, build_effectors  # which imports Gymnasium
 
         effectors = build_effectors(self._space, EffectorSettings(), EffectorSettings())
         auctions = arrange(effectors.sizes, range(len(effectors.sizes)))

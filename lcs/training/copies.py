@@ -13,8 +13,8 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorWrapper
 from gymnasium.wrappers import vector as wrappers
 
-from lcs.detectors.labels import Labels, find_labels, own_labels, standard_labels
-from lcs.experience import FIRST, MIDDLE, TERMINATED, TRUNCATED
+from lcs.labels import Labels, find_labels, own_labels, standard_labels
+from lcs.replay import FIRST, MIDDLE, TERMINATED, TRUNCATED
 from lcs.training.actors import RANDOM, Actor, actor_for, apart, rules_of
 from lcs.training.environment import Env, Recipe, Vector, recipe_of
 from lcs.training.lockstep import Arrival, Lockstep, layers

@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from ga.support.checks import check_integer
-from lcs.auction.masks import MASK_NAMES, mask_within
+from lcs.masks import MASK_NAMES, mask_within
 from lcs.training import modules
 from lcs.training.arguments import as_json, as_literal, is_harmless, is_same
 

@@ -9,8 +9,8 @@ from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, Vecto
 from gymnasium.vector.utils import batch_space, concatenate, create_empty_array, iterate
 
 from ga.support.terminal import ignore_ctrl_c
-from lcs.auction.masks import MASK_NAMES
-from lcs.experience import FIRST, MIDDLE, TERMINATED, TRUNCATED
+from lcs.masks import MASK_NAMES
+from lcs.replay import FIRST, MIDDLE, TERMINATED, TRUNCATED
 from lcs.training.environment import Vector, mask_finder, mask_source
 
 Info: TypeAlias = Mapping[str, Any] | Sequence[Mapping[str, Any]]  # a list, under `DictInfoToList`
@@ -22,7 +22,7 @@ class Arrival(NamedTuple):
     copy: int
     observation: Any
     reward: float
-    status: int  # see `lcs.experience`
+    status: int  # see `lcs.replay`
     mask: Any
 
 

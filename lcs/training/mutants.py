@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from lcs.arrays import Floats, Ints
-from lcs.discovery.ladder import Rungs
-from lcs.message_list import Body
+from lcs.discovery.ladder import LadderPolicy
+from lcs.message_list import Interface
 from lcs.training.actors import random_beside
 from lcs.training.playing import Outcome
 from lcs.training.stage import Stage
@@ -20,9 +20,9 @@ _SPACING = 3  # steps between the readings that are noted
 class Mutants:
     """Plays ladders with any weights, one in each copy of the environment."""
 
-    def __init__(self, body: Body, stage: Stage) -> None:
-        self._detectors, self._stage, self.time_limit = body.detectors, stage, stage.time_limit
-        self._rungs = [Rungs(body) for _ in range(stage.copies)]
+    def __init__(self, interface: Interface, stage: Stage) -> None:
+        self._detectors, self._stage, self.time_limit = interface.detectors, stage, stage.time_limit
+        self._rungs = [LadderPolicy(interface) for _ in range(stage.copies)]
         self._play, self._seen = stage.player([rungs.policy for rungs in self._rungs]), list[Floats]()
 
     def play(

@@ -11,6 +11,7 @@ from lcs.training.environment import Env, Recipe, Vector, open_environment
 from lcs.training.wrappers import frozen_statistics
 
 if TYPE_CHECKING:
+    from lcs.labels import Labels
     from lcs.training.copies import Copies
     from lcs.training.state import Schedule
 
@@ -58,3 +59,10 @@ def copies_for(recipe: Recipe, schedule: Schedule) -> Iterator[Env]:
         yield open_any(vector)[0]
     finally:
         vector.close(timeout=_CLOSING_SECONDS)
+
+
+def labels_of(env: Env | None) -> Labels:
+    """Return the names that an environment, if there is one, gives its features and actions."""
+    from lcs.labels import Labels, find_labels
+
+    return Labels() if env is None else env.labels() if is_copies(env) else find_labels(env)

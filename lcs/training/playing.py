@@ -45,7 +45,7 @@ class Player:
 
         The ending is "terminated", "truncated", `CUT_OFF`, or "" if the episode goes on.
         `before_acting` is called with the observation, the mask and the action. If the policy is one
-        of rules, its `auctioneer.floor` then shows the cycle.
+        of rules, its `auctioneer.cycle` then shows the cycle.
         """
         act, find_mask, step, interrupts = self._actor.act, self._env.mask, self._env.step, self._interrupts
         observation, info = self._env.reset(seed)

@@ -54,7 +54,7 @@ class Run:
         ladder = getattr(training.learner, "ladder", None) if training.keep_best else None
         self._tuning = None
         if ladder is not None:
-            self._tuning = Tuning(training, ladder, Mutants(training.learner.body, stage))
+            self._tuning = Tuning(training, ladder, Mutants(training.learner.interface, stage))
         self._sides = 1 if ladder is None else 2  # two that learn leave half as many steps for trials
 
     def complete(self, save: Callable[[], None] | None) -> None:

@@ -7,7 +7,7 @@ from itertools import cycle
 from typing import Any, NamedTuple, Protocol
 
 from ga.support.terminal import Interrupts
-from lcs.experience import FIRST, MIDDLE, TERMINATED, TRUNCATED
+from lcs.replay import FIRST, MIDDLE, TERMINATED, TRUNCATED
 from lcs.training.driver import Driver
 from lcs.training.environment import Env, time_limit
 from lcs.training.history import HORIZON

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from ga.support.checks import check_integer
-from lcs.learner import Equipment, Learner
+from lcs.learner import Learner, LearnerSpec
 from lcs.policy import Policy
 from lcs.training.history import History
 from lcs.training.trials import Champion
@@ -15,12 +15,20 @@ SHORTEST_STINT = 500
 
 
 @dataclass(frozen=True)
-class Kind:
+class AgentKind:
     """A kind of classifier system: its name in saved files, its parameters and its learner."""
 
     name: str
     parameters: Any  # a frozen dataclass
     learner: Any  # a `Learner` that is made from (equipment, seed, parameters)
+
+    def check_off_policy(self, source: str) -> None:
+        """Refuse steps from this `source` if the learner can only learn from each step as it takes it."""
+        if not self.learner.is_off_policy:
+            raise ValueError(
+                f"{self.name} pays each step before it takes the next, so it cannot learn from {source}: "
+                "use ClassifierSystem"
+            )
 
 
 @dataclass
@@ -70,7 +78,7 @@ class Training:
         The learner's rules, frozen. Whatever changes them sets this to None.
     """
 
-    kind: Kind
+    kind: AgentKind
     seed: int
     parameters: Any
     keep_best: bool
@@ -84,7 +92,7 @@ class Training:
 
     @classmethod
     def begin(
-        cls, kind: Kind, equipment: Equipment, seed: int | None, parameters: Any, keep_best: bool
+        cls, kind: AgentKind, spec: LearnerSpec, seed: int | None, parameters: Any, keep_best: bool
     ) -> Self:
         """Set up a learner that has seen nothing. A seed of None draws one."""
         if seed is not None:
@@ -98,7 +106,7 @@ class Training:
             seed=seed,
             parameters=parameters,
             keep_best=keep_best,
-            learner=kind.learner(equipment, for_learner, parameters),
+            learner=kind.learner(spec, for_learner, parameters),
             schedule=Schedule(seeds=int(for_env.generate_state(1)[0])),
             history=History(),
         )

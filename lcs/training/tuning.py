@@ -7,16 +7,7 @@ import numpy as np
 
 from lcs.arrays import Floats
 from lcs.discovery.ladder import (
-    FALL,
     FIRST_GENERATIONS,
-    FIRST_MARK,
-    FRESH_START,
-    GENERATIONS,
-    LEADS,
-    MARK,
-    MARK_STEP,
-    OWED,
-    STEPS,
     Ladder,
     freeze_ladder,
     note_readings,
@@ -24,8 +15,8 @@ from lcs.discovery.ladder import (
     run_generation,
     start_afresh,
 )
-from lcs.experience import stored_readings
 from lcs.policy import Policy
+from lcs.replay import stored_readings
 from lcs.training.history import HORIZON
 from lcs.training.mutants import Mutants
 from lcs.training.playing import Outcome
@@ -45,34 +36,34 @@ class Tuning:
     """The ladder's part in a run."""
 
     def __init__(self, training: Training, ladder: Ladder, mutants: Mutants) -> None:
-        self._training, self._ladder, self._record = training, ladder, ladder.record
+        self._training, self._ladder, self._progress = training, ladder, ladder.progress
         self._mutants, self._length = mutants, mutants.time_limit or HORIZON  # of a whole episode
 
     def is_due(self, is_last: bool) -> bool:
         """Say whether the next stint is the ladder's. A run's last goes to the leader."""
-        if is_last or not self._record[MARK_STEP]:
-            return bool(self._record[LEADS])
-        return bool(self._record[OWED] > 0)
+        if is_last or not self._progress.improved_at:
+            return bool(self._progress.leads)
+        return bool(self._progress.owed > 0)
 
     def note_stint(self, steps: int, was_tuned: bool) -> None:
         """The side that trails gets a small share of the steps, and half once the leader has stalled."""
-        record = self._record
-        share = _TRAILING_SHARE if self._training.schedule.steps < _PATIENCE * record[MARK_STEP] else 0.5
-        if not record[LEADS] and record[STEPS] < _FAIR_START:  # a ladder's gains come suddenly
+        progress = self._progress
+        share = _TRAILING_SHARE if self._training.schedule.steps < _PATIENCE * progress.improved_at else 0.5
+        if not progress.leads and progress.steps < _FAIR_START:  # a ladder's gains come suddenly
             share = 0.5
-        record[OWED] += steps * ((1 - share if record[LEADS] else share) - was_tuned)
+        progress.owed += steps * ((1 - share if progress.leads else share) - was_tuned)
 
     def note_verdict(self, was_tuned: bool, has_won: bool) -> None:
-        record, champion = self._record, self._training.champion
-        record[LEADS] = was_tuned if has_won else record[LEADS]
+        progress, champion = self._progress, self._training.champion
+        progress.leads = was_tuned if has_won else progress.leads
         if champion is None or not champion.returns:
             return
-        if not record[MARK_STEP]:
-            record[FIRST_MARK] = record[MARK] = champion.mean
-        if not record[MARK_STEP] or champion.mean > record[MARK] + _PROGRESS * (
-            record[MARK] - record[FIRST_MARK]
+        if not progress.improved_at:
+            progress.first_return = progress.improved_to = champion.mean
+        if not progress.improved_at or champion.mean > progress.improved_to + _PROGRESS * (
+            progress.improved_to - progress.first_return
         ):
-            record[MARK], record[MARK_STEP] = champion.mean, self._training.schedule.steps
+            progress.improved_to, progress.improved_at = champion.mean, self._training.schedule.steps
 
     def tune(self, usual: int, most: int, note_episode: Callable[[Outcome], bool]) -> None:
         """Run whole generations until the `usual` steps are taken, but give up at `most`.
@@ -83,14 +74,14 @@ class Tuning:
         first, falls = schedule.steps, list[int]()
         if self._is_stuck():
             start_afresh(ladder)
-            self._record[FRESH_START] = first
+            self._progress.restarted_at = first
             note_readings(ladder, self._mutants.wander(schedule, min(most, _WANDERING), _SHORTEST_CAP))
         if not ladder.moments.any():
-            note_readings(ladder, stored_readings(learner.senses.board, learner.experience, 1_000))
+            note_readings(ladder, stored_readings(learner.inputs, learner.replay, 1_000))
 
         def note(outcome: Outcome) -> bool:
             schedule.steps += outcome.length
-            self._record[STEPS] += outcome.length
+            self._progress.steps += outcome.length
             if outcome.finished and outcome.length < self._length:
                 falls.append(outcome.length)
             return note_episode(outcome)
@@ -99,27 +90,29 @@ class Tuning:
             return self._mutants.play(weights, seeds, cap, first + most - schedule.steps, note)
 
         while schedule.steps - first < usual:
-            generation = int(self._record[GENERATIONS])
-            rng = np.random.default_rng([schedule.seeds, int(self._record[STEPS])])
+            generation = int(self._progress.generations)
+            rng = np.random.default_rng([schedule.seeds, int(self._progress.steps)])
             seeds = rng.integers(1 << 31, size=64)
-            cap = max(_SHORTEST_CAP, int(_CAP_GROWTH * math.sqrt(self._record[STEPS])))
-            if self._record[FALL]:  # what comes long after the usual fall tells less than another start would
-                cap = min(cap, max(_SHORTEST_CAP, int(_FALLS * self._record[FALL])))
+            cap = max(_SHORTEST_CAP, int(_CAP_GROWTH * math.sqrt(self._progress.steps)))
+            if (
+                self._progress.failure_length
+            ):  # what comes long after the usual fall tells less than another start would
+                cap = min(cap, max(_SHORTEST_CAP, int(_FALLS * self._progress.failure_length)))
             cap = max(cap, self._length) if plays_whole(ladder) else cap
             run_generation(ladder, score, rng)
-            if self._record[GENERATIONS] == generation:
+            if self._progress.generations == generation:
                 return
             note_readings(ladder, self._mutants.readings())
             if falls:
-                self._record[FALL] = np.median(falls)
+                self._progress.failure_length = np.median(falls)
                 falls.clear()
 
     def _is_stuck(self) -> bool:
         """Where long episodes never end early, short ones may favour one good lunge over a steady gait."""
-        record, training = self._record, self._training
+        progress, training = self._progress, self._training
         runs_on = _LONG < self._length == training.history.lengths.min(initial=self._length)
-        has_stalled = training.schedule.steps > _STUCK * record[[MARK_STEP, FRESH_START]].max()
-        return bool(runs_on and has_stalled and record[GENERATIONS] >= FIRST_GENERATIONS)
+        has_stalled = training.schedule.steps > _STUCK * max(progress.improved_at, progress.restarted_at)
+        return bool(runs_on and has_stalled and progress.generations >= FIRST_GENERATIONS)
 
     def policy(self) -> Policy:
-        return freeze_ladder(self._ladder, self._training.learner.body, self._mutants.readings())
+        return freeze_ladder(self._ladder, self._training.learner.interface, self._mutants.readings())

@@ -8,19 +8,18 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 from ga.support.terminal import Interrupts
-from lcs.collector import Collector
-from lcs.experience import FIRST, MIDDLE
-from lcs.market import Market
+from lcs.learner import Recorder
+from lcs.replay import FIRST, MIDDLE
 from lcs.training.actors import Actor, actor_for
 from lcs.training.copies import Copies
 from lcs.training.history import HORIZON
 from lcs.training.lockstep import Arrival
 from lcs.training.playing import Outcome, reward_refusal
 from lcs.training.stage import Heat, Lived, PlayHeat, Stage, Witness
-from lcs.training.state import Kind, Training
+from lcs.training.state import Training
 
 
 @dataclass(slots=True)
@@ -47,9 +46,8 @@ class VectorStage(Stage):
         self, training: Training, env: Copies, interrupts: Interrupts, is_stopping: Callable[[], bool]
     ) -> None:
         super().__init__(training, env, interrupts, is_stopping)
-        check_kind(training.kind)
+        training.kind.check_off_policy("a vector environment")
         self.copies, self._lockstep = env.lockstep.copies, env.lockstep
-        self._learner = cast(Market, training.learner)
 
     def player(self, policies: Sequence[Any]) -> PlayHeat:
         return partial(self._heat, [actor_for(policy, self._env.action_space) for policy in policies])
@@ -81,7 +79,7 @@ class VectorStage(Stage):
         """After the `usual` steps, go on until the episodes that were then under way have ended."""
         schedule, lockstep = self._training.schedule, self._lockstep
         seed = schedule.seed(schedule.steps) if seed is None else seed  # whatever a callback has played
-        collectors = [Collector(self._learner, self.copies) for _ in range(self.copies)]
+        collectors = [self._training.learner.collector(self.copies) for _ in range(self.copies)]
         scores, actions = list[_Score | None]([None] * self.copies), list[Any]([None] * self.copies)
         arrivals, awaited, resets = lockstep.reset(seed), set(range(self.copies)), lockstep.resets
         while True:
@@ -102,7 +100,7 @@ class VectorStage(Stage):
     def _attend(
         self,
         arrivals: Iterator[Arrival],
-        collectors: list[Collector],
+        collectors: list[Recorder],
         scores: list[_Score | None],
         actions: list[Any],
     ) -> list[Lived]:
@@ -123,12 +121,3 @@ class VectorStage(Stage):
                 ended.append((score.outcome, score.totals))
                 scores[copy] = None
         return ended
-
-
-def check_kind(kind: Kind) -> None:
-    """Refuse a kind of agent that has no collectors."""
-    if not issubclass(kind.learner, Market):
-        raise ValueError(
-            f"{kind.name} pays each step before it takes the next, so it cannot learn from a vector "
-            "environment: give it a single one, or use ClassifierSystem"
-        )

@@ -19,13 +19,11 @@ from rich.table import Table
 from rich.text import Text
 
 from lcs.arrays import Flags, Floats, Genes, Ints, Levels
-from lcs.auction.choices import AUCTION
-from lcs.auction.decision import Pooling
-from lcs.auction.masks import mask_within
 from lcs.detectors.features import Feature
-from lcs.message_list import KEEP, Body
-from lcs.policy import Policy
-from lcs.population.store import accepts, pack
+from lcs.masks import mask_within
+from lcs.message_list import KEEP, Interface
+from lcs.policy import Policy, Pooling
+from lcs.population import accepts, pack
 from lcs.prediction import state_after, unfold
 from lcs.rules import Found, describe_offer, field_weights, named_outputs, record
 from lcs.views.table import AUCTIONS, Rules, RuleTable
@@ -45,7 +43,7 @@ class AuctionResult:
     Attributes
     ----------
     outputs
-        The places, in `Body.outputs`, of those that it sets.
+        The places, in `Interface.outputs`, of those that it sets.
     pooled
         Each choice's pooled bid, without the rules that bid for any action; -inf if it has no bid.
     common_bid
@@ -58,7 +56,7 @@ class AuctionResult:
         The winning choice.
     """
 
-    body: Body
+    interface: Interface
     outputs: Ints
     pooled: Floats
     common_bid: float
@@ -68,7 +66,7 @@ class AuctionResult:
 
     @property
     def name(self) -> str:
-        return ", ".join(self.body.outputs[output].name for output in self.outputs)
+        return ", ".join(self.interface.outputs[output].name for output in self.outputs)
 
     @cached_property
     def ranking(self) -> Ints:
@@ -98,7 +96,9 @@ class AuctionResult:
     @property
     def masked(self) -> list[str]:
         """The actions that are not allowed."""
-        names = (self.body.describe_offer(self._offer(choice))[0] for choice in np.flatnonzero(~self.allowed))
+        names = (
+            self.interface.describe_offer(self._offer(choice))[0] for choice in np.flatnonzero(~self.allowed)
+        )
         return list(dict.fromkeys(filter(None, names)))
 
     def total(self, choice: int) -> float | None:
@@ -106,19 +106,21 @@ class AuctionResult:
 
     def settings(self, choice: Any) -> Ints:
         """Return what a choice sets each of `outputs` to."""
-        return np.array(np.unravel_index(choice, [self.body.outputs[output].size for output in self.outputs]))
+        return np.array(
+            np.unravel_index(choice, [self.interface.outputs[output].size for output in self.outputs])
+        )
 
     def describe(self, choice: int) -> str:
-        return describe_offer(self.body, self._offer(choice))
+        return describe_offer(self.interface, self._offer(choice))
 
     def label(self, choice: int) -> str:
         """Name a choice's settings alone, in the order of `name`."""
         settings = zip(self.outputs, self.settings(choice), strict=True)
-        return ", ".join(self.body.outputs[output].label(setting) for output, setting in settings)
+        return ", ".join(self.interface.outputs[output].label(setting) for output, setting in settings)
 
     def _offer(self, choice: Any) -> Genes:
         """Return the offer that bids for this choice alone."""
-        genes = np.array([output.size - 1 for output in self.body.outputs], np.uint32)
+        genes = np.array([output.size - 1 for output in self.interface.outputs], np.uint32)
         genes[self.outputs] = pack(self.settings(choice), self.settings(choice))
         return genes
 
@@ -137,7 +139,7 @@ class Explanation(View):
         The ids of the rules that match.
     pooled, forbidden, chosen
         Each choice's pooled bid, what the `mask` rules out, and each auction's winning choice. See
-        `lcs.auction.choices`.
+        `lcs.auction`.
     settings
         What the winners set each effector and register to.
     state
@@ -167,7 +169,7 @@ class Explanation(View):
     @property
     def winner(self) -> str:
         """The whole action and what is posted, in words."""
-        return describe_offer(self.policy.body, pack(self.settings.astype(np.uint32), self.settings))
+        return describe_offer(self.policy.interface, pack(self.settings.astype(np.uint32), self.settings))
 
     @property
     def message(self) -> str:
@@ -186,16 +188,16 @@ class Explanation(View):
         """The next cycle's `internal_message`. A register that the winners keep holds its bits."""
         posts = []
         for place, held in enumerate(self.values("register").values(), len(self.policy.effectors.parts)):
-            bits = self.policy.body.outputs[place].label(self.settings[place])
+            bits = self.policy.interface.outputs[place].label(self.settings[place])
             posts.append(held if bits == KEEP else bits)
         return " ".join(posts) or None
 
     @cached_property
     def origins(self) -> list[str]:
         """Where each field comes from. A bred detector that reads earlier cycles is "kept"."""
-        body = self.policy.body
-        origins = ["detectors"] * len(self.readings) + ["register"] * len(body.registers)
-        for feature in body.detectors.bred:
+        interface = self.policy.interface
+        origins = ["detectors"] * len(self.readings) + ["register"] * len(interface.registers)
+        for feature in interface.detectors.bred:
             is_kept = feature.remembers or any(term.source >= len(self.readings) for term in feature.formula)
             origins.append("kept" if is_kept else "bred")
         return origins
@@ -203,7 +205,7 @@ class Explanation(View):
     @cached_property
     def numbers(self) -> Floats:
         """The value of each field."""
-        registers = self.levels[len(self.readings) :][: len(self.policy.body.registers)]
+        registers = self.levels[len(self.readings) :][: len(self.policy.interface.registers)]
         return np.concatenate([self.readings, registers, self.computed])
 
     def values(self, origin: str) -> dict[str, Any]:
@@ -220,13 +222,13 @@ class Explanation(View):
     def auctions(self) -> list[AuctionResult]:
         """One for each effector and register, or for those that share one."""
         policy = self.policy
-        menu = policy.bidders.menu
-        offers = np.bincount(policy.menu[1][self.matched], minlength=len(menu.auctions))
+        menu = policy.bidders.coverage
+        offers = np.bincount(policy.distinct_offers[1][self.matched], minlength=len(menu.auctions))
         bidders = np.bincount(menu.choices, np.repeat(offers, np.diff(menu.ends)), len(self.pooled))
         return [
             AuctionResult(
-                body=policy.body,
-                outputs=np.flatnonzero(policy.auctions.outputs[:, AUCTION] == number),
+                interface=policy.interface,
+                outputs=np.flatnonzero(policy.auctions.outputs.auction == number),
                 pooled=self.pooled[start:stop],
                 common_bid=self.common_bid,
                 bidders=bidders[start:stop].astype(np.int64),
@@ -269,11 +271,11 @@ class Explanation(View):
     @property
     def matches(self) -> Rules:
         """The matching rules: by the rank of the best choice that each bids for, and then by weight."""
-        menu = self.policy.bidders.menu
+        menu = self.policy.bidders.coverage
         ranks = np.concatenate([np.argsort(auction.ranking) for auction in self.auctions])
         best = np.full(len(menu.auctions), len(ranks))  # by offer; that for any action stays last
         np.minimum.at(best, np.repeat(np.arange(len(best)), np.diff(menu.ends)), ranks[menu.choices])
-        keys = -_weights(self.policy, self.matched), best[self.policy.menu[1][self.matched]]
+        keys = -_weights(self.policy, self.matched), best[self.policy.distinct_offers[1][self.matched]]
         return Rules(self.policy).take(self.matched[np.lexsort(keys)])
 
     @cached_property
@@ -285,7 +287,11 @@ class Explanation(View):
             ids = ids[~policy.bids_for_any[ids]]
         if policy.pooling == Pooling.BEST:
             ids = ids[np.argsort(-policy.bids[ids], kind="stable")]
-            ids = ids[np.unique(policy.bidders.menu.auctions[policy.menu[1][ids]], return_index=True)[1]]
+            ids = ids[
+                np.unique(
+                    policy.bidders.coverage.auctions[policy.distinct_offers[1][ids]], return_index=True
+                )[1]
+            ]
         return ids
 
     @property
@@ -366,32 +372,34 @@ def explain_readings(policy: Policy, readings: Any, state: Any = None, mask: Any
 
     An episode that this thread is playing with the same policy goes on as if nothing had been asked.
     """
-    board = policy.auctioneer.floor.board
-    playing = board.recall.copy(), board.settings.copy()
+    message_list = policy.auctioneer.cycle.message_list
+    playing = message_list.recall.copy(), message_list.settings.copy()
     try:
-        board.recall[:], board.settings[:] = unfold(policy.body, board, state, None, ())
+        message_list.recall[:], message_list.settings[:] = unfold(
+            policy.interface, message_list, state, None, ()
+        )
         policy.auctioneer.readings[:] = readings
         policy.auctioneer.decide(mask)
         return last_cycle(policy, mask)
     finally:
-        board.recall[:], board.settings[:] = playing
+        message_list.recall[:], message_list.settings[:] = playing
 
 
 def last_cycle(policy: Policy, mask: Any) -> Explanation:
     """Record the cycle that this thread has just run, with this mask."""
-    floor = policy.auctioneer.floor
+    cycle = policy.auctioneer.cycle
     return Explanation(
         policy=policy,
         readings=policy.auctioneer.readings.copy(),
-        computed=floor.board.computed.copy(),
-        levels=floor.messages.copy(),
-        matched=floor.slots[: np.bitwise_count(floor.matched).sum()].copy(),
-        pooled=floor.totals[0].copy(),
+        computed=cycle.message_list.computed.copy(),
+        levels=cycle.messages.copy(),
+        matched=cycle.slots[: np.bitwise_count(cycle.matched).sum()].copy(),
+        pooled=cycle.totals[0].copy(),
         mask=copy.deepcopy(mask),
-        forbidden=floor.forbidden.copy(),
-        chosen=floor.chosen.copy(),
-        settings=floor.board.settings.copy(),
-        state=state_after(policy.body, floor.board.recall, floor.board.settings),
+        forbidden=cycle.forbidden.copy(),
+        chosen=cycle.chosen.copy(),
+        settings=cycle.message_list.settings.copy(),
+        state=state_after(policy.interface, cycle.message_list.recall, cycle.message_list.settings),
         guards=policy.auctioneer.guards(mask),
     )
 
@@ -500,7 +508,7 @@ def auction_list(cycle: Explanation, rows: int | None) -> Table:
 
 def _choice_list(auction: AuctionResult, rows: int | None) -> Table:
     """List the choices from the winner down. Several effectors are named once, in the heading."""
-    effectors = auction.body.effectors
+    effectors = auction.interface.effectors
     is_brief = len(effectors.parts) > 1 and not effectors.combination_names
     lines = []
     for choice in abridged(auction.ranking.tolist(), rows):
@@ -508,7 +516,7 @@ def _choice_list(auction: AuctionResult, rows: int | None) -> Table:
         bid = "none" if (total := auction.total(choice)) is None else f"{total:z.5g}"
         marker, style = (">", _WINNING) if choice == auction.won else (" ", "")
         if not auction.allowed[choice]:
-            bid = "ruled out" if auction.body.guards else "masked"
+            bid = "ruled out" if auction.interface.guards else "masked"
             style = "dim"
         lines.append(
             [plain(cell, style) for cell in (f"{marker} {name}", f"{auction.bidders[choice]:,}", bid)]

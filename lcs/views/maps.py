@@ -18,7 +18,7 @@ from rich.text import Text
 from ga.support.charts import check_image
 from ga.support.files import PathLike, replacing
 from lcs.arrays import Floats, Ints, Levels
-from lcs.effectors.parts import UNNAMED, Effector, is_quantity
+from lcs.effectors import UNNAMED, Effector, is_quantity
 from lcs.policy import Policy
 from lcs.prediction import state_after, unfold
 from lcs.training.environment import Env
@@ -207,13 +207,13 @@ def decide_rows(policy: Policy, readings: Floats, bits: Ints) -> tuple[Levels, I
 
     No mask applies. Where detectors remember, each row is taken as an episode's first step.
     """
-    body = policy.body
-    has_bits = body.registers and not body.detectors.remembers
+    interface = policy.interface
+    has_bits = interface.registers and not interface.detectors.remembers
     recall, settings = unfold(
-        body, policy.auctioneer.floor.board, bits if has_bits else None, None, bits.shape
+        interface, policy.auctioneer.cycle.message_list, bits if has_bits else None, None, bits.shape
     )
     policy.auctioneer.decide_all(readings, recall, settings)
-    return settings, state_after(body, recall, settings) if has_bits else bits
+    return settings, state_after(interface, recall, settings) if has_bits else bits
 
 
 def is_maze(env: Env) -> bool:
@@ -241,7 +241,7 @@ class MazeMap(Map):
     def __init__(self, policy: Policy, maze: Any) -> None:
         self._grid = maze.grid
         self.cells = maze.cells
-        self._memory = 0 if policy.detectors.remembers else policy.body.memory
+        self._memory = 0 if policy.detectors.remembers else policy.interface.memory
         messages = list(map("".join, itertools.product("01", repeat=self._memory)))
         views = np.array([maze.observe(cell) for cell in self.cells], np.float64)
         cycles = [decide_rows(policy, views, np.full(len(views), state)) for state in range(len(messages))]

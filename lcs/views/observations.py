@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from ga.support.checks import check_names
-from lcs.auction.masks import MASK_NAMES
 from lcs.detectors.detection import Detectors
 from lcs.detectors.features import Feature
-from lcs.effectors.parts import Effectors
-from lcs.message_list import Body
+from lcs.effectors import Effectors
+from lcs.masks import MASK_NAMES
+from lcs.message_list import Interface
 from lcs.policy import Policy
 from lcs.views.explanation import Explanation, explain_readings
 
@@ -24,7 +24,7 @@ def explain_typed(policy: Policy, words: Sequence[str], state: str | None, mask:
     readings = _parse_observation(policy.detectors.features, words)
     flags = _mask_among(policy.detectors, readings) if mask is None else _parse_mask(policy.effectors, mask)
     return explain_readings(
-        policy, readings, None if state is None else _parse_state(policy.body, state), flags
+        policy, readings, None if state is None else _parse_state(policy.interface, state), flags
     )
 
 
@@ -43,17 +43,17 @@ def _parse_observation(features: Sequence[Feature], words: Sequence[str]) -> lis
     return [reading(feature, text.strip(" ,[]()")) for feature, text in zip(features, texts, strict=True)]
 
 
-def _parse_state(body: Body, text: str) -> Any:
+def _parse_state(interface: Interface, text: str) -> Any:
     """Read the registers' bits or, where detectors remember, the numbers of a whole state."""
-    if not body.needs_state:
+    if not interface.needs_state:
         raise ValueError("this agent has no memory, so it takes no --state")
-    if body.detectors.remembers:
+    if interface.detectors.remembers:
         try:
             return np.array(_split_values(text), np.float64)
         except ValueError:
             raise ValueError(f"--state takes the numbers that --json gives as state, not {text!r}") from None
-    if len(bits := text.replace(" ", "")) != body.memory or bits.strip("01"):
-        raise ValueError(f"--state takes bits like {'0' * body.memory}, not {text!r}")
+    if len(bits := text.replace(" ", "")) != interface.memory or bits.strip("01"):
+        raise ValueError(f"--state takes bits like {'0' * interface.memory}, not {text!r}")
     return int(bits, 2)
 
 

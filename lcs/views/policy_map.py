@@ -12,9 +12,8 @@ import numpy as np
 
 from ga.support.checks import check_integer, check_names
 from lcs.arrays import Floats, Ints
-from lcs.auction.decision import Pooling
 from lcs.detectors.features import Feature
-from lcs.policy import Policy
+from lcs.policy import Policy, Pooling
 from lcs.rules import field_weights, named_outputs
 from lcs.training.opening import Source
 from lcs.training.subject import Subject
@@ -189,7 +188,7 @@ class _Mapper:
             axes[side], readings = axis_of(fields[place], self._seen(place), _COARSE, cut=False)
             cells[side] = np.searchsorted(_centres(readings), sample.numbers[steps, place])
         x, y = axes
-        counts = np.zeros((len(y.edges) - 1, len(x.edges) - 1, self._policy.sizes[self._part]))
+        counts = np.zeros((len(y.edges) - 1, len(x.edges) - 1, self._policy.interface.sizes[self._part]))
         np.add.at(counts, (cells[1], cells[0], sample.settings[steps, self._part]), 1)
         note = f"What it did most often in {len(steps):,} steps. {self._note(self._held)}"
         return np.where(counts.any(axis=2), counts.argmax(axis=2), -1), x, y, note
@@ -204,7 +203,7 @@ class _Mapper:
             points[:, place] = values
         features = len(self._policy.detectors.features)
         bits = np.zeros(len(points), np.int64)
-        for place, register in enumerate(self._policy.body.registers, features):
+        for place, register in enumerate(self._policy.interface.registers, features):
             bits = bits << register.bits | points[:, place].astype(np.int64)
         return decide_rows(self._policy, points[:, :features], bits)[0][:, self._part].astype(np.int64)
 

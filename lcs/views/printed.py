@@ -12,7 +12,7 @@ from lcs.arrays import Genes
 from lcs.detectors.features import Feature
 from lcs.formats.csv_text import text_cell
 from lcs.policy import Policy
-from lcs.population.store import unpack
+from lcs.population import unpack
 from lcs.rules import WORDS, general_condition, number_names, record
 from lcs.training.opening import Source
 from lcs.training.subject import Subject
@@ -55,7 +55,7 @@ def _as_data(policy: Policy, rule: int, general: Genes) -> dict[str, Any]:
         feature = policy.fields[place]
         tests.append({"feature": feature.name} | _test(feature, *unpack(policy.conditions.item(rule, place))))
     offers = []
-    for place, output in enumerate(policy.body.outputs):
+    for place, output in enumerate(policy.interface.outputs):
         low, high = unpack(policy.offers.item(rule, place))
         if high - low == output.size - 1:
             continue

@@ -28,9 +28,8 @@ from rich.style import Style
 from ga.support.checks import check_integer, check_names
 from ga.support.terminal import results
 from lcs.arrays import Floats, Ints
-from lcs.auction.decision import Pooling
-from lcs.policy import STATISTICS, Policy
-from lcs.population.store import unpack
+from lcs.policy import STATISTICS, Policy, Pooling
+from lcs.population import unpack
 from lcs.rules import (
     ANY_ACTION,
     NUMBERS,
@@ -247,8 +246,8 @@ class Rules(Sequence[Rule]):
                 self._words[field, gene] = feature.describe(*unpack(gene)), feature.ternary(*unpack(gene))
             words, ternary[field] = self._words[field, gene]
             conditions.append(words)
-        if (offer := policy.menu[1].item(place)) not in self._offers:
-            self._offers[offer] = policy.body.describe_offer(policy.offers[place])
+        if (offer := policy.distinct_offers[1].item(place)) not in self._offers:
+            self._offers[offer] = policy.interface.describe_offer(policy.offers[place])
         action, message = self._offers[offer]
         statistics = {name: float(column[place]) for name, column in policy.statistics.items()}
         return Rule(
@@ -355,8 +354,10 @@ class TableLayout:
         for heading, (name, column) in zip(headings, columns.items(), strict=True):
             ends = column.min(initial=0), column.max(initial=0)
             self.widths[name] = max(len(heading), *(len(format(end, self._formats[name])) for end in ends))
-        menu, places = rules.policy.menu
-        offers = (describe_offer(rules.policy.body, offer) for offer in menu[np.unique(places[rules.ids])])
+        menu, places = rules.policy.distinct_offers
+        offers = (
+            describe_offer(rules.policy.interface, offer) for offer in menu[np.unique(places[rules.ids])]
+        )
         lengths = map(cell_len, map(printable, offers))
         self.widths["action"] = max([len("action"), *(length for length in lengths if 3 * length <= width)])
         self.indent = sum(self.widths.values()) + len(_GAP) * len(self.widths)
@@ -461,8 +462,8 @@ class Summary(View):
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
         policy = rules.policy
-        menu, places = policy.menu
-        actions = [policy.body.describe_offer(offer)[0] or ANY_ACTION for offer in menu]
+        menu, places = policy.distinct_offers
+        actions = [policy.interface.describe_offer(offer)[0] or ANY_ACTION for offer in menu]
         self.actions = dict(Counter(actions[place] for place in np.sort(places[rules.ids])).most_common())
         tests = field_weights(policy, rules.ids, np.ones(len(rules)))
         self.features = most_first([feature.name for feature in policy.fields], tests)
@@ -476,7 +477,7 @@ class Summary(View):
         return {
             "rules": len(self._rules),
             "pooling": policy.pooling.name.lower(),
-            "memory": policy.body.memory,
+            "memory": policy.interface.memory,
             "actions": self.actions,
             "features": self.features,
             "statistics": self.statistics,
@@ -510,15 +511,16 @@ class Summary(View):
 
 
 def _headline(rules: Rules) -> str:
-    body = rules.policy.body
-    sizes = body.effectors.sizes
+    interface = rules.policy.interface
+    sizes = interface.effectors.sizes
     part = "" if len(rules) == len(rules.policy) else f"{len(rules):,} of "
     actions = count(sizes[0], "action") if len(sizes) == 1 else count(len(sizes), "effector")
-    more = [f"{count(body.memory, 'bit')} of memory"] if body.memory else []
-    if body.detectors.bred:
-        more.append(count(len(body.detectors.bred), "bred detector"))
+    more = [f"{count(interface.memory, 'bit')} of memory"] if interface.memory else []
+    if interface.detectors.bred:
+        more.append(count(len(interface.detectors.bred), "bred detector"))
     return (
-        f"{part}{count(len(rules.policy), 'rule')} over {count(len(body.detectors.features), 'feature')} "
+        f"{part}{count(len(rules.policy), 'rule')} "
+        f"over {count(len(interface.detectors.features), 'feature')} "
         f"and {actions}{', with ' * bool(more)}{' and '.join(more)}."
     )
 

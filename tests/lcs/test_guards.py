@@ -72,7 +72,7 @@ def test_guards_stay_through_saving_rule_files_and_the_export(trained, tmp_path)
         lcs.ClassifierSystem(Machine(), rules=tmp_path / "rules.txt"),
     )
     for agent in (loaded, copy.deepcopy(trained), lcs.read_rules(tmp_path / "rules.txt"), started):
-        assert [guard.text for guard in agent.policy.body.guards] == GUARDS
+        assert [guard.text for guard in agent.policy.interface.guards] == GUARDS
         assert agent.predict(np.float32([0.7, 0]))[0] == 2
     assert loaded.learn(500).env.broken == started.learn(500).env.broken == 0
     exec(lcs.export_python(trained), module := {})
@@ -230,7 +230,7 @@ def calls_of(function):
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_guards_are_set_up_in_linear_time(shape):
-    assert len(pump(guards=many_guards(shape, 1_000)).policy.body.guards) == 1_000
+    assert len(pump(guards=many_guards(shape, 1_000)).policy.interface.guards) == 1_000
     few, more = (calls_of(lambda n=n: pump(guards=many_guards(shape, n))) for n in (60, 240))
     assert more < 4.5 * few
 

@@ -8,10 +8,10 @@ import pytest
 from gymnasium import spaces
 
 import lcs
-from lcs.experience import NO_CHOICE, stored_times
 from lcs.logs.evidence import count_tries, supported
 from lcs.logs.log import Log
 from lcs.logs.table import read_log
+from lcs.replay import NO_CHOICE, stored_times
 
 PRESS = "envs:lcs/Maintenance-v0"
 
@@ -70,7 +70,7 @@ def test_a_seldom_tried_choice_counts_only_where_it_was_taken():
 def test_live_learning_gets_the_true_steps_and_may_try_anything():
     agent = agent_for(spaces.Discrete(1), spaces.Discrete(2), replay_span=256)
     agent.learn_from(*one_step(np.zeros(1_000), np.zeros(1_000), np.tile([-1.0, -2.0], 500)), passes=2)
-    past = agent.learner.experience
+    past = agent.learner.replay
     assert len(stored_times(past)) == len(past.rewards) < 1_000
     assert (set(past.rewards), past.forbidden.any(), agent.predict(0)[0]) == ({-1, -2}, False, 0)
     for _ in range(3_000):
@@ -110,9 +110,9 @@ def test_it_finds_what_to_remember():
 
 
 def test_a_chain_is_cut_where_the_next_row_does_not_follow():
-    body = agent_for(spaces.Discrete(9), spaces.Discrete(2)).learner.body
+    interface = agent_for(spaces.Discrete(9), spaces.Discrete(2)).learner.interface
     following, none = [1, 2, np.nan, 4, 5], [0] * 5
-    log = Log.checked(body, [0, 1, 7, 3, 4], none, none, following, [0, 0, 1, 0, 0], [0, 0, 0, 1, 0])
+    log = Log.checked(interface, [0, 1, 7, 3, 4], none, none, following, [0, 0, 1, 0, 0], [0, 0, 0, 1, 0])
     assert log.last.tolist() == [False, True, True, True, True]
 
 
@@ -132,7 +132,7 @@ def test_a_bad_row_is_named_and_changes_nothing(press, array, value, message):
     arrays[array][7] = value
     with pytest.raises(ValueError, match=message):
         agent.learn_from(*arrays)
-    assert not stored_times(agent.learner.experience)
+    assert not stored_times(agent.learner.replay)
 
 
 def test_refusals(press):
@@ -148,7 +148,7 @@ def test_refusals(press):
 
 def table(tmp_path, text):
     (tmp_path / "log.csv").write_text(text)
-    return read_log(tmp_path / "log.csv", lcs.ClassifierSystem(PRESS).learner.body)
+    return read_log(tmp_path / "log.csv", lcs.ClassifierSystem(PRESS).learner.interface)
 
 
 def test_columns_are_matched_by_name_and_values_by_name_or_number(tmp_path):
@@ -202,7 +202,7 @@ def test_the_mask_of_a_truncated_step_holds_unless_it_allows_nothing():
     for mask in ([0, 1, 1], [0, 0, 0]):
         agent.start(0)
         agent.step(1, 0.0, False, True, np.array(mask))
-    past = agent.learner.experience
+    past = agent.learner.replay
     assert past.chosen[[1, 3], 0].tolist() == [NO_CHOICE] * 2
     assert past.forbidden[[1, 3]].tolist() == [[1, 0, 0], [0, 0, 0]]
 
@@ -210,7 +210,7 @@ def test_the_mask_of_a_truncated_step_holds_unless_it_allows_nothing():
 def test_a_run_obeys_the_mask_of_a_truncated_step():
     env = gymnasium.make(PRESS, max_episode_steps=2)
     env.unwrapped.action_mask = np.array([1, 0])
-    past = lcs.ClassifierSystem(env, seed=0, keep_best=False).learn(2).learner.experience
+    past = lcs.ClassifierSystem(env, seed=0, keep_best=False).learn(2).learner.replay
     assert past.forbidden[:3].tolist() == [[0, 1]] * 3
 
 

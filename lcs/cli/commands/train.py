@@ -32,7 +32,7 @@ from lcs.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from lcs.agents.learning_agent import LearningAgent
+    from lcs.learning_agent import LearningAgent
     from lcs.views.table import Rules
 
 _SCORING_STEPS = 100_000  # about the most that the closing score may take
@@ -116,12 +116,11 @@ def _numbered(stem: Path, resume: bool = False) -> Path:
 
 
 def _study(agent: LearningAgent, path: Path, **options: Any) -> None:
-    from lcs.logs.study import as_student
     from lcs.logs.table import read_log
 
-    as_student(agent.learner, agent.kind.name)
+    agent.kind.check_off_policy("a log")
     with progress().status("Reading the log"):
-        log, unused = read_log(path, agent.learner.body, **options)
+        log, unused = read_log(path, agent.learner.interface, **options)
     if unused:
         progress().print(f"Columns not used: {', '.join(map(repr, unused))}.", soft_wrap=True)
     agent.study(log, progress_bar=True)
@@ -212,11 +211,11 @@ def _score(agent: LearningAgent) -> Rules:
 
 
 def _suggest_memory(agent: LearningAgent) -> None:
-    from lcs.market import Market
+    from lcs.classifier_system import QLearner
     from lcs.views.text import printable
 
     learner = agent.learner
-    if not agent.schedule.reached and isinstance(learner, Market) and (name := learner.missing_memory()):
+    if not agent.schedule.reached and isinstance(learner, QLearner) and (name := learner.missing_memory()):
         hint = f'Remembering the past would help, such as "{printable(name)}": try --memory auto.'
         results().print(hint, soft_wrap=True)
 

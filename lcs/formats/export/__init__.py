@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from ga.support.files import PathLike, replacing
-from lcs.auction.masks import MASK_NAMES
 from lcs.detectors.features import exactly
 from lcs.detectors.layout import Layout
 from lcs.formats.export.program import PYTHON_WORDS, ExportedProgram
 from lcs.formats.export.translation import C_KEYWORDS, C_LIBRARY, comment, translate
+from lcs.masks import MASK_NAMES
 from lcs.policy import Policy
 from lcs.training.subject import Subject
 
@@ -30,23 +30,27 @@ def export_python(agent: Subject, path: PathLike | None = None, *, name: str = "
     `memory`. An action that is an array comes as a list.
     """
     _check_name(name, "Python", name in PYTHON_WORDS)
-    body = agent.policy.body
+    interface = agent.policy.interface
     program = ExportedProgram(agent.policy)
-    entry = _WITH_HISTORY if body.detectors.remembers else _WITH_REGISTERS if body.registers else _PLAIN
-    action = _assembled(body.effectors.layout, iter(body.effectors.dtypes), iter(range(len(body.outputs))))
+    entry = (
+        _WITH_HISTORY if interface.detectors.remembers else _WITH_REGISTERS if interface.registers else _PLAIN
+    )
+    action = _assembled(
+        interface.effectors.layout, iter(interface.effectors.dtypes), iter(range(len(interface.outputs)))
+    )
     data = {
-        "NAMES": [str(feature.name) for feature in body.detectors.features],
-        "OBSERVATION": _shapes(body.detectors.layout),
-        "ACTION": _shapes(body.effectors.layout),
-        "TYPES": body.effectors.dtypes,
-        "GUARDS": [guard.text for guard in body.guards],
+        "NAMES": [str(feature.name) for feature in interface.detectors.features],
+        "OBSERVATION": _shapes(interface.detectors.layout),
+        "ACTION": _shapes(interface.effectors.layout),
+        "TYPES": interface.effectors.dtypes,
+        "GUARDS": [guard.text for guard in interface.guards],
     }
     lines = [
         'INFINITY = float("inf")',
         *(f"{key} = {value!r}" for key, value in data.items()),
         *(f"{key} = {_python_data(value)}" for key, value in program.data.items()),
     ]
-    bits = [register.bits for register in body.registers]
+    bits = [register.bits for register in interface.registers]
     pieces = [
         f'"""A policy of {len(agent.policy):,} rules, exported by holland-lcs."""',
         entry.format(name=name, action=action, size=program.state, bits=bits),

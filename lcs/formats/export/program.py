@@ -15,15 +15,15 @@ from typing import Any
 
 import numpy as np
 
-from lcs.auction.decision import Pooling
-from lcs.auction.guarding import Warden
-from lcs.auction.masks import MAX_COMBINATIONS
+from lcs.auction import MAX_COMBINATIONS
 from lcs.detectors.features import describe_range
-from lcs.detectors.formulas import FAR, Formula, Kind, Term
+from lcs.detectors.formulas import Formula, Term, TermKind
+from lcs.detectors.grid import FAR
 from lcs.formats.export.translation import C_KEYWORDS
 from lcs.formats.rule_file.rules import tests_of
 from lcs.guards import ValueRange
-from lcs.policy import Policy
+from lcs.policy import Policy, Pooling
+from lcs.shield import Shield
 
 PYTHON_WORDS = {*keyword.kwlist, *dir(builtins)}
 _TAKEN = {*C_KEYWORDS, *PYTHON_WORDS, "x", "totals"}  # no variable may have these names
@@ -48,16 +48,16 @@ class ExportedProgram:
 
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
-        self._body = body = policy.body
-        self._observed = len(body.detectors.features)
-        self._cells = 1 + len(body.outputs)  # of the state, so far
+        self._interface = interface = policy.interface
+        self._observed = len(interface.detectors.features)
+        self._cells = 1 + len(interface.outputs)  # of the state, so far
         self._data = _data(policy)
         # The tests of each rule that can tip an auction.
         self._tests = dict(itertools.compress(enumerate(tests_of(policy)), ~policy.bids_for_any))
         self._tested = sorted({field for tests in self._tests.values() for field, _ in tests})
         self.rules = "\n    ".join(self._rules())
         steps = {
-            "_guard(x, barred)": body.guards,
+            "_guard(x, barred)": interface.guards,
             "_detect(x, state)": any(field >= self._observed for field in self._tested),
             "_clear(totals)": policy.pooling == Pooling.BEST,
             "_rules(x, totals)": True,
@@ -65,7 +65,7 @@ class ExportedProgram:
         }
         decide = _DECIDE.format(
             steps="\n    ".join(step for step, is_needed in steps.items() if is_needed),
-            remember="_remember(state, chosen)\n    " * body.needs_state,
+            remember="_remember(state, chosen)\n    " * interface.needs_state,
         )
         routines = "\n".join([_BID[policy.pooling], _AUCTION, _TERMS]).strip().split("\n\n\n")
         self.functions: list[str] = []
@@ -77,7 +77,7 @@ class ExportedProgram:
                 self.functions.insert(0, function)
                 used.update(words)
         self.data = {name: value for name, value in self._data.items() if name in used}
-        self.state = self._cells * body.needs_state
+        self.state = self._cells * interface.needs_state
 
     def _rules(self) -> Iterator[str]:
         policy = self._policy
@@ -92,10 +92,11 @@ class ExportedProgram:
         for field, name in variables.items():
             yield f"{name}: float = x[{field}]  # {policy.fields[field].name!r}"
         for rule, tests in self._tests.items():
-            action, message = self._body.describe_offer(policy.offers[rule])
+            action, message = self._interface.describe_offer(policy.offers[rule])
             words = ", ".join(filter(None, (action, message and f"post {message}")))
             weight = f", {float(policy.weights[rule])!r}" * is_mean
-            bid = f"_bid(totals, {policy.menu[1][rule]}, {float(policy.bids[rule])!r}{weight})  # {words!r}"
+            offer = policy.distinct_offers[1][rule]
+            bid = f"_bid(totals, {offer}, {float(policy.bids[rule])!r}{weight})  # {words!r}"
             yield from _branch([_clause(variables[field], interval) for field, interval in tests], bid)
 
     def _detect(self) -> Iterator[str]:
@@ -115,9 +116,9 @@ class ExportedProgram:
         yield "def _guard(x: tuple[float, ...], barred: list[bool]) -> None:"
         yield '"""Each guard that holds rules out some choices."""'
         values: dict[Formula, str] = {}
-        for number, guard in enumerate(self._body.guards):
+        for number, guard in enumerate(self._interface.guards):
             for formula in (limit.formula for limit in guard.limits if limit.formula not in values):
-                if formula == (Term(Kind.READING, formula[0].source),):
+                if formula == (Term(TermKind.READING, formula[0].source),):
                     values[formula] = f"x[{formula[0].source}]"
                 else:
                     values[formula] = name = f"value_{len(values)}"
@@ -137,25 +138,25 @@ class ExportedProgram:
     def _term(self, term: Term) -> str:
         now = f"x[{term.source}]"
         if term.source >= self._observed:  # an effector's last setting
-            cell = 1 + len(self._body.registers) + term.source - self._observed
+            cell = 1 + len(self._interface.registers) + term.source - self._observed
             now = f"(state[{cell}] if state[0] > 0 else -1.0)"
         cells = f"state, {self._cells}"
         thing = f"x, {term.source}, {term.value!r}"
         both = f"{thing}, _find(x, {term.anchor}, {term.anchor_value!r}), {term.a}"
         return {
-            Kind.READING: now,
-            Kind.EARLIER: f"_earlier({cells}, {term.a}, {repr(term.value) if term.b else now}, {now})",
-            Kind.MEAN: f"_mean({cells}, {term.a}, {now})",
-            Kind.FIRST: f"_kept({cells}, True, {now})",
-            Kind.LATEST: f"_kept({cells}, {now} == {term.value!r}, {now})",
-            Kind.TALLY: f"_total({cells}, {now} == {term.value!r})",
-            Kind.TOTAL: f"_total({cells}, {now})",
-            Kind.STEPS: "state[0]",
-            Kind.COUNT: f"_count({thing})",
-            Kind.PLACE: f"_place(_find({thing}), {term.a})",
-            Kind.CELL: f"_cell({both}, {term.b})",
-            Kind.NEAREST: f"_nearest({both})",
-            Kind.RAY: f"_ray({both}, {term.b})",
+            TermKind.READING: now,
+            TermKind.EARLIER: f"_earlier({cells}, {term.a}, {repr(term.value) if term.b else now}, {now})",
+            TermKind.MEAN: f"_mean({cells}, {term.a}, {now})",
+            TermKind.FIRST: f"_kept({cells}, True, {now})",
+            TermKind.LATEST: f"_kept({cells}, {now} == {term.value!r}, {now})",
+            TermKind.TALLY: f"_total({cells}, {now} == {term.value!r})",
+            TermKind.TOTAL: f"_total({cells}, {now})",
+            TermKind.STEPS: "state[0]",
+            TermKind.COUNT: f"_count({thing})",
+            TermKind.PLACE: f"_place(_find({thing}), {term.a})",
+            TermKind.CELL: f"_cell({both}, {term.b})",
+            TermKind.NEAREST: f"_nearest({both})",
+            TermKind.RAY: f"_ray({both}, {term.b})",
         }[term.kind]
 
     def _tabulate(self) -> None:
@@ -172,7 +173,7 @@ class ExportedProgram:
             "NEGATED": negated.astype(int),
             "RULE_ENDS": np.cumsum([0, *map(len, self._tests.values())]),
             "RULE_TESTS": np.array(listed, int),
-            "OFFERS": self._policy.menu[1][rules],
+            "OFFERS": self._policy.distinct_offers[1][rules],
             "BIDS": self._policy.bids[rules],
             "WEIGHTS": self._policy.weights[rules],
         }
@@ -195,25 +196,27 @@ class ExportedProgram:
 
 
 def _data(policy: Policy) -> dict[str, Any]:
-    body = policy.body
-    sizes = np.array(body.effectors.sizes)
+    interface = policy.interface
+    sizes = np.array(interface.effectors.sizes)
     first = policy.auctions.first
-    grid = body.detectors.grid
+    grid = interface.detectors.grid
     combinations = math.prod(np.diff(first).tolist())
-    bars = Warden(body, policy.auctions).bars if body.guards else np.zeros((0, first[-1]))
+    bars = Shield(interface, policy.auctions).bars if interface.guards else np.zeros((0, first[-1]))
     ends = [
         (f.start, f.start + f.size - 1) if f.thresholds is None else (-math.inf, math.inf)
-        for f in body.detectors.features
+        for f in interface.detectors.features
     ]
     lowest, highest = np.array(ends, float).T
     auction, stride, size = policy.auctions.outputs.T
-    actions = body.effectors.action(np.minimum(np.arange(sizes.max())[:, None], sizes - 1))
-    sent = body.effectors.layout.flatten(actions)  # (settings, effectors), as the action's type holds them
+    actions = interface.effectors.action(np.minimum(np.arange(sizes.max())[:, None], sizes - 1))
+    sent = interface.effectors.layout.flatten(
+        actions
+    )  # (settings, effectors), as the action's type holds them
     return {
         "FEATURES": len(ends),
-        "FIELDS": len(body.fields),
+        "FIELDS": len(interface.fields),
         "EFFECTORS": len(sizes),
-        "REGISTERS": len(body.registers),
+        "REGISTERS": len(interface.registers),
         "AUCTIONS": len(first) - 1,
         "CHOICES": first[-1],
         "COMBINATIONS": combinations if combinations <= MAX_COMBINATIONS else 0,
@@ -230,11 +233,11 @@ def _data(policy: Policy) -> dict[str, Any]:
         "AUCTION": auction,
         "STRIDE": stride,
         "SIZE": size,
-        "STAYS": np.array([register.stays for register in body.registers], int),
+        "STAYS": np.array([register.stays for register in interface.registers], int),
         "START": sizes.cumsum() - sizes,
         "VALUES": np.concatenate([sent[:size, part] for part, size in enumerate(sizes)]),
-        "ENDS": policy.bidders.menu.ends,
-        "COVERED": policy.bidders.menu.choices,
+        "ENDS": policy.bidders.coverage.ends,
+        "COVERED": policy.bidders.coverage.choices,
         "BAR_ENDS": np.cumsum([0, *np.count_nonzero(bars, axis=1)]),
         "BARS": np.nonzero(bars)[1],
     }

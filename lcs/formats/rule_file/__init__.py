@@ -18,10 +18,9 @@ from itertools import chain, compress, count, starmap
 import numpy as np
 
 from ga.support.files import PathLike, replacing
-from lcs.auction.choices import joined_by
-from lcs.auction.decision import Pooling
+from lcs.auction import joined_by
 from lcs.detectors.detection import Detectors
-from lcs.effectors.parts import Effector, Effectors
+from lcs.effectors import Effector, Effectors
 from lcs.formats.rule_file.rules import (
     Actions,
     Span,
@@ -37,10 +36,10 @@ from lcs.formats.rule_file.rules import (
 )
 from lcs.formats.rule_file.settings import RuleFile, write_declarations, write_heading
 from lcs.formats.rule_file.words import ANY_ACTION, MAX_CHARACTERS, blaming, spelt
-from lcs.guards import Guard, offer_of, within
-from lcs.message_list import Body, Register
-from lcs.policy import Policy
-from lcs.population.store import information_of, new_population, unpack
+from lcs.guards import Guard, offer_of, settings_within
+from lcs.message_list import Interface, Register
+from lcs.policy import Policy, Pooling
+from lcs.population import information_of, unpack
 from lcs.training.environment import Env, Recipe, open_environment
 from lcs.training.subject import Subject
 from lcs.training.wrappers import Wrappers
@@ -79,7 +78,7 @@ def read_fixed_rules(
                 raise ValueError("it names no environment: add a line 'environment: ID', or pass one (--env)")
             with nullcontext() if opened is env else closing(opened):
                 spaces = _spaces_of(opened)
-        policy = _policy(file, Body(*spaces, file.registers or ()), (), reorder=True)
+        policy = _policy(file, Interface(*spaces, file.registers or ()), (), reorder=True)
     if file.pooling == "first" and (first := _without_default(policy)):
         warnings.warn(
             f"{path} has no 'otherwise' rule: where none matches, the action is {first!r}", stacklevel=3
@@ -87,7 +86,7 @@ def read_fixed_rules(
     return policy, recipe
 
 
-def read_policy(path: PathLike, own: Body) -> Policy:
+def read_policy(path: PathLike, own: Interface) -> Policy:
     """Read a rule file for an agent, whose body gains the file's thresholds, bred detectors and guards."""
     with blaming(path):
         file = RuleFile(path)
@@ -96,40 +95,40 @@ def read_policy(path: PathLike, own: Body) -> Policy:
             registers = file.registers
         elif own.memory and any(_ONE_MESSAGE.search(line.text) for line in file.rules):
             registers = (Register(own.memory),)
-        body = Body(own.detectors, own.effectors, registers)
-        if own.memory not in (0, body.memory):
-            raise ValueError(f"it is for memory={body.memory}, not memory={own.memory}")
+        interface = Interface(own.detectors, own.effectors, registers)
+        if own.memory not in (0, interface.memory):
+            raise ValueError(f"it is for memory={interface.memory}, not memory={own.memory}")
         if spaces := file.spaces():
-            body = _in_file_words(body, *spaces)
-        policy = _policy(file, body, own.guards, reorder=False)
-    return replace(policy, body=_in_own_words(policy.body, own))
+            interface = _in_file_words(interface, *spaces)
+        policy = _policy(file, interface, own.guards, reorder=False)
+    return replace(policy, interface=_in_own_words(policy.interface, own))
 
 
-def _policy(file: RuleFile, body: Body, guards: tuple[Guard, ...], *, reorder: bool) -> Policy:
-    rules = _read_rules(file, body)
-    unguarded = file.with_detectors(with_settings(body, {span for rule in rules for span in rule.spans}))
-    body = add_guards(unguarded, [*guards, *read_guards(unguarded, file.settings["guard"])])
+def _policy(file: RuleFile, interface: Interface, guards: tuple[Guard, ...], *, reorder: bool) -> Policy:
+    rules = _read_rules(file, interface)
+    unguarded = file.with_detectors(with_settings(interface, {span for rule in rules for span in rule.spans}))
+    interface = add_guards(unguarded, [*guards, *read_guards(unguarded, file.settings["guard"])])
     if file.pooling == "first":
-        rules = list(_by_part(rules, len(body.outputs)))
-    elif body.effectors != unguarded.effectors:
+        rules = list(_by_part(rules, len(interface.outputs)))
+    elif interface.effectors != unguarded.effectors:
         rules = [rule._replace(spans=[_widened(span, unguarded) for span in rule.spans]) for rule in rules]
-    fields, conditions = read_conditions(body, rules, reorder=reorder)
-    observed = len(body.detectors.features)
+    fields, conditions = read_conditions(interface, rules, reorder=reorder)
+    observed = len(interface.detectors.features)
     features = tuple(fields[:observed])
-    bred = tuple(fields[observed + len(body.registers) :])
-    offers = np.array([offer_of(rule.spans, body.outputs) for rule in rules], np.uint32)
+    bred = tuple(fields[observed + len(interface.registers) :])
+    offers = np.array([offer_of(rule.spans, interface.outputs) for rule in rules], np.uint32)
     bids = [rule.numbers.get("bid", len(rules) - place) for place, rule in enumerate(rules)]
     strengths = [rule.numbers.get("strength", bid) for rule, bid in zip(rules, bids, strict=True)]
     policy = Policy(
-        body=body.with_detectors(replace(body.detectors, features=features, bred=bred)),
+        interface=interface.with_detectors(features=features, bred=bred),
         pooling=Pooling.BEST if file.pooling == "first" else Pooling[file.pooling.upper()],
         conditions=conditions,
-        offers=offers.reshape(-1, len(body.outputs)),
+        offers=offers.reshape(-1, len(interface.outputs)),
         bids=np.array(bids, float),
         weights=np.array([rule.numbers.get("weight", 1.0) for rule in rules]),
         statistics={
             "strength": np.array(strengths, float),
-            "specificity": information_of(new_population(fields, 0).fields, conditions),
+            "specificity": information_of(fields, conditions),
             "use": np.array([rule.numbers.get("use", 0.0) for rule in rules]),
         },
         needs_mask=file.needs_mask,
@@ -138,15 +137,15 @@ def _policy(file: RuleFile, body: Body, guards: tuple[Guard, ...], *, reorder: b
     return policy
 
 
-def _read_rules(file: RuleFile, body: Body) -> list[WrittenRule]:
-    actions = Actions(body)
+def _read_rules(file: RuleFile, interface: Interface) -> list[WrittenRule]:
+    actions = Actions(interface)
     rules = []
     defaults: dict[int, str] = {}  # by output: the place of its 'otherwise'
     for line in file.rules:
         with blaming(line.place):
             rules.append(rule := actions.read_rule(line))
             _check_numbers(rule, file.pooling)
-        named = _asked(rule) or range(len(body.outputs))
+        named = _asked(rule) or range(len(interface.outputs))
         if defaults.keys() >= set(named):
             raise ValueError(
                 f"{defaults[named[0]]}: 'otherwise' must be the last rule for what it sets, "
@@ -154,8 +153,10 @@ def _read_rules(file: RuleFile, body: Body) -> list[WrittenRule]:
             )
         if rule.is_default:
             defaults |= dict.fromkeys(named, line.place)
-    register = len(body.effectors.parts)
-    if _posts_by_default(body) and not any(rule.spans and rule.spans[0][0] == register for rule in rules):
+    register = len(interface.effectors.parts)
+    if _posts_by_default(interface) and not any(
+        rule.spans and rule.spans[0][0] == register for rule in rules
+    ):
         for rule in rules:
             if rule.spans and rule.spans[-1][0] != register:
                 rule.spans.append((register, 0, 0))
@@ -174,9 +175,9 @@ def _check_numbers(rule: WrittenRule, pooling: str) -> None:
         raise ValueError("a weight needs 'pooling: mean', and cannot be negative")
 
 
-def _posts_by_default(body: Body) -> bool:
+def _posts_by_default(interface: Interface) -> bool:
     """Say whether a rule that names no message posts zeros, unless other rules do nothing but post."""
-    return len(body.registers) == 1 and not body.registers[0].stays
+    return len(interface.registers) == 1 and not interface.registers[0].stays
 
 
 def _asked(rule: WrittenRule) -> list[int]:
@@ -184,7 +185,7 @@ def _asked(rule: WrittenRule) -> list[int]:
     return [output for output, low, _ in rule.spans if low > -math.inf]
 
 
-def _widened(span: Span, unguarded: Body) -> Span:
+def _widened(span: Span, unguarded: Interface) -> Span:
     """Stretch a span over any settings that guards added just above it.
 
     Each then has the bids of the setting below, and loses the tie with it. So it is chosen only where a
@@ -192,7 +193,7 @@ def _widened(span: Span, unguarded: Body) -> Span:
     """
     output, low, high = span
     effector = unguarded.outputs[output]
-    settings = within(effector, low, high)
+    settings = settings_within(effector, low, high)
     following = (*effector.values, math.inf)[settings.stop]
     return output, effector.values[settings.start], math.nextafter(following, -math.inf)
 
@@ -217,18 +218,17 @@ def _by_part(rules: list[WrittenRule], outputs: int) -> Iterator[WrittenRule]:
 
 def _without_default(policy: Policy) -> str | None:
     """Say what the effectors do that no rule without a condition sets."""
-    general = np.array(policy.sizes) - 1
-    labels = np.array(joined_by(policy.menu[0], policy.sizes))
+    general = np.array(policy.interface.sizes) - 1
+    labels = np.array(joined_by(policy.distinct_offers[0], policy.interface.sizes))
     defaults = policy.offers[policy.statistics["specificity"] == 0]
     settled = np.isin(labels, labels[(defaults != general).any(axis=0)])
-    return policy.body.describe_offer(general * settled)[0] if general[~settled].any() else None
+    return policy.interface.describe_offer(general * settled)[0] if general[~settled].any() else None
 
 
 def _spaces_of(env: Env) -> tuple[Detectors, Effectors]:
     """Take the words from an environment. A continuous effector has few settings until the rules add more."""
-    from lcs.detectors.labels import find_labels  # imports Gymnasium, which most files do not need
-    from lcs.detectors.spaces import DetectorSettings, build_detectors
-    from lcs.effectors.spaces import EffectorSettings, build_effectors
+    from lcs.labels import find_labels  # imports Gymnasium, which most files do not need
+    from lcs.spaces import DetectorSettings, EffectorSettings, build_detectors, build_effectors
 
     labels = find_labels(env)
     found = EffectorSettings(effector_names=labels.effectors, action_names=labels.actions)
@@ -236,25 +236,25 @@ def _spaces_of(env: Env) -> tuple[Detectors, Effectors]:
     return build_detectors(env.observation_space, DetectorSettings(), labels, None), effectors
 
 
-def _in_file_words(body: Body, detectors: Detectors, effectors: Effectors) -> Body:
+def _in_file_words(interface: Interface, detectors: Detectors, effectors: Effectors) -> Interface:
     """Give an agent's body the names and the settings that a file declares."""
-    own = body.effectors
-    fits = detectors.layout == body.detectors.layout and effectors.layout == own.layout
+    own = interface.effectors
+    fits = detectors.layout == interface.detectors.layout and effectors.layout == own.layout
     if not (fits and all(map(_can_send, own.parts, effectors.parts))):
         raise ValueError("it is for other observations or actions than this environment's")
     parts = (replace(a, continuous=b.continuous) for a, b in zip(effectors.parts, own.parts, strict=True))
     effectors = replace(effectors, parts=tuple(parts), dtypes=own.dtypes)
-    return Body(_renamed(body.detectors, detectors), effectors, body.registers)
+    return Interface(_renamed(interface.detectors, detectors), effectors, interface.registers)
 
 
-def _in_own_words(body: Body, own: Body) -> Body:
+def _in_own_words(interface: Interface, own: Interface) -> Interface:
     """Give back the agent's names. A part with other settings than the agent's keeps its names for them."""
     parts = tuple(
         mine if mine.values == other.values else replace(other, name=mine.name)
-        for mine, other in zip(own.effectors.parts, body.effectors.parts, strict=True)
+        for mine, other in zip(own.effectors.parts, interface.effectors.parts, strict=True)
     )
-    effectors = own.effectors if parts == own.effectors.parts else replace(body.effectors, parts=parts)
-    return replace(body, detectors=_renamed(body.detectors, own.detectors), effectors=effectors)
+    effectors = own.effectors if parts == own.effectors.parts else replace(interface.effectors, parts=parts)
+    return replace(interface, detectors=_renamed(interface.detectors, own.detectors), effectors=effectors)
 
 
 def _can_send(own: Effector, other: Effector) -> bool:
@@ -295,7 +295,7 @@ def rules_text(agent: Subject) -> str:
         f"\n# {_MEANINGS[pooling]}",
         *(hierarchy or _bidding_lines(policy)),
         "\n# The words for the rules. Features and effectors can also be taken from the environment.",
-        *write_declarations(policy.body),
+        *write_declarations(policy.interface),
     ]
     text = "\n".join(lines) + "\n"
     if len(text) > MAX_CHARACTERS:
@@ -314,17 +314,17 @@ def _with_tested_detectors(policy: Policy) -> Policy:
         names = chain([feature.name], (f"{feature.name} ({number})" for number in count(2)))
         taken.add(name := next(name for name in names if name not in taken))
         bred.append(replace(feature, name=name))
-    body = policy.body.with_detectors(replace(policy.detectors, bred=tuple(bred)))
-    return replace(policy, body=body, conditions=policy.conditions[:, kept])
+    interface = policy.interface.with_detectors(bred=tuple(bred))
+    return replace(policy, interface=interface, conditions=policy.conditions[:, kept])
 
 
 def _hierarchy_lines(policy: Policy) -> list[str]:
     """Write a list for each auction, if their order can stand for the bids and each ends in a default."""
-    named = policy.offers != np.array(policy.sizes) - 1
+    named = policy.offers != np.array(policy.interface.sizes) - 1
     sets_all = named.any(axis=0)[: len(policy.effectors.parts)].all()
     if policy.pooling != Pooling.BEST or policy.bids_for_any.any() or not sets_all:
         return []
-    labels = np.array(joined_by(policy.menu[0], policy.sizes))  # by output
+    labels = np.array(joined_by(policy.distinct_offers[0], policy.interface.sizes))  # by output
     auctions = labels[named.argmax(axis=1)]  # by rule
     for order in (np.lexsort((-policy.bids, auctions)), np.arange(len(policy))):
         leads = policy.bids[order] - np.arange(
@@ -350,9 +350,13 @@ def _hierarchy_lines(policy: Policy) -> list[str]:
 def _bidding_lines(policy: Policy) -> Iterator[str]:
     """Write what decides the auction in full, and the statistics in short."""
     actions: dict[int, str] = {}  # by offer
-    for rule, (condition, offer) in enumerate(zip(_conditions(policy), policy.menu[1], strict=True)):
+    for rule, (condition, offer) in enumerate(
+        zip(_conditions(policy), policy.distinct_offers[1], strict=True)
+    ):
         if offer not in actions:
-            actions[offer] = _action(policy, rule, policy.offers[rule] != np.array(policy.sizes) - 1)
+            actions[offer] = _action(
+                policy, rule, policy.offers[rule] != np.array(policy.interface.sizes) - 1
+            )
         text = f"{condition or 'always'} {actions[offer]}, bid {float(policy.bids[rule])!r}"
         if policy.pooling == Pooling.MEAN:
             text += f", weight {float(policy.weights[rule])!r}"
@@ -371,6 +375,6 @@ def _conditions(policy: Policy) -> Iterator[str]:
 def _action(policy: Policy, rule: int, named: np.typing.NDArray[np.bool_]) -> str:
     if not named.any():
         return ANY_ACTION
-    named[-1] |= _posts_by_default(policy.body)
+    named[-1] |= _posts_by_default(policy.interface)
     ranges = {place: unpack(int(policy.offers[rule, place])) for place in np.flatnonzero(named).tolist()}
-    return write_action(policy.body, ranges)
+    return write_action(policy.interface, ranges)

@@ -14,10 +14,9 @@ import numpy as np
 
 from ga.support.checks import check_integer, check_names
 from lcs.arrays import Genes
-from lcs.auction.guarding import check_guards
 from lcs.detectors.features import MAX_THRESHOLDS, Feature, describe_range, exactly
-from lcs.detectors.formulas import Formula, Kind, Term
-from lcs.effectors.parts import UNNAMED, Effector
+from lcs.detectors.formulas import Formula, Term, TermKind
+from lcs.effectors import UNNAMED, Effector
 from lcs.formats.rule_file.words import (
     ANY_ACTION,
     ANY_SETTING,
@@ -35,10 +34,11 @@ from lcs.formats.rule_file.words import (
     value_names,
     write_value,
 )
-from lcs.guards import MAX_GUARDS, Guard, Limit, ValueRange, within
-from lcs.message_list import Body
+from lcs.guards import MAX_GUARDS, Guard, Limit, ValueRange, settings_within
+from lcs.message_list import Interface
 from lcs.policy import Policy
-from lcs.population.store import all_but, new_population, pack, unpack
+from lcs.population import all_but, new_population, pack, unpack
+from lcs.shield import check_guards
 
 Span: TypeAlias = tuple[int, float, float]  # an output, with the lowest and highest value asked of it
 
@@ -87,13 +87,13 @@ def _split_condition(text: str | None) -> list[str]:
 
 
 class Tests:
-    """Reads tests. A formula that is not yet one of the body's `fields` is added to them."""
+    """Reads tests. A formula that is not yet one of the interface's `fields` is added to them."""
 
-    def __init__(self, body: Body) -> None:
-        self.fields = list(body.fields)
+    def __init__(self, interface: Interface) -> None:
+        self.fields = list(interface.fields)
         self._declared = len(self.fields)
         self._names = Names("feature", [feature.name for feature in self.fields])
-        self._formulas = Formulas(body)
+        self._formulas = Formulas(interface)
         self._computed: dict[Formula, int] = {}
 
     def read(self, text: str) -> tuple[int, ValueRange]:
@@ -151,13 +151,13 @@ class Tests:
 
 
 def read_conditions(
-    body: Body, rules: Sequence[WrittenRule], *, reorder: bool
+    interface: Interface, rules: Sequence[WrittenRule], *, reorder: bool
 ) -> tuple[list[Feature], Genes]:
     """Return the fields, with the thresholds and formulas that the rules test, and each rule's genes.
 
     With `reorder`, a discrete field that is tested by a range becomes ordered.
     """
-    reader = Tests(body)
+    reader = Tests(interface)
     fields = reader.fields
     tests = {}  # by their text
     for rule in rules:
@@ -256,13 +256,15 @@ def write_test(name: str, feature: Feature, interval: ValueRange) -> str:
 class Actions:
     """Reads rules as far as what they do: a span of values for some effectors and registers."""
 
-    def __init__(self, body: Body) -> None:
-        self._body = body
-        self._parts = len(body.effectors.parts)
-        self._names = Names("effector", [output.name for output in body.outputs])
-        self._whole_names = body.effectors.combination_names or body.outputs[0].names * (self._parts == 1)
+    def __init__(self, interface: Interface) -> None:
+        self._interface = interface
+        self._parts = len(interface.effectors.parts)
+        self._names = Names("effector", [output.name for output in interface.outputs])
+        self._whole_names = interface.effectors.combination_names or interface.outputs[0].names * (
+            self._parts == 1
+        )
         self.wholes = Names("action", self._whole_names)
-        self._settings = [Names(f"setting of {o.name!r:.60}:", o.names) for o in body.outputs]
+        self._settings = [Names(f"setting of {o.name!r:.60}:", o.names) for o in interface.outputs]
         self._known_item = functools.cache(self._item)
 
     def read_rule(self, line: Line) -> WrittenRule:
@@ -299,11 +301,11 @@ class Actions:
         spans.sort()
         for (output, _, _), (following, _, _) in pairwise(spans):
             if output == following:
-                raise ValueError(f"the rule sets {self._body.outputs[output].name!r:.60} twice")
+                raise ValueError(f"the rule sets {self._interface.outputs[output].name!r:.60} twice")
         return spans, numbers
 
     def _post(self, message: str) -> Span:
-        if len(self._body.registers) != 1:
+        if len(self._interface.registers) != 1:
             raise ValueError(
                 f"'post {unmasked(message):.20}' needs a line such as 'memory: 1'; "
                 "of several registers, name one, as in 'memory 2 = 1'"
@@ -325,14 +327,14 @@ class Actions:
             if (found := _BY_NUMBER.fullmatch(text)) and len(numbers := found[1].split()) == self._parts:
                 return [self._span(place, f"{UNNAMED} {one}") for place, one in enumerate(numbers)]
             if signs or not self._whole_names:
-                example = write_action(self._body, {0: (0, 0)})
+                example = write_action(self._interface, {0: (0, 0)})
                 raise ValueError(f"unknown action {unmasked(text)!r:.60}; write one such as {example!r:.80}")
-        settings = np.unravel_index(self.wholes.find(text), self._body.effectors.sizes)
-        values = [part.values[one] for part, one in zip(self._body.outputs, settings, strict=False)]
+        settings = np.unravel_index(self.wholes.find(text), self._interface.effectors.sizes)
+        values = [part.values[one] for part, one in zip(self._interface.outputs, settings, strict=False)]
         return [(place, value, value) for place, value in enumerate(values)]
 
     def _span(self, output: int, text: str, sign: str = "=") -> Span:
-        effector = self._body.outputs[output]
+        effector = self._interface.outputs[output]
         first, last = effector.values[0], effector.values[-1]
         is_name = text in self._settings[output]
         if sign != "=":
@@ -347,13 +349,15 @@ class Actions:
             low = high = self._value(output, text)
             if effector.continuous and low not in effector.values:  # it may be one, rounded as in a table
                 low = high = next((value for value in effector.values if float(f"{value:g}") == low), low)
-        if within(effector, low, high) or (_may_gain(self._body, output) and first < low <= high < last):
+        if settings_within(effector, low, high) or (
+            _may_gain(self._interface, output) and first < low <= high < last
+        ):
             return output, low, high
         fault = f"{exactly(low)} is not a setting" if low == high else "this range holds no setting"
         raise ValueError(f"{fault} of {effector.name!r:.60}, which has {exactly(first)} to {exactly(last)}")
 
     def _value(self, output: int, text: str) -> float:
-        effector = self._body.outputs[output]
+        effector = self._interface.outputs[output]
         names = self._settings[output]
         found = _BY_NUMBER.fullmatch(text)
         if effector.names and (text in names or not found or output >= self._parts):
@@ -361,20 +365,20 @@ class Actions:
         return number(found[1] if found else text)
 
 
-def _may_gain(body: Body, output: int) -> bool:
+def _may_gain(interface: Interface, output: int) -> bool:
     """Say whether an output can take any number within its bounds as one more setting."""
-    effector = body.outputs[output]
-    return effector.continuous and not (effector.names or body.effectors.combination_names)
+    effector = interface.outputs[output]
+    return effector.continuous and not (effector.names or interface.effectors.combination_names)
 
 
-def with_settings(body: Body, spans: Iterable[Span]) -> Body:
+def with_settings(interface: Interface, spans: Iterable[Span]) -> Interface:
     """Give a continuous effector settings at the ends of each span that holds none."""
-    values = [set(part.values) for part in body.effectors.parts]
+    values = [set(part.values) for part in interface.effectors.parts]
     for output, low, high in spans:
-        if _may_gain(body, output) and not within(body.outputs[output], low, high):
+        if _may_gain(interface, output) and not settings_within(interface.outputs[output], low, high):
             values[output] |= {low} if low == high else {_as_written(low), _as_written(high)}
-    parts = (replace(p, values=tuple(sorted(its))) for p, its in zip(body.outputs, values, strict=False))
-    return replace(body, effectors=replace(body.effectors, parts=tuple(parts)))
+    parts = (replace(p, values=tuple(sorted(its))) for p, its in zip(interface.outputs, values, strict=False))
+    return replace(interface, effectors=replace(interface.effectors, parts=tuple(parts)))
 
 
 def _as_written(end: float) -> float:
@@ -383,12 +387,12 @@ def _as_written(end: float) -> float:
     return min(neighbours, key=lambda value: len(exactly(value))) + 0.0
 
 
-def write_action(body: Body, ranges: dict[int, tuple[int, int]]) -> str:
+def write_action(interface: Interface, ranges: dict[int, tuple[int, int]]) -> str:
     """Write the lowest and highest setting of each of some outputs."""
-    effectors = body.effectors
+    effectors = interface.effectors
     count = len(effectors.parts)
-    words = {place: _write_range(body.outputs[place], *ends) for place, ends in ranges.items()}
-    items = {place: f"{spelt(body.outputs[place].name)} = {text}" for place, text in words.items()}
+    words = {place: _write_range(interface.outputs[place], *ends) for place, ends in ranges.items()}
+    items = {place: f"{spelt(interface.outputs[place].name)} = {text}" for place, text in words.items()}
     single = [low for place, (low, high) in ranges.items() if place < count and low == high]
     if effectors.combination_names and len(single) == count:
         whole = effectors.combination_names[np.ravel_multi_index(single, effectors.sizes)]
@@ -396,7 +400,7 @@ def write_action(body: Body, ranges: dict[int, tuple[int, int]]) -> str:
         items[0] = spelt(whole, "to", "post")
     elif count == 1 and effectors.parts[0].name == UNNAMED and words.get(0, ANY_SETTING) != ANY_SETTING:
         items[0] = words[0] if effectors.parts[0].names else f"{UNNAMED} {words[0]}"
-    if len(body.registers) == 1 and count in words and len(words) > 1:
+    if len(interface.registers) == 1 and count in words and len(words) > 1:
         items[count] = f"post {words[count]}"
     return ", ".join(items.values())
 
@@ -416,7 +420,7 @@ def _write_range(effector: Effector, low: int, high: int) -> str:
 # Guards
 
 
-def with_guards(body: Body, texts: Any) -> Body:
+def with_guards(interface: Interface, texts: Any) -> Interface:
     """Add the guards that a user wrote: one text, or a list of them."""
     texts = [texts] if isinstance(texts, str) else texts
     if not isinstance(texts, list | tuple) or not all(isinstance(text, str) for text in texts):
@@ -424,33 +428,35 @@ def with_guards(body: Body, texts: Any) -> Body:
             f"guards must be a list of texts, each of the form {_GUARD_FORMS}; not {texts!r:.80}"
         )
     check_integer("the number of guards", len(texts), 0, MAX_GUARDS)
-    return add_guards(body, read_guards(body, [masked(f"guard {text!r:.200}", text) for text in texts]))
+    return add_guards(
+        interface, read_guards(interface, [masked(f"guard {text!r:.200}", text) for text in texts])
+    )
 
 
-def add_guards(body: Body, guards: Iterable[Guard]) -> Body:
+def add_guards(interface: Interface, guards: Iterable[Guard]) -> Interface:
     """Add those guards that are new, with any settings that they need. Refuse guards that leave no action."""
     distinct: dict[Guard, Guard] = {}
-    for guard in (*body.guards, *guards):
+    for guard in (*interface.guards, *guards):
         distinct.setdefault(replace(guard, text=""), guard)
     if not distinct:
-        return body
+        return interface
     spans = [span for guard in distinct for span in guard.spans]
-    body = replace(with_settings(body, spans), guards=tuple(distinct.values()))
+    interface = replace(with_settings(interface, spans), guards=tuple(distinct.values()))
     with suppress(ValueError):
-        check_guards(body)
-        return body
+        check_guards(interface)
+        return interface
     # Together, "never u < 1.2" and "never u > 1.3" may leave only numbers that are not settings yet.
     ends = [(output, _as_written(end)) for output, *its in spans for end in its]
     with suppress(ValueError):  # if that is too many settings, the clash is the fault to report
-        body = with_settings(body, [(output, end, end) for output, end in ends])
-    check_guards(body)
-    return body
+        interface = with_settings(interface, [(output, end, end) for output, end in ends])
+    check_guards(interface)
+    return interface
 
 
-def read_guards(body: Body, lines: Iterable[Line]) -> Iterator[Guard]:
-    actions = Actions(body)
-    tests = Tests(body)
-    parts = body.effectors.parts
+def read_guards(interface: Interface, lines: Iterable[Line]) -> Iterator[Guard]:
+    actions = Actions(interface)
+    tests = Tests(interface)
+    parts = interface.effectors.parts
     for place, text in lines:
         with blaming(place):
             found = _RULE.fullmatch(re.sub("(?i)^(?=never )", "always ", text))
@@ -462,7 +468,9 @@ def read_guards(body: Body, lines: Iterable[Line]) -> Iterator[Guard]:
                 raise ValueError("a guard names an action, and has no bid or internal message")
             yield Guard(
                 text=unmasked(text, spelt),
-                limits=tuple(_read_limit(test, tests, body) for test in _split_condition(found["condition"])),
+                limits=tuple(
+                    _read_limit(test, tests, interface) for test in _split_condition(found["condition"])
+                ),
                 spans=tuple(
                     (part, max(low, parts[part].values[0]), min(high, parts[part].values[-1]))
                     for part, low, high in spans
@@ -471,11 +479,11 @@ def read_guards(body: Body, lines: Iterable[Line]) -> Iterator[Guard]:
             )
 
 
-def _read_limit(text: str, tests: Tests, body: Body) -> Limit:
+def _read_limit(text: str, tests: Tests, interface: Interface) -> Limit:
     field, (above, top, negated) = tests.read(text)
     feature = tests.fields[field]
-    observed = len(body.detectors.features)
-    formula = (Term(Kind.READING, field),) if field < observed else feature.formula
+    observed = len(interface.detectors.features)
+    formula = (Term(TermKind.READING, field),) if field < observed else feature.formula
     if not formula or any(term.kind.remembers or term.source >= observed for term in formula):
         raise ValueError(f"a guard tests the present observation, and {feature.name!r:.60} reads the past")
     if negated and math.isinf(top - above):  # keep the other side, so that equal guards compare equal
@@ -484,9 +492,9 @@ def _read_limit(text: str, tests: Tests, body: Body) -> Limit:
     return Limit(formula, floor, ceiling, negated, feature.single)
 
 
-def write_guard(guard: Guard, body: Body, formulas: Formulas) -> str:
-    """Write a guard in this body's words."""
-    action = "never " * guard.forbids + ", ".join(_write_spans(guard, body))
+def write_guard(guard: Guard, interface: Interface, formulas: Formulas) -> str:
+    """Write a guard in this interface's words."""
+    action = "never " * guard.forbids + ", ".join(_write_spans(guard, interface))
     tests = [
         write_test(
             formulas.write(limit.formula), formulas.feature(limit.formula), limit.interval(as_written=True)
@@ -498,13 +506,13 @@ def write_guard(guard: Guard, body: Body, formulas: Formulas) -> str:
     return action if guard.forbids else f"always {action}"
 
 
-def _write_spans(guard: Guard, body: Body) -> Iterator[str]:
+def _write_spans(guard: Guard, interface: Interface) -> Iterator[str]:
     """Write a span that ends between settings by its own numbers, since a file may add settings."""
     ranges = {}
     for part, low, high in guard.spans:
-        effector = body.outputs[part]
+        effector = interface.outputs[part]
         if effector.names or {low, high} <= set(effector.values):
-            settings = within(effector, low, high)
+            settings = settings_within(effector, low, high)
             ranges[part] = settings[0], settings[-1]
         elif low <= effector.values[0]:
             yield describe_range(spelt(effector.name), -math.inf, high)
@@ -513,4 +521,4 @@ def _write_spans(guard: Guard, body: Body) -> Iterator[str]:
         else:
             yield f"{spelt(effector.name)} = {exactly(low)} to {exactly(high)}"
     if ranges:
-        yield write_action(body, ranges)
+        yield write_action(interface, ranges)

@@ -21,7 +21,7 @@ from ga.support.files import PathLike
 from lcs.detectors.detection import MAX_FEATURES, Detectors
 from lcs.detectors.features import Feature, exactly
 from lcs.detectors.layout import Layout, default_name
-from lcs.effectors.parts import UNNAMED, Effector, Effectors, check_settings
+from lcs.effectors import UNNAMED, Effector, Effectors, check_settings
 from lcs.formats.rule_file.rules import write_guard
 from lcs.formats.rule_file.words import (
     Formulas,
@@ -35,7 +35,7 @@ from lcs.formats.rule_file.words import (
     value_names,
 )
 from lcs.guards import MAX_GUARDS
-from lcs.message_list import MAX_MEMORY, Body, Register
+from lcs.message_list import MAX_MEMORY, Interface, Register
 from lcs.policy import Policy
 from lcs.training.arguments import UNPARSABLE, as_json
 from lcs.training.environment import Recipe
@@ -166,10 +166,10 @@ class RuleFile:
             return replace(effectors, parts=(replace(effectors.parts[0], names=words),))
         return replace(effectors, combination_names=words)
 
-    def with_detectors(self, body: Body) -> Body:
+    def with_detectors(self, interface: Interface) -> Interface:
         """Add the detectors that the file defines."""
-        formulas = Formulas(body)
-        taken = {field.name for field in body.fields}
+        formulas = Formulas(interface)
+        taken = {field.name for field in interface.fields}
 
         def read(name: str, text: str) -> Feature:
             words, *kind = re.split("(?i) ?, ?as ", text, maxsplit=1)
@@ -180,8 +180,8 @@ class RuleFile:
             feature = _read_feature(name, *kind) if kind else formulas.feature(formula)
             return replace(feature, name=name, formula=formula)
 
-        bred = (*body.detectors.bred, *self._entries("detector", read).values())
-        return body.with_detectors(replace(body.detectors, bred=bred))
+        bred = (*interface.detectors.bred, *self._entries("detector", read).values())
+        return interface.with_detectors(bred=bred)
 
 
 def _one_of(*words: str) -> Callable[[str], str]:
@@ -288,29 +288,29 @@ def _layout(value: Any) -> Layout:
 
 def write_heading(recipe: Recipe | None, pooling: str, policy: Policy) -> Iterator[str]:
     """Yield the settings that stand above the rules."""
-    body = policy.body
+    interface = policy.interface
     if recipe := recipe and recipe.for_file():
         yield "environment: " + (recipe.id if re.fullmatch(r"[\w./:-]+", recipe.id) else quoted(recipe.id))
         for name, value in recipe.arguments.items():
             yield f"argument: {spelt(name)} = {as_json(value) or 'python ' + quoted(repr(value))}"
         yield from (f"argument: {spelt(name)} = <withheld>" for name in recipe.withheld)
     yield f"pooling: {pooling}"
-    if body.registers:
-        yield "memory: " + ", ".join(f"{one.bits}{' stays' * one.stays}" for one in body.registers)
+    if interface.registers:
+        yield "memory: " + ", ".join(f"{one.bits}{' stays' * one.stays}" for one in interface.registers)
     if policy.needs_mask:
         yield "needs mask: yes  # only an action mask keeps these rules from a forbidden action"
-    formulas = Formulas(body)
-    yield from (f"guard: {write_guard(guard, body, formulas)}" for guard in body.guards)
+    formulas = Formulas(interface)
+    yield from (f"guard: {write_guard(guard, interface, formulas)}" for guard in interface.guards)
 
 
-def write_declarations(body: Body) -> Iterator[str]:
+def write_declarations(interface: Interface) -> Iterator[str]:
     """Yield the lines that say what the words stand for. They hold no threshold, and no observed value."""
-    effectors = body.effectors
-    formulas = Formulas(body)
-    yield f"observation: {_write_layout(body.detectors.layout)}"
-    for feature in body.detectors.features:
+    effectors = interface.effectors
+    formulas = Formulas(interface)
+    yield f"observation: {_write_layout(interface.detectors.layout)}"
+    for feature in interface.detectors.features:
         yield f"feature: {spelt(feature.name)} = {_write_feature(feature)}"
-    for bred in body.detectors.bred:
+    for bred in interface.detectors.bred:
         kind = _write_feature(bred)
         ending = "" if kind == _write_feature(formulas.feature(bred.formula)) == "number" else f", as {kind}"
         yield f"detector: {spelt(bred.name)} = {formulas.write(bred.formula)}{ending}"

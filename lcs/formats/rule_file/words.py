@@ -20,9 +20,9 @@ import numpy as np
 from ga.support.checks import check_names
 from ga.support.files import PathLike
 from lcs.detectors.features import Feature, exactly
-from lcs.detectors.formulas import DIRECTIONS, MAX_TERMS, Formula, Kind, Term
+from lcs.detectors.formulas import DIRECTIONS, MAX_TERMS, Formula, Term, TermKind
 from lcs.detectors.naming import bred_feature
-from lcs.message_list import Body
+from lcs.message_list import Interface
 
 MAX_CHARACTERS = 1 << 28
 MAX_LINES = 3_000_000
@@ -158,30 +158,30 @@ def write_value(feature: Feature, value: float, spell: Callable[[str], str] = sp
 
 # The grammar of a term, for reading and for writing: its kind, the numbers that a phrase fixes, and the
 # phrase. The first that fits is used.
-_PHRASES: list[tuple[Kind, dict[str, int], str]] = [
-    (Kind.READING, {}, "{source}"),
-    (Kind.EARLIER, {"b": 0}, "{source} {steps} ago"),
-    (Kind.EARLIER, {"b": 1}, "{source} {steps} ago starting at {value}"),
-    (Kind.MEAN, {}, "mean {source} over {steps}"),
-    (Kind.FIRST, {}, "first {source}"),
-    (Kind.LATEST, {}, "latest {source} other than {value}"),
-    (Kind.TALLY, {}, "times {source} was {value}"),
-    (Kind.TOTAL, {}, "total {source}"),
-    (Kind.STEPS, {}, "steps taken"),
-    (Kind.STEPS, {}, "steps of this episode"),  # in case a feature has the other name
-    (Kind.COUNT, {}, "count of {thing}"),
-    (Kind.PLACE, {"a": 0}, "row of {thing}"),
-    (Kind.PLACE, {"a": 1}, "column of {thing}"),
-    (Kind.CELL, {"a": 0, "b": 0}, "{thing} at {anchor}"),
-    (Kind.CELL, {"b": 0}, "{thing} {a_rows} from {anchor}"),
-    (Kind.CELL, {"a": 0}, "{thing} {b_columns} from {anchor}"),
-    (Kind.CELL, {}, "{thing} {a_rows} and {b_columns} from {anchor}"),
+_PHRASES: list[tuple[TermKind, dict[str, int], str]] = [
+    (TermKind.READING, {}, "{source}"),
+    (TermKind.EARLIER, {"b": 0}, "{source} {steps} ago"),
+    (TermKind.EARLIER, {"b": 1}, "{source} {steps} ago starting at {value}"),
+    (TermKind.MEAN, {}, "mean {source} over {steps}"),
+    (TermKind.FIRST, {}, "first {source}"),
+    (TermKind.LATEST, {}, "latest {source} other than {value}"),
+    (TermKind.TALLY, {}, "times {source} was {value}"),
+    (TermKind.TOTAL, {}, "total {source}"),
+    (TermKind.STEPS, {}, "steps taken"),
+    (TermKind.STEPS, {}, "steps of this episode"),  # in case a feature has the other name
+    (TermKind.COUNT, {}, "count of {thing}"),
+    (TermKind.PLACE, {"a": 0}, "row of {thing}"),
+    (TermKind.PLACE, {"a": 1}, "column of {thing}"),
+    (TermKind.CELL, {"a": 0, "b": 0}, "{thing} at {anchor}"),
+    (TermKind.CELL, {"b": 0}, "{thing} {a_rows} from {anchor}"),
+    (TermKind.CELL, {"a": 0}, "{thing} {b_columns} from {anchor}"),
+    (TermKind.CELL, {}, "{thing} {a_rows} and {b_columns} from {anchor}"),
     *(
-        (Kind.NEAREST, {"a": a}, measure + " from {anchor} to nearest {thing}")
+        (TermKind.NEAREST, {"a": a}, measure + " from {anchor} to nearest {thing}")
         for a, measure in enumerate(("rows", "columns", "distance"))
     ),
     *(
-        (Kind.RAY, {"a": a, **fixed}, f"distance {way} from {{anchor}} to {{thing}}{aside}")
+        (TermKind.RAY, {"a": a, **fixed}, f"distance {way} from {{anchor}} to {{thing}}{aside}")
         for a, way in enumerate(DIRECTIONS)
         for fixed, aside in (({"b": 0}, ""), ({}, ", {b_columns}" if a < 2 else ", {b_rows}"))
     ),
@@ -201,13 +201,13 @@ _SLOTS = {  # Each fills the field of `Term` that its group is named after.
 
 
 class Formulas:
-    """Reads and writes sums of terms over a body's `sources`."""
+    """Reads and writes sums of terms over an interface's `sources`."""
 
-    def __init__(self, body: Body) -> None:
-        self._sources = body.sources
-        self._grid = body.detectors.grid
+    def __init__(self, interface: Interface) -> None:
+        self._sources = interface.sources
+        self._grid = interface.detectors.grid
         words: dict[str, None] = {}
-        for source in body.sources:  # a feature may be named as an effector's last setting is
+        for source in interface.sources:  # a feature may be named as an effector's last setting is
             words[f"{source.name} (setting)" if source.name in words else source.name] = None
         self._words = list(words)
         self._names = Names("feature", self._words)
@@ -216,9 +216,11 @@ class Formulas:
         """Make the feature that a formula computes. One that copies a source has that source's values."""
         feature = bred_feature(formula, self._sources, self._grid)
         match formula:
-            case [Term(Kind.READING, source, weight=1)] if self._sources[source].thresholds is None:
+            case [Term(TermKind.READING, source, weight=1)] if self._sources[source].thresholds is None:
                 return replace(self._sources[source], formula=formula)
-            case [Term(Kind.READING | Kind.EARLIER | Kind.FIRST | Kind.LATEST, source, weight=1)]:
+            case [
+                Term(TermKind.READING | TermKind.EARLIER | TermKind.FIRST | TermKind.LATEST, source, weight=1)
+            ]:
                 return replace(feature, single=self._sources[source].single)
         return feature
 
@@ -253,7 +255,9 @@ class Formulas:
                     return (Term(kind, **self._read_slots(slots), **fixed, weight=weight),)
         if (found := re.fullmatch("(?i)change in (.+)", text)) and found[1] in self._names:
             source = self._names.find(found[1])
-            return Term(Kind.READING, source, weight=weight), Term(Kind.EARLIER, source, a=1, weight=-weight)
+            return Term(TermKind.READING, source, weight=weight), Term(
+                TermKind.EARLIER, source, a=1, weight=-weight
+            )
         return ()
 
     def _read_slots(self, slots: dict[str, str]) -> dict[str, Any]:
@@ -299,7 +303,7 @@ class Formulas:
         return text
 
     def _write_term(self, term: Term, spell: Callable[[str], str]) -> str:
-        numbers = {"a": term.a, "b": bool(term.b) if term.kind == Kind.EARLIER else term.b}
+        numbers = {"a": term.a, "b": bool(term.b) if term.kind == TermKind.EARLIER else term.b}
         phrase = next(
             phrase
             for kind, fixed, phrase in _PHRASES
@@ -313,7 +317,7 @@ class Formulas:
             b_rows=f"{abs(term.b)} {DIRECTIONS[term.b > 0]}",
             b_columns=f"{abs(term.b)} {DIRECTIONS[2 + (term.b > 0)]}",
             thing=term.kind.looks and spell(self._write_thing(term.source, term.value)),
-            anchor=term.kind >= Kind.CELL and spell(self._write_thing(term.anchor, term.anchor_value)),
+            anchor=term.kind >= TermKind.CELL and spell(self._write_thing(term.anchor, term.anchor_value)),
         )
 
     def _write_thing(self, corner: int, value: float) -> str:

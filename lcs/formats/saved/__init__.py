@@ -1,1 +1,1 @@
-"""The parts of a saved agent's file. `lcs.formats.storage` puts them together."""
+"""The parts of a saved agent's file. `lcs.formats.saved.agents` puts them together."""

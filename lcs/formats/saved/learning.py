@@ -11,18 +11,18 @@ from ga.support.archive import Archive
 from ga.support.checks import check_integer, check_number, from_options
 from lcs.arrays import Genes
 from lcs.detectors.features import MAX_THRESHOLDS
-from lcs.formats.saved.contents import Amended, Arrays
+from lcs.formats.saved.policies import Amended, Arrays, from_json
 from lcs.formats.saved.steps import put_back, write_steps
-from lcs.learner import Equipment
-from lcs.message_list import Body
+from lcs.learner import LearnerSpec
+from lcs.message_list import Interface
 from lcs.policy import Policy
-from lcs.population.store import unpack
-from lcs.training.state import Kind, Schedule, Training
+from lcs.population import unpack
+from lcs.training.state import AgentKind, Schedule, Training
 from lcs.training.trials import Champion
 
 # Names the meaning of the learners' arrays. Raise it when that changes, and older checkpoints will go on from
 # their rules and stored steps.
-ARRAY_LAYOUT = 3
+ARRAY_LAYOUT = 4
 _SIDES = ("champion", "challenger")
 
 
@@ -65,17 +65,17 @@ def _read_record(record: dict[str, Any], policy: Callable[[str], Policy]) -> Cha
 
 
 def write_checkpoint(training: Training, arrays: Arrays) -> dict[str, Any]:
-    """Add the experience and the learner's arrays to `arrays`, and return the record for the header."""
+    """Add the stored steps and the learner's arrays to `arrays`, and return the record for the header."""
     learner, steps, shared = training.learner, Arrays(), {}
     record = write_steps(learner, steps)
-    arrays.update(steps, menu=learner.offers)
+    arrays.update(steps, offers=learner.offers)
     for name, array in learner.arrays().items():
         if twin := next((twin for twin, rows in steps.items() if _is_start_of(rows, array)), None):
             shared[f"learner.{name}"] = twin
         else:
             used = np.flatnonzero(array.any(axis=tuple(range(1, array.ndim))))
             arrays[f"learner.{name}"] = array[: used[-1] + 1 if len(used) else 0]
-    exact = {"body": learner.body.to_json(), "parameters": asdict(training.parameters), "shared": shared}
+    exact = {"body": asdict(learner.interface), "parameters": asdict(training.parameters), "shared": shared}
     return {"steps": record, "mark": ARRAY_LAYOUT, "learner": exact}
 
 
@@ -83,14 +83,14 @@ def _is_start_of(rows: Any, array: Any) -> bool:
     return (rows.ctypes.data, rows.dtype, rows.shape[1:]) == (array.ctypes.data, array.dtype, array.shape[1:])
 
 
-def read_training(archive: Archive, kind: Kind, policy: Callable[[str], Policy]) -> Training:
+def read_training(archive: Archive, kind: AgentKind, policy: Callable[[str], Policy]) -> Training:
     """Restore the learner's arrays if they fit, and else take the agent up from its rules."""
     record, checkpoint = archive.header["learning"], archive.header["checkpoint"]
     check_integer("levels", record["levels"], 2, MAX_THRESHOLDS + 1)
     rules = policy(record["rules"])
     training = checkpoint and checkpoint["mark"] and _restored(archive, kind, rules)
     if not training:
-        training = _begin(record, kind, rules.body, rules.menu[0], record["parameters"])
+        training = _begin(record, kind, rules.interface, rules.distinct_offers[0], record["parameters"])
         if checkpoint:
             put_back(training.learner, archive, checkpoint["steps"])
         training.learner.adopt(rules)
@@ -102,18 +102,22 @@ def read_training(archive: Archive, kind: Kind, policy: Callable[[str], Policy])
     return training
 
 
-def _restored(archive: Archive, kind: Kind, rules: Policy) -> Training | None:
+def _restored(archive: Archive, kind: AgentKind, rules: Policy) -> Training | None:
     checkpoint = archive.header["checkpoint"]
     try:
         if checkpoint["mark"] != ARRAY_LAYOUT:
             raise ValueError("another release wrote it")
         exact = checkpoint["learner"]
-        body = Body.from_json(exact["body"])
-        menu = archive.array("menu", np.uint32, (None, len(body.outputs)))
-        low, high = unpack(menu)
-        if body.outputs != rules.body.outputs or (low > high).any() or (high >= rules.sizes).any():
+        interface = from_json(Interface, exact["body"])
+        offered = archive.array("offers", np.uint32, (None, len(interface.outputs)))
+        low, high = unpack(offered)
+        if (
+            interface.outputs != rules.interface.outputs
+            or (low > high).any()
+            or (high >= rules.interface.sizes).any()
+        ):
             raise ValueError("its offers do not fit its rules")
-        training = _begin(archive.header["learning"], kind, body, menu, exact["parameters"])
+        training = _begin(archive.header["learning"], kind, interface, offered, exact["parameters"])
         training.learner.restore(Amended(archive, archive.header, exact["shared"]), "learner.")
     except (KeyError, ValueError) as error:
         warnings.warn(
@@ -124,14 +128,18 @@ def _restored(archive: Archive, kind: Kind, rules: Policy) -> Training | None:
 
 
 def _begin(
-    record: dict[str, Any], kind: Kind, body: Body, offers: Genes, parameters: Mapping[str, Any]
+    record: dict[str, Any],
+    kind: AgentKind,
+    interface: Interface,
+    offers: Genes,
+    parameters: Mapping[str, Any],
 ) -> Training:
     if gone := sorted(set(parameters) - {field.name for field in fields(kind.parameters)}):
         settings = ", ".join(f"{name}={parameters[name]!r}" for name in gone)
         warnings.warn(f"this release has no such parameter, so it drops {settings!r:.200}", stacklevel=2)
-    equipment = Equipment(body, record["levels"], bool(record["may_remember"]), offers)
+    spec = LearnerSpec(interface, record["levels"], bool(record["may_remember"]), offers)
     known = from_options(kind.parameters, parameters)
-    return Training.begin(kind, equipment, record["seed"], known, record["keep_best"])
+    return Training.begin(kind, spec, record["seed"], known, record["keep_best"])
 
 
 def _read_schedule(record: dict[str, Any]) -> Schedule:

@@ -1,4 +1,4 @@
-"""A checkpoint's experience, in terms that any learner can take: readings, settings, rewards, endings."""
+"""A checkpoint's replay buffer, in terms that any learner can take: readings, settings, rewards, endings."""
 
 import math
 from typing import Any
@@ -7,13 +7,11 @@ import numpy as np
 
 from ga.support.archive import Archive
 from ga.support.checks import check_integer
-from lcs.arrays import Flags, Ints
-from lcs.auction.choices import AUCTION, Auctions, arrange, settings_of
-from lcs.auction.masks import MAX_COMBINATIONS
-from lcs.experience import FIRST, MIDDLE, NO_CHOICE, TERMINATED, TRUNCATED, stored_times
-from lcs.formats.saved.contents import Arrays
-from lcs.intake import MAX_REWARD
-from lcs.learner import Learner, check_within
+from lcs.arrays import Flags, Ints, check_within
+from lcs.auction import Auctions, arrange, list_combinations, settings_of
+from lcs.formats.saved.policies import Arrays
+from lcs.learner import MAX_REWARD, Learner
+from lcs.replay import FIRST, MIDDLE, NO_CHOICE, TERMINATED, TRUNCATED, stored_times
 
 GOES_ON, ENDS, NO_ACTION = range(3)  # a row's ending
 _BLOCK = 4_096  # rows that are put back at a time, to bound the memory
@@ -21,21 +19,21 @@ _BLOCK = 4_096  # rows that are put back at a time, to bound the memory
 
 def write_steps(learner: Learner, arrays: Arrays) -> dict[str, Any]:
     """Add the stored steps to `arrays` as they lie in the ring, and return their record for the header."""
-    past, times = learner.experience, stored_times(learner.experience)
-    used, idle = len(times), past.chosen[: len(times), 0] == NO_CHOICE
-    arrays["steps.readings"], arrays["steps.messages"] = past.readings[:used], past.messages[:used]
-    arrays["steps.forbidden"], arrays["steps.rewards"] = past.forbidden[:used], past.rewards[:used]
-    arrays["steps.settings"] = settings_of(learner.auctions, past.chosen[:used])
-    arrays["steps.endings"] = np.where(idle, NO_ACTION, past.terminal[:used]).astype(np.uint8)
+    replay, times = learner.replay, stored_times(learner.replay)
+    used, idle = len(times), replay.chosen[: len(times), 0] == NO_CHOICE
+    arrays["steps.readings"], arrays["steps.messages"] = replay.readings[:used], replay.messages[:used]
+    arrays["steps.forbidden"], arrays["steps.rewards"] = replay.forbidden[:used], replay.rewards[:used]
+    arrays["steps.settings"] = settings_of(learner.auctions, replay.chosen[:used])
+    arrays["steps.endings"] = np.where(idle, NO_ACTION, replay.terminal[:used]).astype(np.uint8)
     return {
-        "oldest": times.start % len(past.rewards),
-        "auctions": learner.auctions.outputs[:, AUCTION].tolist(),
+        "oldest": times.start % len(replay.rewards),
+        "auctions": learner.auctions.outputs.auction.tolist(),
     }
 
 
 def put_back(learner: Learner, archive: Archive, record: dict[str, Any]) -> None:
     """Give the stored steps to a new learner, which does not learn from them yet."""
-    detectors, sizes = learner.detectors, [output.size for output in learner.body.outputs]
+    detectors, sizes = learner.detectors, learner.interface.sizes
     endings = archive.array("steps.endings", np.uint8, (None,))
     rewards = archive.array("steps.rewards", np.float64, endings.shape)
     measured = archive.array("steps.readings", np.float64, (len(endings), len(detectors.measured)))
@@ -81,15 +79,11 @@ def _flags(forbidden: Flags, auctions: Auctions, learner: Learner) -> Flags | No
         settings = settings_of(auctions, np.arange(first[-1])[:, None])
         by_part = [
             allowed[:, : first[-1]]
-            @ (
-                (settings[:, [part]] == np.arange(size))
-                & (owners == auctions.outputs[part, AUCTION])[:, None]
-            )
+            @ ((settings[:, [part]] == np.arange(size)) & (owners == auctions.outputs[part].auction)[:, None])
             for part, size in enumerate(sizes)
         ]
         return learner.masks.by_part(np.concatenate(by_part, axis=1))
-    check_integer("its masks' combinations", int(np.prod(counts, dtype=float)), 1, MAX_COMBINATIONS)
-    chosen = np.indices(counts).reshape(len(counts), -1).T + first[:-1]
+    chosen = list_combinations(auctions)
     open_to = allowed[:, chosen].all(axis=2)
     if allowed.shape[1] > first[-1]:
         open_to &= allowed[:, first[-1] :]

@@ -11,18 +11,16 @@ import numpy as np
 
 from ga.support.archive import Archive
 from ga.support.checks import check_integer
-from lcs.arrays import Floats, Genes, Ints
-from lcs.auction.decision import Pooling
-from lcs.auction.offers import whole_actions
+from lcs.arrays import Floats, Genes, Ints, check_within
+from lcs.auction import whole_actions
 from lcs.detectors.detection import Detectors
 from lcs.detectors.layout import Layout, default_name
-from lcs.effectors.parts import UNNAMED, Effector, Effectors
-from lcs.formats.saved.contents import Amended, Arrays, write_policy
+from lcs.effectors import UNNAMED, Effector, Effectors
+from lcs.formats.saved.policies import Amended, Arrays, from_json, write_policy
 from lcs.formats.saved.steps import NO_ACTION
-from lcs.learner import check_within
-from lcs.message_list import MAX_MEMORY, Body, Register
-from lcs.policy import Policy
-from lcs.population.store import MAX_RULES, information_of, new_population
+from lcs.message_list import MAX_MEMORY, Interface, Register
+from lcs.policy import Policy, Pooling
+from lcs.population import MAX_RULES, information_of
 from lcs.training.history import HORIZON
 
 _LEAST_CAP = 100_000  # on an episode of a task without a time limit
@@ -59,15 +57,15 @@ def _is_endless(archive: Archive) -> bool:
     if longest <= 5 * HORIZON or (learning["champion"] and learning["champion"]["returns"]):
         return False
     lengths = archive.array("history", np.float64, (None, 3))[:, 2]
-    ended = archive.array("learner.experience.terminal", np.uint8, (None,)).any()
+    ended = archive.array("learner.replay.terminal", np.uint8, (None,)).any()
     grew = longest >= _LEAST_CAP or np.count_nonzero(lengths == longest) == 1
     return bool(grew and not ended and len(lengths) <= learning["schedule"]["stints"])
 
 
-def _body(record: dict[str, Any]) -> Body:
+def _interface(record: dict[str, Any]) -> Interface:
     check_integer("memory", record["memory"], 0, MAX_MEMORY)
     registers = (Register(record["memory"]),) if record["memory"] else ()
-    return Body(Detectors.from_json(record["detectors"]), _effectors(record["effectors"]), registers)
+    return Interface(from_json(Detectors, record["detectors"]), _effectors(record["effectors"]), registers)
 
 
 def _effectors(record: dict[str, Any]) -> Effectors:
@@ -87,21 +85,20 @@ def _effectors(record: dict[str, Any]) -> Effectors:
     return Effectors((replace(parts[0], names=names if is_named else ()),), layout, (table.dtype.name,))
 
 
-def _offers(body: Body, offers: Ints) -> Genes:
-    sizes = [output.size for output in body.outputs]
-    menu: Genes = np.vstack([whole_actions(sizes), np.array(sizes, np.uint32) - 1])
-    check_within("offers", offers, -1, len(menu) - 1)
-    return menu[offers]
+def _offers(interface: Interface, offers: Ints) -> Genes:
+    offered: Genes = np.vstack([whole_actions(interface.sizes), interface.any_action])
+    check_within("offers", offers, -1, len(offered) - 1)
+    return offered[offers]
 
 
 def _policy(archive: Archive, record: dict[str, Any], prefix: str) -> Policy:
-    body, names = _body(record), list(map(str, record["statistics"]))
+    interface, names = _interface(record), list(map(str, record["statistics"]))
     bids, weights, *statistics = archive.array(f"{prefix}.numbers", np.float64, (2 + len(names), None))
     return Policy(
-        body=body,
+        interface=interface,
         pooling=Pooling[record["pooling"]],
         conditions=archive.array(f"{prefix}.conditions", np.uint32, (None, None)),
-        offers=_offers(body, archive.array(f"{prefix}.offers", np.int64, (None,))),
+        offers=_offers(interface, archive.array(f"{prefix}.offers", np.int64, (None,))),
         bids=bids,
         weights=weights,
         statistics=dict(zip(names, statistics, strict=True)),
@@ -114,16 +111,18 @@ def _add_learning(archive: Archive, policy: Policy, header: dict[str, Any], arra
     if best and best["policy"]:
         policies["champion"] = write_policy(_policy(archive, best["policy"], "champion"), "champion", arrays)
     elif best:
-        latest = _population(archive, policy.body.with_detectors(Detectors.from_json(old["detectors"])))
+        latest = _population(
+            archive, replace(policy.interface, detectors=from_json(Detectors, old["detectors"]))
+        )
         policies["latest"] = write_policy(latest, "latest", arrays)
     parameters = {name: value for name, value in old["parameters"].items() if value is not None}
     if old["kind"] == "ClassifierSystem":  # each offer had room for 128 rules, whatever the size
         parameters["population_size"] = max(parameters["population_size"], len(latest))
-    count, (gauges, names) = (
+    count, (array_name, names) = (
         int(_learner(archive, "experience.clock", np.int64, 3)[0]),
         _FINDINGS[old["kind"]],
     )
-    numbers = _learner(archive, gauges, np.float64, len(names)).tolist()
+    numbers = _learner(archive, array_name, np.float64, len(names)).tolist()
     header["learning"] = old | {
         "parameters": parameters,
         "may_remember": False,
@@ -133,7 +132,7 @@ def _add_learning(archive: Archive, policy: Policy, header: dict[str, Any], arra
         "rules": "policy" if latest is policy else "latest",
         "champion": best and best | {"rules": "champion" if best["policy"] else "policy"},
     }
-    header["checkpoint"] = {"steps": _steps(archive, latest.body, count, arrays), "mark": None}
+    header["checkpoint"] = {"steps": _steps(archive, latest.interface, count, arrays), "mark": None}
 
 
 def _learner(archive: Archive, name: str, dtype: Any, rows: int | None, *width: int) -> Any:
@@ -142,7 +141,7 @@ def _learner(archive: Archive, name: str, dtype: Any, rows: int | None, *width: 
     return np.pad(saved[:rows], [(0, max(0, (rows or 0) - len(saved))), *[(0, 0)] * len(width)])
 
 
-def _population(archive: Archive, body: Body) -> Policy:
+def _population(archive: Archive, interface: Interface) -> Policy:
     """Freeze the rules in training, which a file left in the learner's arrays while a champion acted."""
     old = archive.header["learning"]
     alive = _learner(archive, "population.alive", np.uint64, None)[: MAX_RULES // 64 + 1]
@@ -151,8 +150,8 @@ def _population(archive: Archive, body: Body) -> Policy:
     def column(name: str, dtype: Any = np.float64) -> Floats:
         return np.array(_learner(archive, name, dtype, rows)[slots], np.float64)
 
-    conditions = _learner(archive, "population.conditions", np.uint32, rows, len(body.fields))[slots]
-    bits, given = information_of(new_population(body.fields, 0).fields, conditions), old["parameters"]
+    conditions = _learner(archive, "population.conditions", np.uint32, rows, len(interface.fields))[slots]
+    bits, given = information_of(interface.fields, conditions), old["parameters"]
     weights, more = np.ones(len(slots)), {"copies": np.ones(len(slots))}
     if old["kind"] == "ClassifierSystem":
         bids, more = column("mean_bids", np.float32), {}
@@ -166,25 +165,20 @@ def _population(archive: Archive, body: Body) -> Policy:
         bids = strengths = column("strengths")
         if old["kind"] == "SCS":
             base = given["base_weight"] if given["bid"] == "specific" else 1
-            most = max(1.0, np.log2([field.size for field in body.fields]).sum())
+            most = max(1.0, np.log2([field.size for field in interface.fields]).sum())
             bids = strengths * given["bid_ratio"] * (base + (1 - base) * bits / most)
-    return Policy(
-        body=body,
-        pooling={"SCS": Pooling.BEST, "XCS": Pooling.MEAN}.get(old["kind"], Pooling.SUM),
-        conditions=conditions,
-        offers=_offers(body, _learner(archive, "population.offers", np.int64, rows)[slots]),
-        bids=bids,
-        weights=weights,
-        statistics={"specificity": bits, "strength": strengths, "use": np.zeros(len(slots)), **more},
-    )
+    pooling = {"SCS": Pooling.BEST, "XCS": Pooling.MEAN}.get(old["kind"], Pooling.SUM)
+    offers = _offers(interface, _learner(archive, "population.offers", np.int64, rows)[slots])
+    return Policy.of(interface, pooling, conditions, offers, bids, weights, strength=strengths, **more)
 
 
-def _steps(archive: Archive, body: Body, count: int, arrays: Arrays) -> dict[str, Any]:
-    old, fields, actions = archive.header["learning"], len(body.fields), body.effectors.combinations
-    measured = len(body.detectors.measured)
+def _steps(archive: Archive, interface: Interface, count: int, arrays: Arrays) -> dict[str, Any]:
+    old, fields, actions = archive.header["learning"], len(interface.fields), interface.effectors.combinations
+    measured = len(interface.detectors.measured)
     if old["kind"] == "ClassifierSystem":
         wanted = (
-            2 * (old["parameters"]["replay_span"] or (2048 if body.memory and not measured else 1 << 17)) - 1
+            2 * (old["parameters"]["replay_span"] or (2048 if interface.memory and not measured else 1 << 17))
+            - 1
         )
     else:
         wanted = 1 << 15 if measured else 4
@@ -196,7 +190,9 @@ def _steps(archive: Archive, body: Body, count: int, arrays: Arrays) -> dict[str
     arrays["steps.readings"] = _learner(archive, "experience.readings", np.float64, rows, measured)
     arrays["steps.messages"] = _learner(archive, "experience.messages", np.uint16, rows, fields)
     arrays["steps.rewards"] = _learner(archive, "experience.rewards", np.float64, rows)
-    arrays["steps.forbidden"] = np.repeat(forbidden, 1 << body.memory, axis=1)
-    arrays["steps.settings"] = _offers(body, np.arange(actions << body.memory)).astype(np.uint16)[offers]
+    arrays["steps.forbidden"] = np.repeat(forbidden, 1 << interface.memory, axis=1)
+    arrays["steps.settings"] = _offers(interface, np.arange(actions << interface.memory)).astype(np.uint16)[
+        offers
+    ]
     arrays["steps.endings"] = np.where(offers < 0, NO_ACTION, terminal).astype(np.uint8)
-    return {"oldest": (count - rows) % ring, "auctions": [0] * len(body.outputs)}
+    return {"oldest": (count - rows) % ring, "auctions": [0] * len(interface.outputs)}

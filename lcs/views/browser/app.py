@@ -26,7 +26,7 @@ from textual.strip import Strip
 from textual.widgets import Footer, Input, Static, TabbedContent, Tabs
 
 from lcs.arrays import Floats
-from lcs.population.store import MAX_RULES
+from lcs.population import MAX_RULES
 from lcs.rules import Rule, record, related
 from lcs.training.environment import Env
 from lcs.training.opening import Source

@@ -18,14 +18,11 @@ from textual.app import App, ComposeResult
 from textual.widgets import Static
 
 from ga.support.checks import check_number
-from lcs.analysis.watching.census import Member
-from lcs.analysis.watching.events import Birth, Cycle, Death, Event, Notice, Settlement, Stint
-from lcs.analysis.watching.watcher import Watcher
-from lcs.auction.choices import find_winners
-from lcs.discovery.ladder import GENERATIONS, freeze_ladder
+from lcs.auction import find_winners
+from lcs.discovery.ladder import freeze_ladder
 from lcs.journal import Phase
 from lcs.policy import Policy
-from lcs.population.store import living
+from lcs.population import living
 from lcs.training.environment import Env
 from lcs.training.state import Training
 from lcs.views.explanation import explain_readings, message_line, verdict
@@ -33,6 +30,9 @@ from lcs.views.maps import ARROWS, is_maze, maze_tile
 from lcs.views.playback import Scene, picture_of
 from lcs.views.table import clauses
 from lcs.views.text import ACCENT, count, plain, window
+from lcs.views.watch.census import Member
+from lcs.views.watch.events import Birth, Cycle, Death, Event, Notice, Settlement, Stint
+from lcs.views.watch.watcher import Watcher
 
 _PHASES = {
     Phase.LEARNING: "Learning: the bucket brigade pays the rules, and the GA breeds them.",
@@ -172,7 +172,7 @@ def credit_map(policy: Policy, maze: Any, focus: tuple[int, int] | None, marker:
         if cell == focus:
             tile.plain = marker + tile.plain[1:]
     picture = Text("\n", no_wrap=True).join(Text().join(tiles[r, c] for c in columns) for r in rows)
-    start = " at the start" if policy.body.needs_state else ""
+    start = " at the start" if policy.interface.needs_state else ""
     return picture, plain(f"Top bid{start}: {scale}. F food, @ agent, $ being updated.", "dim")
 
 
@@ -250,7 +250,7 @@ class Frame:
                 add(self._key)
             is_long = len(cycle.auctions) > 1
             add([_winner(self._cycle)], 1 + is_long, self.latest is self._cycle, wraps=is_long)
-            if cycle.policy.body.guards:
+            if cycle.policy.interface.guards:
                 add([plain(f"Guards that hold: {'; '.join(cycle.guards) or 'none'}", "dim")])
         room = height - sum(panel.size or 0 for panel in panels)
         rows = _LEAST_PANEL if self.latest in self._news[:1] else max(1, room - _LEAST_PANEL, room // 2)
@@ -279,9 +279,9 @@ def _heading(training: Training, phase: Phase) -> Iterator[Text]:
     yield plain(_PHASES[phase], "dim" if phase is Phase.LEARNING else "reverse")
     if phase is Phase.TUNING and (ladder := getattr(learner, "ladder", None)):
         yield plain(
-            f"Generation {ladder.record[GENERATIONS]:,.0f}. The higher its sum, the higher a setting:"
+            f"Generation {ladder.progress.generations:,.0f}. The higher its sum, the higher a setting:"
         )
-        sums = freeze_ladder(ladder, learner.body, ladder.moments[-1:, :-1]).detectors.bred[:_SUMS]
+        sums = freeze_ladder(ladder, learner.interface, ladder.moments[-1:, :-1]).detectors.bred[:_SUMS]
         for part, detector in zip(learner.effectors.parts, sums, strict=False):
             yield plain(f"  {part.name}: {detector.name}")
 

@@ -6,7 +6,7 @@ import pytest
 from gymnasium.wrappers import TransformReward
 
 import lcs
-from lcs.population.store import living
+from lcs.population import living
 
 pytestmark = pytest.mark.parametrize("kind", ["SCS", "ZCS", "XCS"])
 MULTIPLEXER = "envs:lcs/Multiplexer-v0"
@@ -48,7 +48,7 @@ def test_a_checkpoint_goes_on_exactly(kind, env, memory, first, tmp_path):
     loaded = lcs.load(tmp_path / "agent.lcs")
     assert type(loaded) is type(agent) and list(loaded.rules) == list(agent.rules)
     assert same_state(agent.learn(1_500), loaded.learn(1_500))
-    agent.learner.check_own_arrays()
+    agent.learner.check_own_state()
 
 
 def test_looking_changes_nothing(kind):
@@ -122,11 +122,11 @@ def test_a_range_or_a_not_in_a_first_rule_becomes_a_rule_for_each_case(kind, wri
 
 
 def test_damaged_arrays_are_set_aside(kind, tmp_path):
-    damages = [("population.offers", -1), ("wins", -1)]
+    damages = [("offers", -1), ("wins", -1)]
     if kind == "XCS":
-        damages += [("estimates.numerosity", n) for n in (0, 0.5, 301)] + [("estimates.fitness", 0)]
+        damages += [("numerosity", n) for n in (0, 0.5, 301)] + [("fitness", 0)]
     else:
-        damages += [("strengths", -1), ("population.alive", 6)]
+        damages += [("strengths", -1), ("alive", 6)]
     for name, value in damages:
         agent = make(kind, MULTIPLEXER).learn(50)
         assert agent.rules

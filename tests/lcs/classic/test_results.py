@@ -10,9 +10,9 @@ from pytest import approx
 
 import lcs
 from ga.kernels import seeded
-from lcs.classic.macroclassifiers import delete_down_to
-from lcs.classic.payoff import new_gauge, payoff
+from lcs.classic.learner import RewardScale, payoff
 from lcs.classic.tracing import trace
+from lcs.classic.xcs import delete_down_to
 
 MULTIPLEXER = "envs:lcs/Multiplexer-v0"
 QUIET = {"bid": "flat", "bid_noise": 0, "bid_tax": 0, "ga_period": 0}
@@ -84,12 +84,15 @@ def test_the_ga_improves_on_random_rules_in_scs():
 
 
 def test_lifting_rewards_raises_every_return_alike():
-    gauge = new_gauge()
+    payoffs = RewardScale()
     for reward, final in ((-3.0, False), (50.0, True)):
-        payoff(gauge, reward, final, 0.9)
+        payoff(payoffs, reward, final, 0.9)
 
     def gain(rewards):
-        lifted = [payoff(gauge, r, n == len(rewards), 0.9) * gauge[1] for n, r in enumerate(rewards, 1)]
+        lifted = [
+            payoff(payoffs, r, n == len(rewards), 0.9) * payoffs.largest_reward
+            for n, r in enumerate(rewards, 1)
+        ]
         assert min(lifted) >= 0
         return np.subtract(lifted, rewards) @ 0.9 ** np.arange(len(rewards))
 
@@ -145,19 +148,19 @@ def test_xcs_learns_on_real_values():
 
 def test_xcs_deletes_in_proportion_to_butz_and_wilsons_votes():
     learner = lcs.XCS(MULTIPLEXER, seed=0, population_size=200).learn(3_000).learner
-    system, rng = learner.system, seeded(0)
-    _, _, fitness, niche_size, copies, experience, _ = system.rules
+    state, rng = learner.state, seeded(0)
+    _, _, fitness, niche_size, copies, experience, _ = state.rules
     copies *= 1_000
-    system.copies[0] = copies.sum()
+    state.copies[0] = copies.sum()
     each, mean = fitness / copies.clip(1), fitness.sum() / copies.sum()
     votes = (
         niche_size * copies * np.where((experience > 20) & (each < 0.1 * mean), mean / each.clip(1e-99), 1)
     )
     before, deleted = copies.copy(), np.zeros(len(copies))
     for _ in range(10_000):
-        delete_down_to(system, 199_999, rng)
+        delete_down_to(state, 199_999, rng)
         deleted += before - copies
-        copies[:], system.copies[0] = before, 200_000
+        copies[:], state.copies[0] = before, 200_000
     assert deleted / 10_000 == approx(votes / votes.sum(), abs=0.015)
 
 

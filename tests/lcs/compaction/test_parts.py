@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lcs
-from lcs.analysis.compaction.decision_list import (
+from lcs.auction import arrange
+from lcs.compaction.decision_list import (
     DecisionList,
     complexities,
     sorted_by_tests,
@@ -17,35 +18,34 @@ from lcs.analysis.compaction.decision_list import (
     with_numbers,
     with_staircases,
 )
-from lcs.analysis.compaction.imitation import Imitator, Stakes
-from lcs.analysis.compaction.parameters import Budget
-from lcs.analysis.compaction.search import Simulator
-from lcs.analysis.compaction.teacher import Cases, Recorder, Teacher
-from lcs.auction.choices import arrange
+from lcs.compaction.imitation import Imitator, Stakes
+from lcs.compaction.parameters import Budget
+from lcs.compaction.search import Simulator
+from lcs.compaction.teacher import Cases, Demonstrator, Teacher
 from lcs.detectors.calibration import calibrate
 from lcs.detectors.detection import Detectors
 from lcs.detectors.features import Feature
-from lcs.detectors.formulas import Kind, Term
+from lcs.detectors.formulas import Term, TermKind
 from lcs.detectors.layout import Layout
 from lcs.detectors.naming import bred_feature
-from lcs.effectors.parts import Effector, Effectors
-from lcs.message_list import Body
-from lcs.population.store import accepts, all_but, pack, unpack
+from lcs.effectors import Effector, Effectors
+from lcs.message_list import Interface
+from lcs.population import accepts, all_but, pack, unpack
 from lcs.training.environment import Recipe
 
 
 def body_of(*features, bred=()):
     effectors = Effectors((Effector(name="action", values=(0, 1, 2)),), Layout(), ("int64",))
-    return Body(Detectors(features, Layout((len(features),)), bred), effectors)
+    return Interface(Detectors(features, Layout((len(features),)), bred), effectors)
 
 
-def list_of(body, conditions, choices):
-    return DecisionList(body, arrange([3], [0]), np.array(conditions, np.uint32), np.array(choices))
+def list_of(interface, conditions, choices):
+    return DecisionList(interface, arrange([3], [0]), np.array(conditions, np.uint32), np.array(choices))
 
 
-def imitator_for(body, messages):
+def imitator_for(interface, messages):
     cases = Cases(np.array(messages, np.uint16), np.ones((len(messages), 3)))
-    teacher = Teacher(None, body, None)
+    teacher = Teacher(None, interface, None)
     return Imitator(teacher, cases, teacher.auctions, np.random.default_rng(0), Budget())
 
 
@@ -64,29 +64,29 @@ def genes_of(size, ordered):
 @st.composite
 def decision_lists(draw):
     kinds = draw(st.lists(st.booleans(), min_size=1, max_size=2))
-    body = body_of(*(Feature(name=f"x{n}", size=4, ordered=kind) for n, kind in enumerate(kinds)))
+    interface = body_of(*(Feature(name=f"x{n}", size=4, ordered=kind) for n, kind in enumerate(kinds)))
     condition = st.tuples(*(st.sampled_from(genes_of(4, kind)) for kind in kinds))
     conditions = [*draw(st.lists(condition, max_size=5)), [3] * len(kinds)]
-    return list_of(body, conditions, [draw(st.integers(0, 2)) for _ in conditions])
+    return list_of(interface, conditions, [draw(st.integers(0, 2)) for _ in conditions])
 
 
 def every_message(rules):
-    return list(itertools.product(range(4), repeat=len(rules.body.fields)))
+    return list(itertools.product(range(4), repeat=len(rules.interface.fields)))
 
 
 def test_a_recorder_keeps_a_bounded_sample_of_a_long_episode(written, monkeypatch):
     monkeypatch.setattr(Teacher, "capacity", 50)
     policy = (agent := written("always right", Recipe("envs:lcs/Corridor-v0", {"length": 3_000}))).policy
     simulator = Simulator(agent.env, 10_000, 0, Budget())
-    recorder = Recorder(Teacher(policy, policy.body, None), policy)
+    recorder = Demonstrator(Teacher(policy, policy.interface, None), policy)
     next(simulator.play(policy, [0], recorder))
     places = recorder.transcript().messages[:, 0]
     assert 30 < len(places) <= 100 and places.max() > 2_800 and not simulator.pays_midway
 
 
 def test_only_bounds_are_tuned_and_a_rule_goes_when_they_cross():
-    body = body_of(Feature(name="x", size=10, ordered=True), Feature(name="kind", size=4))
-    rules = list_of(body, [[pack(2, 6), all_but(1, 4)], [pack(0, 4), 3], [9, 3]], [0, 1, 2])
+    interface = body_of(Feature(name="x", size=10, ordered=True), Feature(name="kind", size=4))
+    rules = list_of(interface, [[pack(2, 6), all_but(1, 4)], [pack(0, 4), 3], [9, 3]], [0, 1, 2])
     numbers, lowest, highest = tunable_numbers(rules)
     assert numbers[lowest < highest].tolist() == [2, 6, 4] and with_numbers(rules, numbers).key == rules.key
     numbers[0, 0] = 7
@@ -96,11 +96,11 @@ def test_only_bounds_are_tuned_and_a_rule_goes_when_they_cross():
 def test_a_test_costs_more_the_less_plain_it_is():
     features = Feature(name="x", size=9, ordered=True), Feature(name="kind", size=3)
     formulas = [
-        (Term(Kind.READING, 0), Term(Kind.READING, 0, weight=-1)),
-        (Term(Kind.FIRST, 0),),
-        (Term(Kind.TOTAL, 1),),
-        (Term(Kind.MEAN, 0, a=4),),
-        (Term(Kind.MEAN, 1, a=4),),
+        (Term(TermKind.READING, 0), Term(TermKind.READING, 0, weight=-1)),
+        (Term(TermKind.FIRST, 0),),
+        (Term(TermKind.TOTAL, 1),),
+        (Term(TermKind.MEAN, 0, a=4),),
+        (Term(TermKind.MEAN, 1, a=4),),
     ]
     grid = body_of(*features).detectors.grid
     costs = complexities(body_of(*features, bred=tuple(bred_feature(f, features, grid) for f in formulas)))
@@ -110,7 +110,7 @@ def test_a_test_costs_more_the_less_plain_it_is():
 @given(decision_lists(), st.data())
 def test_a_simplified_list_decides_as_before_and_needs_every_rule_and_test(rules, data):
     messages = data.draw(st.lists(st.sampled_from(every_message(rules)), min_size=1))
-    plain = imitator_for(rules.body, messages).simplified(rules, 1e-8)
+    plain = imitator_for(rules.interface, messages).simplified(rules, 1e-8)
 
     def decisions(rules):
         return [first_allowed(rules, levels) for levels in messages]
@@ -119,7 +119,7 @@ def test_a_simplified_list_decides_as_before_and_needs_every_rule_and_test(rules
     for place in range(len(plain) - 1):
         assert decisions(plain.take(np.arange(len(plain)) != place)) != decisions(plain)
         for field in np.flatnonzero(plain.tests[place]):
-            looser = np.where(np.arange(len(rules.body.fields)) == field, 3, plain.conditions[place])
+            looser = np.where(np.arange(len(rules.interface.fields)) == field, 3, plain.conditions[place])
             assert decisions(plain.changing(place, looser)) != decisions(plain)
 
 
@@ -155,12 +155,14 @@ def test_a_trimmed_policy_acts_as_before(seed):
         calibrate(Feature(name="code", **blank), np.array([1.0, 2, 4]), 8),
     )
     detectors = Detectors(features, Layout((2,)))
-    total = bred_feature((Term(Kind.READING, 0), Term(Kind.READING, 1)), features, detectors.grid)
-    body = body_of(*features, bred=(calibrate(total, np.arange(9.0), 9),))
-    general = [field.size - 1 for field in body.fields]
-    drawn = [[rng.choice(genes_of(field.size, field.ordered)) for field in body.fields] for _ in range(3)]
+    total = bred_feature((Term(TermKind.READING, 0), Term(TermKind.READING, 1)), features, detectors.grid)
+    interface = body_of(*features, bred=(calibrate(total, np.arange(9.0), 9),))
+    general = [field.size - 1 for field in interface.fields]
+    drawn = [
+        [rng.choice(genes_of(field.size, field.ordered)) for field in interface.fields] for _ in range(3)
+    ]
     conditions = np.vstack([np.where(rng.random((3, 3)) < 0.4, drawn, general), general]).astype(np.uint32)
-    rules = list_of(body, conditions, rng.integers(3, size=4))
+    rules = list_of(interface, conditions, rng.integers(3, size=4))
     small = trimmed(rules).policy
     cases = np.array(list(itertools.product(range(-1, 7), range(6))), float)
     assert (lcs.Agent(small).predict(cases)[0] == lcs.Agent(rules.policy).predict(cases)[0]).all()
@@ -169,8 +171,8 @@ def test_a_trimmed_policy_acts_as_before(seed):
 
 
 def test_intervals_on_one_feature_become_a_staircase():
-    body = body_of(Feature(name="stock", size=6, ordered=True))
-    stairs = with_staircases(list_of(body, [[pack(2, 3)], [pack(0, 3)], [5]], [1, 2, 0]))
+    interface = body_of(Feature(name="stock", size=6, ordered=True))
+    stairs = with_staircases(list_of(interface, [[pack(2, 3)], [pack(0, 3)], [5]], [1, 2, 0]))
     assert stairs.conditions.ravel().tolist() == [pack(0, 1), pack(0, 3), 5]
     assert stairs.choices.tolist() == [2, 1, 0]
 

@@ -9,7 +9,7 @@ import pytest
 from gymnasium import spaces
 
 import lcs
-from lcs.agents.loading import from_bytes
+from lcs.loading import from_bytes
 
 
 class Doors(gymnasium.Env):

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lcs.population.store import accepts, all_but, pack
+from lcs.population import accepts, all_but, pack
 from lcs.tables.columns import Categories, fit_column, trim
 
 NUMBERS = np.array([0.5, 1.5, 4.5, 6.5, np.nan, 9.5] * 3)

@@ -5,16 +5,15 @@ import numpy as np
 import pytest
 
 import lcs
-from lcs.auction.decision import Pooling
 from lcs.cli import main
 from lcs.detectors.detection import Detectors
 from lcs.detectors.features import Feature
-from lcs.detectors.formulas import Kind, Term
+from lcs.detectors.formulas import Term, TermKind
 from lcs.detectors.layout import Layout
-from lcs.effectors.parts import Effector, Effectors
-from lcs.message_list import Body, Register
-from lcs.policy import Policy
-from lcs.population.store import pack
+from lcs.effectors import Effector, Effectors
+from lcs.message_list import Interface, Register
+from lcs.policy import Policy, Pooling
+from lcs.population import pack
 from lcs.training.environment import Recipe
 
 HEAT = Feature(name="heat", size=3, thresholds=(18.0, 22.0), ordered=True)
@@ -36,16 +35,16 @@ def build_agent(
         parts = (Effector(name="action", values=tuple(range(len(actions))), names=parts),)
     layout = Layout((len(features),) if shape is None else shape)
     effectors = Effectors(parts, Layout((len(parts),) * (len(parts) > 1)), ("int64",))
-    body = Body(Detectors(tuple(features), layout, tuple(bred)), effectors, tuple(registers))
+    interface = Interface(Detectors(tuple(features), layout, tuple(bred)), effectors, tuple(registers))
     offers = [o if isinstance(o, dict) else {0: (o, o)} if o >= 0 else {} for _, o, _ in rules]
     bids, ones = np.array([bid for *_, bid in rules], float), np.ones(len(rules))
     columns = {name: np.array(column, float) for name, column in columns.items()}
     specificity = np.array([len(ends) for ends, *_ in rules], float)
     policy = Policy(
-        body=body,
+        interface=interface,
         pooling=pooling,
-        conditions=genes([ends for ends, *_ in rules], body.fields),
-        offers=genes(offers, body.outputs),
+        conditions=genes([ends for ends, *_ in rules], interface.fields),
+        offers=genes(offers, interface.outputs),
         bids=bids,
         weights=columns.pop("weights", ones),
         statistics={"strength": bids, "specificity": specificity, "use": ones, **columns},
@@ -147,8 +146,8 @@ def house(build):
 @pytest.fixture
 def recaller(build):
     """It posts 1 when the heat has risen, and turns the heater up while the register holds 1."""
-    rise = (Term(Kind.READING, 0), Term(Kind.EARLIER, 0, a=1, weight=-1.0))
-    total = (Term(Kind.READING, 0), Term(Kind.READING, 1))
+    rise = (Term(TermKind.READING, 0), Term(TermKind.EARLIER, 0, a=1, weight=-1.0))
+    total = (Term(TermKind.READING, 0), Term(TermKind.READING, 1))
     bred = [
         Feature(name=name, size=2, thresholds=(cut,), ordered=True, formula=formula)
         for name, cut, formula in (("heat + day", 30.0, total), ("change in heat", 0.0, rise))

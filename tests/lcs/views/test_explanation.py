@@ -7,11 +7,11 @@ import pytest
 from rich.console import Console
 
 import lcs
-from lcs.auction.decision import Pooling
 from lcs.detectors.detection import Detectors
 from lcs.detectors.features import Feature
 from lcs.detectors.layout import Layout
-from lcs.effectors.parts import Effector
+from lcs.effectors import Effector
+from lcs.policy import Pooling
 from lcs.views.explanation import screenful
 
 HEAT = Feature(name="heat", size=3, thresholds=(18.0, 22.0), ordered=True)
@@ -153,8 +153,8 @@ def test_a_mask_inside_the_observation_holds(run, build):
     flags = [Feature(name=f"action_mask[{n}]", size=2) for n in range(2)]
     policy = build([DAY, *flags], "ab", [({}, 0, 1.0)]).policy
     layout = Layout(parts=(("day", Layout()), ("action_mask", Layout((2,)))))
-    body = policy.body.with_detectors(Detectors(policy.detectors.features, layout))
-    agent = lcs.Agent(dataclasses.replace(policy, body=body))
+    interface = policy.interface.with_detectors(Detectors(policy.detectors.features, layout))
+    agent = lcs.Agent(dataclasses.replace(policy, interface=interface))
     assert agent.explain({"day": 1, "action_mask": [0, 1]}).winner == "b"
     assert json.loads(run("explain", agent, "1,0,1", "--json"))["masked"] == ["a"]
 

@@ -5,8 +5,8 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from lcs.auction.decision import Pooling
 from lcs.detectors.features import Feature
+from lcs.policy import Pooling
 from lcs.rules import related
 from lcs.views.tree import GraphTree, exception_graph, payment_graph
 

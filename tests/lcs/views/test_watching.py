@@ -10,12 +10,12 @@ from rich.console import Console
 from typer.testing import CliRunner
 
 import lcs
-from lcs.analysis.watching.events import Birth, Cycle, Death, Notice, Settlement, Stint
-from lcs.analysis.watching.watcher import Watcher
 from lcs.cli import app
 from lcs.journal import Phase
-from lcs.population.store import accepts, living
+from lcs.population import accepts, living
 from lcs.views.watch.app import Frame, Watch, credit_map
+from lcs.views.watch.events import Birth, Cycle, Death, Notice, Settlement, Stint
+from lcs.views.watch.watcher import Watcher
 
 WOODS, WOODS101, STOCK = "envs:lcs/Woods1-v0", "envs:lcs/Woods101-v0", "envs:lcs/Inventory-v0"
 GUARD = "if north = obstacle then never north"
@@ -107,7 +107,7 @@ def test_the_default_agents_settlements_share_the_balance_and_add_up_to_its_bids
     agent, watcher = planned("default", tax=0.0, keep_best=False)
     agent.plan(700)
     watcher.run(viewer := Viewer())
-    economy, strengths, kinds = agent.learner.system.economy, {}, set()
+    brigade, strengths, kinds = agent.learner.brigade, {}, set()
     for event in viewer.events:
         if isinstance(event, Birth):
             strengths[event.child.slot] = event.strength
@@ -117,8 +117,8 @@ def test_the_default_agents_settlements_share_the_balance_and_add_up_to_its_bids
             assert (np.sign(event.amounts["balance"]) * (event.after - event.before) >= 0).all()
             strengths.update(zip(slots, event.after.tolist(), strict=True))
             kinds.add(event.kind)
-    slots = living(economy.population)
-    expected = economy.bidding.bids[slots] / np.sqrt(economy.accounts.shares[slots])
+    slots = living(brigade.population)
+    expected = brigade.bidding.bids[slots] / np.sqrt(brigade.records.shares[slots])
     assert [strengths[slot] for slot in slots] == pytest.approx(expected, rel=1e-5)
     assert kinds == {"first", "replay", "masked"}
     firsts = [e.time for e in viewer.events if isinstance(e, Settlement) and e.kind == "first"]
@@ -144,9 +144,9 @@ def test_the_auction_shown_is_the_one_that_was_held(name):
             return
         decision = event.decision
         if name == "memory":
-            assert decision.pooled == pytest.approx(learner.system.economy.bidding.totals, abs=0.01)
+            assert decision.pooled == pytest.approx(learner.brigade.bidding.totals, abs=0.01)
         elif name == "xcs":
-            assert decision.pooled == pytest.approx(learner.system.totals[0])
+            assert decision.pooled == pytest.approx(learner.state.totals[0])
         if name != "scs":  # whose rules may match any of several messages
             assert accepts(decision.policy.conditions, decision.levels).all()
         checked.append(decision.auctions[0].bidders[decision.auctions[0].won])

@@ -1,1 +1,0 @@
-"""Explanations, graphs and compaction. They compute, and draw nothing."""

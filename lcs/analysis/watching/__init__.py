@@ -1,1 +1,0 @@
-"""Following a run as it learns: the journal of a learner, read as events."""

@@ -1,1 +1,0 @@
-"""The auction: matched rules bid, and the highest total wins."""

@@ -1,1 +1,0 @@
-"""The bucket brigade: each cycle's winners pay those of the cycle before."""

@@ -1,1 +1,0 @@
-"""Effectors: from the settings that win the auctions to an action."""
