@@ -69,7 +69,7 @@ def build_detectors(
     """The user's `given` names come before `labels`, which are those that an environment gave."""
     if settings.keys is not None:
         check_names("observation key", settings.keys, list(_dict_keys(space, "")))
-    layout = _layout(space, settings.keys)
+    layout = _layout(space, "observation", settings.keys)
     check_feature_count(layout.size)
     names = choose_names("feature_names", given, labels.features, layout.size)
     names = names or tuple(default_name(path, "obs") for path in layout.paths())
@@ -95,7 +95,7 @@ def unmet_settings(
     With `may_gain`, a feature may have further thresholds, as it does after a file of first rules.
     """
     _check_features_named(settings, [feature.name for feature in detectors.features])
-    if settings.keys is not None and _layout(space, settings.keys) != detectors.layout:
+    if settings.keys is not None and _layout(space, "observation", settings.keys) != detectors.layout:
         yield "other keys"
     for feature in detectors.features:
         wanted = replace(_customised(feature, settings), single=feature.single)
@@ -126,26 +126,28 @@ def _dict_keys(space: spaces.Space[Any], prefix: str) -> Iterator[str]:
             yield from _dict_keys(part, f"{prefix}{key}.")
 
 
-def _layout(space: spaces.Space[Any], keys: Sequence[str] | None = None, prefix: str = "") -> Layout:
+def _layout(
+    space: spaces.Space[Any], role: str, keys: Sequence[str] | None = None, prefix: str = ""
+) -> Layout:
     if isinstance(space, _ARRAYS):
         return Layout(tuple(map(int, space.shape or ())))
     if isinstance(space, spaces.Tuple) and len(space):
-        return Layout(parts=tuple(enumerate(_layout(part, None, prefix) for part in space)), is_tuple=True)
+        return Layout(
+            parts=tuple(enumerate(_layout(part, role, None, prefix) for part in space)), is_tuple=True
+        )
     if isinstance(space, spaces.Dict) and len(space):
         parts = []
         for key, part in space.items():
             name = f"{prefix}{key}"
             if keys is None or name in keys:
-                parts.append((key, _layout(part, None, f"{name}.")))
+                parts.append((key, _layout(part, role, None, f"{name}.")))
             elif any(chosen.startswith(f"{name}.") for chosen in keys):
-                parts.append((key, _layout(part, keys, f"{name}.")))
+                parts.append((key, _layout(part, role, keys, f"{name}.")))
         return Layout(parts=tuple(parts)) if parts else Layout((0,))
-    place = (
-        f" at {prefix[:-1]!r}; leave it out of an observation by listing the others in keys="
-        if prefix
-        else ""
+    advice = f"; leave out {prefix[:-1]!r} by listing the others in keys=" * (
+        role == "observation" and bool(prefix)
     )
-    raise ValueError(f"rules cannot read or set a {type(space).__name__} space{place}")
+    raise ValueError(f"rules cannot use a {type(space).__name__} {role} space{advice}")
 
 
 def _value_ranges(space: Any, layout: Layout) -> Iterator[tuple[range | None, bool]]:
@@ -233,7 +235,7 @@ def build_effectors(
 
     `coarse` gives continuous parts few settings, for agents that list every combination of them.
     """
-    layout = _layout(space)
+    layout = _layout(space, "action")
     check_effector_count(layout.size)
     numbers = _places(space)
     names, grids = _part_names(layout, given, found), given.settings
@@ -254,7 +256,7 @@ def build_effectors(
 
 
 def _fits_actions(effectors: Effectors, space: spaces.Space[Any]) -> bool:
-    fits = _layout(space) == effectors.layout
+    fits = _layout(space, "action") == effectors.layout
     for part, (leaf, place) in zip(effectors.parts, _places(space), strict=True) if fits else ():
         low, high = _ends(leaf, place)
         if isinstance(leaf, spaces.Box):

@@ -1,6 +1,7 @@
 """Effectors for every kind of action space."""
 
 import json
+from dataclasses import asdict
 
 import numpy as np
 import pytest
@@ -68,7 +69,7 @@ def test_actions_lie_in_the_space_singly_and_in_batches(space, settings, seed):
             assert action in space
             assert (effectors.nearest_settings(action) == row).all()
         assert (effectors.nearest_settings(batched) == row).all()
-    assert from_json(Effectors, json.loads(json.dumps(effectors.to_json()))) == effectors
+    assert from_json(Effectors, json.loads(json.dumps(asdict(effectors)))) == effectors
 
 
 @pytest.mark.parametrize(

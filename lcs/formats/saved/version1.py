@@ -57,7 +57,7 @@ def _is_endless(archive: Archive) -> bool:
     if longest <= 5 * HORIZON or (learning["champion"] and learning["champion"]["returns"]):
         return False
     lengths = archive.array("history", np.float64, (None, 3))[:, 2]
-    ended = archive.array("learner.replay.terminal", np.uint8, (None,)).any()
+    ended = archive.array("learner.experience.terminal", np.uint8, (None,)).any()
     grew = longest >= _LEAST_CAP or np.count_nonzero(lengths == longest) == 1
     return bool(grew and not ended and len(lengths) <= learning["schedule"]["stints"])
 
