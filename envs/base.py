@@ -1,25 +1,23 @@
-"""What the environments share: labels, text rendering, checks, and a solver for the best policies."""
+"""What the environments share: reset and step, labels, rendering, checks, and a solver for best policies."""
 
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from numbers import Integral
-from typing import Any, SupportsIndex, TypeVar
+from typing import Any, SupportsIndex
 
 import gymnasium
 import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
-NO_EPISODE = "no episode is running: call reset() first"
-
-Observation = TypeVar("Observation")
+Names = tuple[str, ...]
 Info = dict[str, Any]
 Floats = NDArray[np.float64]
 Policy = Callable[[Any], Any]
 
 
-class TextEnv(gymnasium.Env[Observation, Any], ABC):
+class TextEnv(gymnasium.Env[Any, Any], ABC):
     """An environment that names its features and actions, and draws itself as text.
 
     Parameters
@@ -42,19 +40,29 @@ class TextEnv(gymnasium.Env[Observation, Any], ABC):
     # Gymnasium declares `metadata` as an instance attribute but reads it from the class.
     metadata: dict[str, Any] = {"render_modes": ["ansi", "human"], "render_fps": 4}  # noqa: RUF012
 
-    feature_names: tuple[str, ...]
-    effector_names: tuple[str, ...] = ()
-    action_names: tuple[str, ...] | dict[str, tuple[str, ...]] = ()
-    value_names: dict[str, tuple[str, ...]]
+    feature_names: Names
+    effector_names: Names = ()
+    action_names: Names | dict[str, Names] = ()
+    value_names: Mapping[str, Names] = {}
     _running = False  # whether an episode is under way
 
-    def __init__(self, render_mode: str | None) -> None:
-        self.render_mode = render_mode
-        self.value_names = {}
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
+        """Start an episode."""
+        super().reset(seed=seed)
+        self._start()
+        self._running = True
+        if self.render_mode == "human":
+            self.render()
+        return self._observe(), {}
 
-    @abstractmethod
-    def draw(self) -> str:
-        """Return the present state as text, whatever the render mode."""
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
+        """Take one action."""
+        if not self._running:
+            raise ResetNeeded("no episode is running: call reset() first")
+        reward = self._advance(action)
+        if self.render_mode == "human":
+            self.render()
+        return self._observe(), float(reward), not self._running, False, {}
 
     def render(self) -> Any:
         """Return the picture in ``"ansi"`` mode and print it in ``"human"`` mode."""
@@ -66,31 +74,9 @@ class TextEnv(gymnasium.Env[Observation, Any], ABC):
             raise ValueError(f"render_mode must be 'ansi', 'human' or None, got {self.render_mode!r}")
         return None
 
-
-class DecisionTask(TextEnv[NDArray[Any]]):
-    """A task that can work out its own best known policy."""
-
-    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[NDArray[Any], Info]:
-        """Start an episode."""
-        super().reset(seed=seed)
-        self._start()
-        self._running = True
-        if self.render_mode == "human":
-            self.render()
-        return self._observe(), {}
-
-    def step(self, action: Any) -> tuple[NDArray[Any], float, bool, bool, Info]:
-        """Take one decision."""
-        if not self._running:
-            raise ResetNeeded(NO_EPISODE)
-        reward = self._advance(action)
-        if self.render_mode == "human":
-            self.render()
-        return self._observe(), float(reward), not self._running, False, {}
-
     @abstractmethod
-    def best_policy(self) -> Policy:
-        """Return the best known policy, as a function from an observation to an action."""
+    def draw(self) -> str:
+        """Return the present state as text, whatever the render mode."""
 
     @abstractmethod
     def _start(self) -> None:
@@ -101,11 +87,11 @@ class DecisionTask(TextEnv[NDArray[Any]]):
         """Check the action, move on and return the reward. Clear `_running` to end the episode."""
 
     @abstractmethod
-    def _observe(self) -> NDArray[Any]:
+    def _observe(self) -> Any:
         """Return the observation, in a new array."""
 
 
-def best_actions(look_ahead: Callable[[Floats], Floats], shape: tuple[int, ...]) -> NDArray[np.intp]:
+def best_actions(look_ahead: Callable[[Floats], Floats], shape: tuple[int, ...]) -> Any:
     """Find each state's action in the policy that earns most per step, by relative value iteration.
 
     Parameters
@@ -120,8 +106,7 @@ def best_actions(look_ahead: Callable[[Floats], Floats], shape: tuple[int, ...])
         action_values = look_ahead(values)
         gains = action_values.max(axis=0) - values
         if np.ptp(gains) < 1e-7:
-            actions: NDArray[np.intp] = action_values.argmax(axis=0)
-            return actions
+            return action_values.argmax(axis=0)
         values += (gains - gains.mean()) / 2  # whole steps would never settle in a periodic task
 
 
@@ -135,11 +120,10 @@ def whole_number(name: str, value: object, low: int, high: int) -> int:
 def action_index(action: SupportsIndex, count: int) -> int:
     """Return `action` as an int, or raise `ValueError` unless it is one of `count` actions."""
     try:
-        index = operator.index(action)
+        if 0 <= (index := operator.index(action)) < count:
+            return index
     except TypeError:
-        index = -1
-    if 0 <= index < count:
-        return index
+        pass
     raise ValueError(f"action must be a whole number from 0 to {count - 1}, got {action!r}")
 
 

@@ -6,9 +6,9 @@ import numpy as np
 from gymnasium import spaces
 
 from envs.base import (
-    DecisionTask,
     Floats,
     Policy,
+    TextEnv,
     action_index,
     best_actions,
     draw_gauge,
@@ -27,7 +27,7 @@ _FALLS = (4 + _MARKUPS) / 16
 MOVES = np.eye(len(_MARKUPS)) / 2 + np.diag(_FALLS[1:], -1) + np.diag(0.5 - _FALLS[:-1], 1)
 
 
-class Battery(DecisionTask):
+class Battery(TextEnv):
     """Trade electricity by the hour, with a battery that holds a few units.
 
     The observation is the hour, from 0 to 23, the price and the charge. Action 0 waits, 1 buys a unit at
@@ -50,7 +50,7 @@ class Battery(DecisionTask):
     action_names = ("wait", "buy", "sell")
 
     def __init__(self, capacity: int = 3, render_mode: str | None = None) -> None:
-        super().__init__(render_mode)
+        self.render_mode = render_mode
         self.capacity = whole_number("capacity", capacity, 1, 24)
         low, high = np.array([[0, PRICES.min(), 0], [HOURS - 1, PRICES.max(), self.capacity]])
         self.observation_space = spaces.Box(low, high, dtype=np.float64)

@@ -2,16 +2,13 @@
 
 import bisect
 from abc import abstractmethod
-from typing import SupportsIndex
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
 from envs.base import (
-    NO_EPISODE,
-    Info,
     TextEnv,
     action_index,
     whole_number,
@@ -20,10 +17,8 @@ from envs.base import (
 MAX_BITS = 100_000
 MULTIPLEXER_SIZES = tuple(k + 2**k for k in range(1, MAX_BITS.bit_length()))
 
-Bits = NDArray[np.int8]
 
-
-class BooleanFunction(TextEnv[Bits]):
+class BooleanFunction(TextEnv):
     """Show uniformly random bits and ask for a function of them.
 
     The observation is ``MultiBinary(bits)`` and the action, ``Discrete(2)``, is the answer.
@@ -32,38 +27,15 @@ class BooleanFunction(TextEnv[Bits]):
 
     action_names = ("0", "1")
     address_bits = 0  # the leading bits, which are drawn apart from the rest
+    _answer: int | None = None
 
     def __init__(self, feature_names: list[str], render_mode: str | None) -> None:
-        super().__init__(render_mode)
+        self.render_mode = render_mode
         self.bits = len(feature_names)
         self.feature_names = tuple(feature_names)
         self.observation_space = spaces.MultiBinary(self.bits)
         self.action_space = spaces.Discrete(2)
         self._question = np.zeros(self.bits, np.int8)
-        self._answer: int | None = None
-
-    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Bits, Info]:
-        """Draw new bits."""
-        if seed is not None:
-            super().reset(seed=seed)
-        # Several times cheaper than Generator.integers at these sizes.
-        self._question = (self.np_random.random(self.bits) < 0.5).view(np.int8)
-        self._answer = None
-        self._running = True
-        if self.render_mode == "human":
-            self.render()
-        return self._question.copy(), {}
-
-    def step(self, action: SupportsIndex) -> tuple[Bits, float, bool, bool, Info]:
-        """Judge the answer."""
-        if not self._running:
-            raise ResetNeeded(NO_EPISODE)
-        self._answer = action_index(action, 2)
-        self._running = False
-        reward = 1.0 if self._answer == self._function(self._question.tobytes()) else 0.0
-        if self.render_mode == "human":
-            self.render()
-        return self._question.copy(), reward, True, False, {}
 
     def draw(self) -> str:
         """Return the bits and the answer given."""
@@ -72,6 +44,19 @@ class BooleanFunction(TextEnv[Bits]):
         answer = "?" if self._answer is None else f"{self._answer} ({verdict})"
         bits = "".join(map(str, question))
         return f"{bits[: self.address_bits]} {bits[self.address_bits :]} -> {answer}".lstrip()
+
+    def _start(self) -> None:
+        # Several times cheaper than Generator.integers at these sizes.
+        self._question = (self.np_random.random(self.bits) < 0.5).view(np.int8)
+        self._answer = None
+
+    def _advance(self, action: Any) -> float:
+        self._answer = action_index(action, 2)
+        self._running = False
+        return self._answer == self._function(self._question.tobytes())
+
+    def _observe(self) -> NDArray[np.int8]:
+        return self._question.copy()
 
     @abstractmethod
     def _function(self, question: bytes) -> int:

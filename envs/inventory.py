@@ -6,9 +6,9 @@ import numpy as np
 from gymnasium import spaces
 
 from envs.base import (
-    DecisionTask,
     Floats,
     Policy,
+    TextEnv,
     action_index,
     whole_number,
 )
@@ -17,7 +17,7 @@ HOLDING_COST = 1
 SHORTAGE_COST = 7
 
 
-class Inventory(DecisionTask):
+class Inventory(TextEnv):
     """Order enough to meet a random demand, without holding too much.
 
     Each morning the shop sees its stock and the orders on their way, and orders from 0 to
@@ -39,7 +39,7 @@ class Inventory(DecisionTask):
     effector_names = ("order",)
 
     def __init__(self, lead_time: int = 2, demand: int = 6, render_mode: str | None = None) -> None:
-        super().__init__(render_mode)
+        self.render_mode = render_mode
         self.lead_time = whole_number("lead_time", lead_time, 1, 30)
         self.demand = whole_number("demand", demand, 1, 500)
         self.largest_order = 2 * self.demand + 6

@@ -7,9 +7,9 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from envs.base import (
-    DecisionTask,
     Floats,
     Policy,
+    TextEnv,
     action_index,
     best_actions,
     draw_gauge,
@@ -24,7 +24,7 @@ CHANGE_CHANCE = 0.25
 BREAKDOWN_CHANCE = 0.4 * (np.arange(MAX_WEAR + 1) / MAX_WEAR) ** 4  # by wear
 
 
-class Maintenance(DecisionTask):
+class Maintenance(TextEnv):
     """Choose the days on which to stop a press for service.
 
     The observation is the wear, from 0 to 15, and whether trade is quiet (0) or busy (1). Action 1 services
@@ -45,7 +45,7 @@ class Maintenance(DecisionTask):
     action_names = ("run", "service")
 
     def __init__(self, breakdown_cost: int = 150, render_mode: str | None = None) -> None:
-        super().__init__(render_mode)
+        self.render_mode = render_mode
         self.breakdown_cost = whole_number("breakdown_cost", breakdown_cost, 0, 1_000_000)
         self.value_names = {"trade": ("quiet", "busy")}
         self.observation_space = spaces.MultiDiscrete([MAX_WEAR + 1, 2])

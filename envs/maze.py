@@ -5,16 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, SupportsIndex
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium import spaces
-from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
 from envs.base import (
-    NO_EPISODE,
-    DecisionTask,
     Info,
     Policy,
     TextEnv,
@@ -25,14 +22,14 @@ from envs.maps import (
     DIRECTIONS,
     EMPTY,
     FOOD,
-    FOOD_G,
     FOODS,
     KIND_NAMES,
     OBSTACLE,
-    OBSTACLE_Q,
+    OBSTACLES,
     SYMBOLS,
     Cell,
-    MazeMap,
+    MapError,
+    symbols_by_cell,
 )
 
 if TYPE_CHECKING:
@@ -40,15 +37,14 @@ if TYPE_CHECKING:
 
 GOAL_REWARD = 1000.0
 MAX_LENGTH = 100_000  # of a corridor
-FORWARD, LEFT, RIGHT, BACK = range(
-    4
-)  # a T-maze's actions; a sign has the number of the turn that it points to
+# A T-maze's actions. A sign has the number of the turn that it points to.
+FORWARD, LEFT, RIGHT, BACK = range(4)
 BUMP_COST = 0.02  # of a move into a T-maze's wall
 
 View = NDArray[np.int64]
 
 
-class Maze(TextEnv[View]):
+class Maze(TextEnv):
     """Reach food from a random empty cell.
 
     The observation is ``MultiDiscrete``: the eight neighbours, clockwise from north, each 0 (empty),
@@ -67,106 +63,110 @@ class Maze(TextEnv[View]):
     ----------
     cells
         The empty cells as (row, column), in reading order.
+    position
+        The agent's (row, column), or None before the first reset.
     """
 
     feature_names = action_names = tuple(DIRECTIONS)
 
     def __init__(self, grid: Sequence[str], wrap: bool = True, render_mode: str | None = None) -> None:
-        super().__init__(render_mode)
+        self.render_mode = render_mode
         if isinstance(grid, str):
             raise ValueError("grid must be a sequence of rows, got one string")
-        self._map = MazeMap(tuple(grid), wrap)
-        self.grid = self._map.rows
+        if not isinstance(wrap, bool):
+            raise ValueError(f"wrap must be True or False, got {wrap!r}")
+        self.grid = tuple(grid)
         self.wrap = wrap
-        self.cells = tuple(self._map.find(EMPTY))
+        symbols = symbols_by_cell(self.grid)
+        self.cells = tuple(cell for cell in symbols if symbols[cell] == EMPTY)
+        self._food = {cell for cell in symbols if symbols[cell] in FOODS}
+        if not self._food or not self.cells:
+            raise MapError("the map needs food, written 'F', and an empty cell to start from, written '.'")
+        self._moves = {}
+        self._views = {}
+        for cell in *self.cells, *self._food:
+            around = [(cell[0] + down, cell[1] + right) for down, right in DIRECTIONS.values()]
+            if wrap:
+                around = [(row % len(grid), column % len(grid[0])) for row, column in around]
+            self._moves[cell] = [
+                cell if symbols.get(other, OBSTACLE) in OBSTACLES else other for other in around
+            ]
+            self._views[cell] = np.array([SYMBOLS.index(symbols.get(other, OBSTACLE)) for other in around])
+        for row, column in sorted(set(self.cells) - set(self.shortest_paths())):
+            raise MapError(
+                f"cell {column + 1} from the left cannot reach food; open a way or fill it with '#'", row
+            )
 
-        kinds = KIND_NAMES if self._map.find(OBSTACLE_Q + FOOD_G) else KIND_NAMES[:3]
+        kinds = KIND_NAMES if set("QG") & set(symbols.values()) else KIND_NAMES[:3]
         self.value_names = dict.fromkeys(DIRECTIONS, kinds)
-        self.observation_space = spaces.MultiDiscrete([len(kinds)] * len(DIRECTIONS))
-        self.action_space = spaces.Discrete(len(DIRECTIONS))
-
-        # A state numbers a place where the agent can stand: the empty cells first, then the food.
-        self._places = (*self.cells, *self._map.find(FOODS))
-        self._states = {cell: state for state, cell in enumerate(self._places)}
-        self._first_food = len(self.cells)
-        self._moves: list[list[int]] = []
-        self._views: list[View] = []
-        for state, cell in enumerate(self._places):
-            around = self._map.neighbours(cell)
-            self._moves.append([self._states.get(other, state) for other, _ in around])
-            self._views.append(np.array([SYMBOLS.index(symbol) for _, symbol in around], np.int64))
-        self._state: int | None = None
+        self.observation_space = spaces.MultiDiscrete([len(kinds)] * 8)
+        self.action_space = spaces.Discrete(8)
+        self.position: Any = None
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[View, Info]:
         """Start on a uniformly random empty cell, or on ``options["start"]``, a (row, column)."""
-        if seed is not None:
-            super().reset(seed=seed)
-        # Scaling a float is several times cheaper than Generator.integers.
-        state = self._chosen_start(options) if options else int(self.np_random.random() * self._first_food)
-        self._state = state
-        if self.render_mode == "human":
-            self.render()
-        return self._views[state].copy(), {}
-
-    def step(self, action: SupportsIndex) -> tuple[View, float, bool, bool, Info]:
-        """Move one cell."""
-        state = self._state
-        if state is None or state >= self._first_food:
-            raise ResetNeeded(NO_EPISODE)
-        self._state = state = self._moves[state][action_index(action, 8)]
-        fed = state >= self._first_food
-        if self.render_mode == "human":
-            self.render()
-        return self._views[state].copy(), GOAL_REWARD if fed else 0.0, fed, False, {}
+        if options and "start" not in options:
+            raise ValueError(f"a maze's only reset option is 'start', got {list(options)}")
+        self._chosen_start = options and self._empty_cell("start", options["start"])
+        return super().reset(seed=seed)
 
     def draw(self) -> str:
         """Return the map with the agent on it."""
         return _draw(self.grid, self.position)
 
-    @property
-    def position(self) -> Cell | None:
-        """The agent's (row, column), or None before the first reset."""
-        return None if self._state is None else self._places[self._state]
-
     def observe(self, cell: Cell) -> View:
         """Return what the agent would see from an empty cell, without moving it."""
-        return self._views[self._empty_state("cell", cell)].copy()
+        return self._views[self._empty_cell("cell", cell)].copy()
 
     def graph(self) -> nx.Graph[Cell]:
         """Return the empty and food cells, joined by moves. Each node has a boolean attribute ``food``."""
         import networkx as nx  # slow to load
 
         graph: nx.Graph[Cell] = nx.Graph()
-        for state, cell in enumerate(self._places):
-            graph.add_node(cell, food=state >= self._first_food)
-        for cell, moves in zip(self.cells, self._moves, strict=False):
-            graph.add_edges_from((cell, self._places[move]) for move in moves if self._places[move] != cell)
+        graph.add_nodes_from((cell, {"food": cell in self._food}) for cell in self._moves)
+        graph.add_edges_from(
+            (cell, other) for cell in self.cells for other in self._moves[cell] if other != cell
+        )
         return graph
 
     def shortest_paths(self) -> dict[Cell, int]:
         """Return the fewest steps to food from each empty cell."""
-        return {cell: self._map.steps_to_food[cell] for cell in self.cells}
+        steps = dict.fromkeys(self._food, 0)
+        reached = list(steps)
+        for cell in reached:  # breadth-first search: the list grows as it is read
+            for other in self._moves[cell]:
+                if other not in steps:
+                    steps[other] = steps[cell] + 1
+                    reached.append(other)
+        return {cell: steps[cell] for cell in self.cells if cell in steps}
 
     @cached_property
     def mean_shortest_path(self) -> float:
         """The mean of `shortest_paths`: the optimum, or a lower bound on it if the maze needs memory."""
         return sum(self.shortest_paths().values()) / len(self.cells)
 
-    def _chosen_start(self, options: Info) -> int:
-        if "start" not in options:
-            raise ValueError(f"a maze's only reset option is 'start', got {list(options)}")
-        return self._empty_state("start", options["start"])
+    def _start(self) -> None:
+        # Scaling a float is several times cheaper than Generator.integers.
+        self.position = self._chosen_start or self.cells[int(self.np_random.random() * len(self.cells))]
 
-    def _empty_state(self, name: str, cell: Any) -> int:
-        with suppress(KeyError, TypeError):
-            if (state := self._states[tuple(cell)]) < self._first_food:
-                return state
+    def _advance(self, action: Any) -> float:
+        self.position = self._moves[self.position][action_index(action, 8)]
+        self._running = self.position not in self._food
+        return 0 if self._running else GOAL_REWARD
+
+    def _observe(self) -> View:
+        return self._views[self.position].copy()
+
+    def _empty_cell(self, name: str, cell: Any) -> Cell:
+        with suppress(TypeError):
+            if (place := tuple(cell)) in self._moves and place not in self._food:
+                return place
         raise ValueError(
             f"{name} must be the (row, column) of an empty cell, such as {self.cells[0]}, got {cell!r}"
         )
 
 
-class Corridor(TextEnv[int | np.int64]):
+class Corridor(TextEnv):
     """Walk from the left end of a corridor to the food at its right end.
 
     The observation is the position, ``Discrete(length)``, which starts at 0. Action 0 moves left and
@@ -183,42 +183,29 @@ class Corridor(TextEnv[int | np.int64]):
     action_names = ("left", "right")
 
     def __init__(self, length: int = 20, render_mode: str | None = None) -> None:
-        super().__init__(render_mode)
+        self.render_mode = render_mode
         self.length = whole_number("length", length, 2, MAX_LENGTH)
         self.observation_space = spaces.Discrete(self.length)
         self.action_space = spaces.Discrete(2)
-        self.position = 0
-
-    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[int, Info]:
-        """Return to the left end."""
-        if seed is not None:
-            super().reset(seed=seed)
-        self.position = 0
-        self._running = True
-        if self.render_mode == "human":
-            self.render()
-        return 0, {}
-
-    def step(self, action: SupportsIndex) -> tuple[int, float, bool, bool, Info]:
-        """Move one position."""
-        if not self._running:
-            raise ResetNeeded(NO_EPISODE)
-        if action_index(action, 2):
-            self.position += 1
-        elif self.position:
-            self.position -= 1
-        fed = self.position == self.length - 1
-        self._running = not fed
-        if self.render_mode == "human":
-            self.render()
-        return self.position, GOAL_REWARD if fed else 0.0, fed, False, {}
+        self._start()
 
     def draw(self) -> str:
         """Return the corridor with the agent in it."""
         return _draw([EMPTY * (self.length - 1) + FOOD], (0, self.position))
 
+    def _start(self) -> None:
+        self.position = 0
 
-class TMaze(DecisionTask):
+    def _advance(self, action: Any) -> float:
+        self.position = self.position + 1 if action_index(action, 2) else max(self.position - 1, 0)
+        self._running = self.position < self.length - 1
+        return 0 if self._running else GOAL_REWARD
+
+    def _observe(self) -> int:
+        return self.position
+
+
+class TMaze(TextEnv):
     """Read a sign, walk down a corridor, and turn the way that the sign pointed (after Bakker, 2001).
 
     The observation is the sign, which reads left (1) or right (2) in the first cell and none (0) elsewhere,
@@ -236,7 +223,7 @@ class TMaze(DecisionTask):
     action_names = ("forward", "left", "right", "back")
 
     def __init__(self, length: int = 10, render_mode: str | None = None) -> None:
-        super().__init__(render_mode)
+        self.render_mode = render_mode
         self.length = whole_number("length", length, 1, MAX_LENGTH)
         self.value_names = {"sign": ("none", "left", "right"), "place": ("corridor", "junction")}
         self.observation_space = spaces.MultiDiscrete([3, 2])
@@ -288,8 +275,7 @@ class TMaze(DecisionTask):
 
 def _draw(grid: Sequence[str], position: Cell | None) -> str:
     """Draw a map with the agent on it, if it has been placed."""
-    rows = list(grid)
-    if position is not None:
-        row, column = position
-        rows[row] = rows[row][:column] + "@" + rows[row][column + 1 :]
-    return "\n".join(rows)
+    rows = list(map(list, grid))
+    if position:
+        rows[position[0]][position[1]] = "@"
+    return "\n".join(map("".join, rows))

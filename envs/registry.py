@@ -14,7 +14,7 @@ from gymnasium.envs.registration import load_env_creator
 from gymnasium.wrappers import TimeLimit
 
 from envs.base import whole_number
-from envs.maps import read_layout
+from envs.maps import MapError, read_layout
 from envs.maze import Corridor, Maze, TMaze
 
 CLASSIC_TIME_LIMIT = 100
@@ -117,13 +117,18 @@ def make_corridor(length: int = 20, time_limit: int | None = None, render_mode: 
 
 
 def make_maze(
-    layout: str | os.PathLike[str] | None = None,
+    layout: str | os.PathLike[str] = "",
     wrap: bool = True,
     time_limit: int | None = None,
     render_mode: str | None = None,
 ) -> Env:
     """Build a maze from a text file. The default time limit is ten steps for each empty cell."""
-    maze = Maze(read_layout(layout, wrap).rows, wrap, render_mode)
+    rows = read_layout(layout)
+    try:
+        maze = Maze(list(rows.values()), wrap, render_mode)
+    except MapError as error:
+        line = "" if error.row is None else f", line {list(rows)[error.row]}"
+        raise ValueError(f"{layout}{line}: {error.cause}") from None
     return _limited(maze, time_limit, default=10 * len(maze.cells))
 
 

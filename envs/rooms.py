@@ -7,9 +7,9 @@ import numpy as np
 from gymnasium import spaces
 
 from envs.base import (
-    DecisionTask,
     Floats,
     Policy,
+    TextEnv,
     best_actions,
     whole_number,
 )
@@ -24,7 +24,7 @@ NOISE = 0.4
 COLDEST, HOTTEST = 0.0, 40.0
 
 
-class Rooms(DecisionTask):
+class Rooms(TextEnv):
     """Keep each room near its ideal temperature, and run its heater no more than need be.
 
     The observation is each room's temperature. The action sets each room's heater to off (0), heat (1) or
@@ -43,7 +43,7 @@ class Rooms(DecisionTask):
     """
 
     def __init__(self, rooms: int = 3, render_mode: str | None = None) -> None:
-        super().__init__(render_mode)
+        self.render_mode = render_mode
         self.rooms = whole_number("rooms", rooms, 1, 256)
         self.feature_names = (*NAMES, *(f"room {n + 1}" for n in range(len(NAMES), rooms)))[:rooms]
         self.effector_names = tuple(f"{room} heater" for room in self.feature_names)

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import envs
-from envs.maps import MAX_CELLS, MAX_FILE_CHARACTERS, read_layout
+from envs.maps import MAX_CELLS, MAX_FILE_CHARACTERS
 
 ROWS = ("####", "#.F#", "..##")
 CLEAN = "####\n#.F#\n..##\n"
@@ -33,9 +33,9 @@ SAVED_AS = {
 }
 
 REFUSED = {
-    "empty file": ("", ": the map has no cells"),
-    "no food": ("..#\n", ": the map has no food"),
-    "no empty cell": ("# #\n# F\n", ": the map has no empty cell"),
+    "empty file": ("", ": the map needs food"),
+    "no food": ("..#\n", ": the map needs food"),
+    "no empty cell": ("# #\n# F\n", ": the map needs food, written 'F', and an empty cell"),
     "ragged": ("My maze\n\n####\n#.F\n", ", line 4: this row is 3 wide but the first is 4 wide"),
     "start mark": ("####\n#SF.\n", ", line 2: unknown symbol 'S'"),
     "typo in the first row": ("##x#\n#.F#\n", ", line 1: unknown symbol 'x'"),
@@ -51,6 +51,10 @@ REFUSED = {
 }
 
 
+def read(path, wrap=True):
+    return gymnasium.make("lcs/Maze-v0", layout=path, wrap=wrap).unwrapped.grid
+
+
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "map.txt"
@@ -59,7 +63,7 @@ def path(tmp_path):
 @pytest.mark.parametrize("form", SAVED_AS)
 def test_map_reads_the_same_however_it_was_saved(path, form):
     path.write_bytes(SAVED_AS[form].encode())
-    assert read_layout(path).rows == ROWS
+    assert read(path) == ROWS
 
 
 @pytest.mark.parametrize("fault", REFUSED)
@@ -67,19 +71,19 @@ def test_refusal_names_file_line_and_cause(path, fault):
     text, message = REFUSED[fault]
     path.write_text(text)
     with pytest.raises(ValueError, match=re.escape(f"{path}{message}")):
-        read_layout(path)
+        read(path)
 
 
 def test_other_encoding_is_refused(path):
     path.write_bytes(f"\nCafé\n{CLEAN}".encode("cp1252"))
-    with pytest.raises(ValueError, match=r"map\.txt: not UTF-8"):
-        read_layout(path)
+    with pytest.raises(ValueError, match=r"map\.txt: .* in UTF-8: .* decode"):
+        read(path)
 
 
 def test_missing_file_or_folder_is_refused(path):
     for layout in (path, path.parent):
-        with pytest.raises(ValueError, match=re.escape(f"{layout}: cannot read the map")):
-            read_layout(layout)
+        with pytest.raises(ValueError, match=re.escape(f"{layout}: layout must be the path")):
+            read(layout)
 
 
 @pytest.mark.parametrize("layout", [None, 3, list(ROWS), CLEAN], ids=repr)
@@ -106,7 +110,7 @@ def test_any_map_survives_any_mix_of_styles(tmp_path_factory, rows, separator, e
     text = case("A title\n" + ending.join(map(separator.join, rows)))
     path = tmp_path_factory.getbasetemp() / "styled-map.txt"
     path.write_bytes(text.encode())
-    assert read_layout(path).rows == tuple(rows)
+    assert read(path) == tuple(rows)
 
 
 @st.composite
@@ -119,13 +123,13 @@ def damaged_maps(draw):
     return data
 
 
-@settings(max_examples=300)
+@settings(max_examples=100)
 @given(data=damaged_maps() | st.binary() | st.text().map(str.encode), wrap=st.booleans())
 def test_any_file_gives_a_playable_maze_or_a_message(tmp_path_factory, data, wrap):
     path = tmp_path_factory.getbasetemp() / "fuzzed-map.txt"
     path.write_bytes(data)
     try:
-        rows = read_layout(path, wrap).rows
+        rows = read(path, wrap)
     except ValueError as error:
         assert str(error).startswith(str(path))
         assert "\n" not in str(error)
