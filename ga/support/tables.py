@@ -14,26 +14,24 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import IO, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ga.arrays import Floats, Indices
 from ga.support.checks import check_names
 from ga.support.files import PathLike
 
 LARGEST_NUMBER = 1e100  # squares and sums of these stay finite
 MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"})
-MOST_CELLS = 200_000_000
 
 _SEPARATORS = "\t;| ,"  # the comma is last, since it may be a decimal mark between the others
-_TOP_ROWS = 50
+TOP_ROWS = 50
 _TOP_LINES = 1_000
 _JUDGED_CHARACTERS = 2_000  # of a line
-_LONGEST_LINE = 10_000_000
 _BATCH = 256  # rows: few enough to stay in the processor's cache
 _NUL = "\0"  # is in no text, so it can join the cells of a column
 _CONTROL = re.compile(r"\x1b\[[\d;]*m|[\x00-\x1f\x7f-\x9f]")
@@ -58,12 +56,6 @@ def is_numeral(text: str) -> bool:
     return bool(_marks(text))
 
 
-def shown_decimal(cells: Iterable[str]) -> str | None:
-    """Return the decimal mark, if some of the cells can have only that one and none only the other."""
-    shown = {marks for marks in map(_marks, cells) if len(marks) == 1}
-    return shown.pop() if len(shown) == 1 else None
-
-
 def parse_numerals(
     cells: Sequence[str],
     place: Callable[[int], str],
@@ -71,7 +63,7 @@ def parse_numerals(
     *,
     comma_usual: bool = False,
     degrees: bool = False,
-) -> NDArray[np.float64]:
+) -> Floats:
     """Read cells that share one decimal mark, with NaN for those that are missing.
 
     If the mark is not given, the cells must show it. 1,234 shows neither, unless it is in `degrees`.
@@ -86,7 +78,10 @@ def parse_numerals(
     whole = [numbers for numbers in readings if None not in numbers]
     if not whole:
         text = texts[max(numbers.index(None) for numbers in readings)]
-        raise ValueError(f"{place(cells.index(text))}: {text[:40]!r} {_fault(text, degrees)}")
+        fault = "is not a number of decimal degrees" if degrees else "is not a number within ±1e100"
+        if any(_value(text, mark, degrees) for mark in _READINGS):
+            fault = "does not use the same decimal mark as the rest"
+        raise ValueError(f"{place(cells.index(text))}: {text[:40]!r} {fault}")
     for text, one, other in zip(texts, whole[0], whole[-1], strict=True):
         if one != other and text not in MISSING and ("," in text or comma_usual):
             raise ValueError(
@@ -97,16 +92,15 @@ def parse_numerals(
     return np.array([values[text] for text in cells], np.float64)
 
 
-def _plain(cells: Sequence[str], decimal: str) -> NDArray[np.float64]:
+def _plain(cells: Sequence[str], decimal: str) -> Floats:
     """Leave to NumPy cells that have only digits, signs, exponents and this mark, or raise `ValueError`."""
-    present = ["0" if cell in MISSING else cell for cell in cells] if MISSING.intersection(cells) else cells
-    if "".join(present).encode().translate(None, f"0123456789+-eE{decimal}".encode()):
+    if MISSING.intersection(cells):
+        cells = ["nan" if cell in MISSING else cell for cell in cells]
+    if "".join(cells).encode().translate(None, f"0123456789+-eEna{decimal}".encode()):
         raise ValueError
-    numbers = np.array([c.replace(",", ".") for c in present] if decimal == "," else present, np.float64)
-    if (np.abs(numbers) > LARGEST_NUMBER).any():
+    numbers = np.array([cell.replace(",", ".") for cell in cells] if decimal == "," else cells, float)
+    if (abs(numbers) > LARGEST_NUMBER).any():
         raise ValueError
-    if present is not cells:
-        numbers[[cell in MISSING for cell in cells]] = np.nan
     return numbers
 
 
@@ -129,12 +123,6 @@ def _value(text: str, decimal: str, degrees: bool) -> float | None:
     size = float(f"0{whole}.{parts[2] or 0}{numeral['exponent'] or ''}")
     negative = numeral["sign"] in ("-", "−") or numeral["compass"] in ("S", "W")
     return None if size > LARGEST_NUMBER else -size if negative else size
-
-
-def _fault(text: str, degrees: bool) -> str:
-    if any(_value(text, mark, degrees) is not None for mark in _READINGS):
-        return "does not use the same decimal mark as the rest"
-    return "is not a number of decimal degrees" if degrees else "is not a number within ±1e100"
 
 
 @contextmanager
@@ -195,20 +183,20 @@ class Row(NamedTuple):
 
 
 class Sheet:
-    """The rows that are not blank, each up to its last cell that is not empty, to be iterated once.
+    """Lines split into cells, at the separator that fits them best.
 
     If the first line is the only name that is `expected`, there is one column, and no line is split.
 
     Attributes
     ----------
     top
-        The first few rows, to judge the layout by.
+        The first few rows, `trimmed`, to judge the layout by.
     records
-        All the rows with all their cells, to be iterated in place of the sheet.
+        All the rows with all their cells, to be iterated once.
     """
 
     def __init__(self, lines: Iterable[str], expected: Sequence[str] = ()) -> None:
-        rest = iter(lines)
+        rest: Iterator[str] = map(_without_nul, lines)
         first = next(rest, "").removeprefix("\ufeff")
         rest = chain([first], rest)
         if re.fullmatch(r"[^,;]*;[^,]*,+\s*", first):  # a spreadsheet that splits at commas padded it
@@ -223,8 +211,11 @@ class Sheet:
         self.records = _records(chain(head, rest), self.separator, strict=True)
         self.comma_usual = self.separator == ";"  # as in the countries that write a decimal comma
 
-    def __iter__(self) -> Iterator[Row]:
-        return _trimmed(self.records)
+
+def _without_nul(line: str) -> str:
+    if _NUL in line:  # as in UTF-16
+        raise UnicodeError
+    return line
 
 
 def _records(lines: Iterable[str], separator: str, strict: bool) -> Iterator[Row]:
@@ -238,7 +229,8 @@ def _records(lines: Iterable[str], separator: str, strict: bool) -> Iterator[Row
         raise ValueError(f"line {line}: {error}; is a quotation mark out of place?") from None
 
 
-def _trimmed(records: Iterable[Row]) -> Iterator[Row]:
+def trimmed(records: Iterable[Row]) -> Iterator[Row]:
+    """Yield the rows that are not blank, each up to its last cell that is not empty."""
     for row in records:
         while row.cells and not row.cells[-1]:
             row.cells.pop()
@@ -249,7 +241,7 @@ def _trimmed(records: Iterable[Row]) -> Iterator[Row]:
 def _top(lines: list[str], separator: str) -> list[Row]:
     rows: list[Row] = []
     with suppress(ValueError):  # if this separator is the right one, the full reading reports it
-        rows.extend(islice(_trimmed(_records(lines, separator, strict=False)), _TOP_ROWS))
+        rows.extend(islice(trimmed(_records(lines, separator, strict=False)), TOP_ROWS))
     return rows
 
 
@@ -268,7 +260,7 @@ def _fit(rows: list[Row], separator: str) -> tuple[int, int]:
     return even + clean + numeric, numeric
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(repr=False)
 class Table:
     """What `read_table` found. A column is given by its name, or by its position from 0.
 
@@ -282,17 +274,18 @@ class Table:
 
     source: str
     names: tuple[str, ...] | None
-    lines: NDArray[np.int64]
+    lines: Indices
     decimal: str | None
     comma_usual: bool
-    _columns: list[str] = field(repr=False)  # each joined, which takes an eighth of the memory of its cells
+    # For each batch of rows, each column's cells are joined, which takes an eighth of the memory.
+    _batches: list[list[str]]
 
     def __len__(self) -> int:
         return len(self.lines)
 
     @property
     def width(self) -> int:
-        return len(self._columns)
+        return len(self._batches[0])
 
     def position(self, column: str | int) -> int:
         """Find a column. A name may be in another letter case, if that leaves no doubt."""
@@ -315,9 +308,10 @@ class Table:
 
     def text(self, column: str | int) -> list[str]:
         """Return the cells as they are written, without the spaces around them."""
-        return self._columns[self.position(column)].split(_NUL)
+        position = self.position(column)
+        return _NUL.join(batch[position] for batch in self._batches).split(_NUL)
 
-    def numbers(self, column: str | int) -> NDArray[np.float64]:
+    def numbers(self, column: str | int) -> Floats:
         """Return the cells' values, with NaN for those that are missing. A word is an error."""
         place = functools.partial(self.place, column)
         return parse_numerals(self.text(column), place, self.decimal, comma_usual=self.comma_usual)
@@ -346,14 +340,14 @@ def read_table(
         Whether a record of empty cells is a row, as `,,` is, or an empty line in a table of one column.
     """
     with open_text(path, encoding) as file:
-        sheet = Sheet(_lines(file), expected)
+        sheet = Sheet(file, expected)
         first, headed = _find_start(sheet.top, header, expected)
         body = [row for row in sheet.top if row.line >= first.line + headed]
         width = len(first.cells) if headed else max(len(row.cells) for row in body)
         if headed:
             rows = _below_header(sheet.records, first)
         elif keep_empty:  # a record with few cells filled is then no title, and its empty cells count
-            top = list(islice(sheet.records, first.line + _TOP_ROWS))
+            top = list(islice(sheet.records, first.line + TOP_ROWS))
             if sheet.separator != " ":
                 width = max(len(row.cells) for row in top if row.line >= first.line)
             rows = dropwhile(
@@ -362,21 +356,20 @@ def read_table(
             )
         else:
             rows = dropwhile(lambda row: row.line < first.line, sheet.records)
-        lines, columns = _by_column(_data(rows, Row(first.line, [""] * width), keep_empty), width)
+        rows = _data(rows, Row(first.line, [""] * width), keep_empty)
+        lines: list[int] = []
+        batches = []
+        while batch := list(islice(rows, _BATCH)):
+            numbers, cells = zip(*batch, strict=True)
+            lines += numbers
+            batches.append(list(map(_NUL.join, zip(*cells, strict=True))))
         if not lines:
             raise ValueError(f"line {first.line}: no row follows the header")
         names = _names(first) if headed else None
-    decimal = decimal or shown_decimal(chain.from_iterable(row.cells for row in body))
-    return Table(str(path), names, np.array(lines), decimal, sheet.comma_usual, columns)
-
-
-def _lines(file: IO[str]) -> Iterator[str]:
-    for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), ""), start=1):
-        if len(line) == _LONGEST_LINE:
-            raise ValueError(f"line {number} reaches the limit of {_LONGEST_LINE:,} characters")
-        if _NUL in line:
-            raise UnicodeError
-        yield line
+    shown = {_marks(cell) for row in body for cell in row.cells} & set(_READINGS)
+    if len(shown) == 1:  # some cells can have only this decimal mark, and none only the other
+        decimal = decimal or shown.pop()
+    return Table(str(path), names, np.array(lines), decimal, sheet.comma_usual, batches)
 
 
 def _find_start(top: list[Row], header: bool | None, expected: Sequence[str]) -> tuple[Row, bool]:
@@ -479,15 +472,3 @@ def _data(rows: Iterable[Row], first: Row, keep_empty: bool) -> Iterator[Row]:
         elif not keep_empty and width > 1 and cells[0].startswith("#") and not any(cells[1:]):
             continue  # a remark that a spreadsheet has padded
         yield row
-
-
-def _by_column(rows: Iterator[Row], width: int) -> tuple[list[int], list[str]]:
-    lines: list[int] = []
-    columns: list[list[str]] = [[] for _ in range(width)]
-    while batch := list(islice(rows, _BATCH)):
-        for parts, cells in zip(columns, zip(*(row.cells for row in batch), strict=True), strict=True):
-            parts.append(_NUL.join(cells))
-        lines += [row.line for row in batch]
-        if len(lines) * width > MOST_CELLS:
-            raise ValueError(f"line {lines[-1]}: the table passes the limit of {MOST_CELLS:,} cells")
-    return lines, [_NUL.join(columns.pop(0)) for _ in range(width)]

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from ga.arrays import Indices
 from ga.kernels import Rng, below, uniform
 from ga.support.compiled import inlined_kernel, kernel
-from ga.tsp.network import FORBIDDEN, NO_NODE, Neighbours, Network, cost, is_fixed
+from ga.tsp.network import FORBIDDEN, NO_NODE, Network, cost, is_fixed
 
 _SKIP_RATE = 0.7  # the chance of passing over a near node, which makes the first tours differ
 _THIRD_EDGES = 8  # how many neighbours are tried as t5
@@ -36,7 +36,7 @@ class Tour(NamedTuple):
 
 def empty_tour(nodes: int) -> Tour:
     """Allocate a tour, for a kernel to fill."""
-    return Tour(np.zeros(nodes, np.int64), np.zeros(nodes, np.int64))
+    return Tour(*np.zeros((2, nodes), int))
 
 
 @inlined_kernel
@@ -50,6 +50,11 @@ def step(tour: Tour, node: int, direction: int) -> int:
 def beyond(links: NDArray[Any], node: int, previous: int) -> int:
     """Return the node that follows `node`, coming from `previous`."""
     return int(links[node, 0] + links[node, 1] - previous)
+
+
+@inlined_kernel
+def is_linked(links: Links, node: int, other: int) -> bool:
+    return bool((links[node, 0] == other) | (links[node, 1] == other))
 
 
 @kernel
@@ -79,36 +84,41 @@ def copy_links(source: Links, target: Links) -> None:
 
 
 @kernel
-def construct(network: Network, neighbours: Neighbours, tour: Tour, rng: Rng) -> None:
+def construct(network: Network, tour: Tour, rng: Rng) -> None:
     """Write a tour that keeps every fixed edge."""
-    nodes = len(tour.order)
+    order, position = tour
+    nodes = len(order)
     for node in range(nodes):
-        tour.order[node] = tour.position[node] = node
+        order[node] = position[node] = node
     node = below(rng, nodes)
     while network.fixed[node, 1] != NO_NODE:
         node = (node + 1) % nodes
     previous = NO_NODE
     for visited in range(nodes):  # the unvisited nodes stay behind the visited ones in `order`
-        displaced = tour.order[visited]
-        vacated = tour.position[node]
-        tour.order[vacated] = displaced
-        tour.position[displaced] = vacated
-        tour.order[visited] = node
-        tour.position[node] = visited
+        _swap(tour, visited, position[node])
         node, previous = beyond(network.fixed, node, previous), node
         if node == NO_NODE:
-            node, previous = _near(network, neighbours, tour, visited, rng), NO_NODE
+            node, previous = _near(network, tour, visited, rng), NO_NODE
 
 
 @inlined_kernel
-def _near(network: Network, neighbours: Neighbours, tour: Tour, last: int, rng: Rng) -> int:
+def _swap(tour: Tour, left: int, right: int) -> None:
+    """Swap the nodes at two positions."""
+    order, position = tour
+    one, other = order[left], order[right]
+    order[left], order[right] = other, one
+    position[other], position[one] = left, right
+
+
+@inlined_kernel
+def _near(network: Network, tour: Tour, last: int, rng: Rng) -> int:
     """Choose a node to follow position `last`, among those not inside a run of fixed edges."""
     node = tour.order[last]
     chosen = NO_NODE
-    for rank in range(neighbours.nodes.shape[1]):
-        other = neighbours.nodes[node, rank]
+    for rank in range(network.neighbours.shape[1]):
+        other = network.neighbours[node, rank]
         free = tour.position[other] > last and network.fixed[other, 1] == NO_NODE
-        if free and neighbours.costs[node, rank] < FORBIDDEN:
+        if free and network.neighbour_costs[node, rank] < FORBIDDEN:
             chosen = other
             if uniform(rng) >= _SKIP_RATE:
                 break
@@ -131,34 +141,32 @@ class ActiveNodes(NamedTuple):
     halt: NDArray[np.bool_]  # one flag, which another thread may raise to end the search early
 
 
-def no_active_nodes(nodes: int, halt: NDArray[np.bool_]) -> ActiveNodes:
-    """Allocate the state of one thread's local search."""
-    return ActiveNodes(np.zeros(nodes, np.bool_), np.zeros(nodes + 1, np.int64), halt)
+def all_active(nodes: int, halt: NDArray[np.bool_]) -> ActiveNodes:
+    """Allocate the state of the local search of one tour."""
+    return ActiveNodes(np.ones(nodes, bool), np.zeros(nodes + 1, int), halt)
 
 
 @kernel
-def improve(network: Network, neighbours: Neighbours, tour: Tour, active: ActiveNodes) -> None:
+def improve(network: Network, tour: Tour, active: ActiveNodes) -> None:
     """Shorten a tour in place until no move is found."""
-    for node in range(len(tour.order)):
-        active.waiting[node] = True
     moved = len(tour.order) > 3
     while moved:
         moved = False
-        _list_long_ends(network, neighbours, tour, active)
+        _list_long_ends(network, tour, active)
         for t1 in range(len(tour.order)):
             while active.waiting[t1] and not active.halt[0]:
                 active.waiting[t1] = False
                 for direction in range(-1, 2, 2):
-                    moved |= _move_from(network, neighbours, tour, active, t1, direction)
+                    moved |= _move_from(network, tour, active, t1, direction)
 
 
 @inlined_kernel
-def _list_long_ends(network: Network, neighbours: Neighbours, tour: Tour, active: ActiveNodes) -> None:
+def _list_long_ends(network: Network, tour: Tour, active: ActiveNodes) -> None:
     count = 0
     behind = cost(network, tour.order[-1], tour.order[0])
     for node in tour.order:
         ahead = cost(network, node, step(tour, node, 1))
-        if max(behind, ahead) > neighbours.costs[node, -1]:
+        if max(behind, ahead) > network.neighbour_costs[node, -1]:
             active.long_ends[count] = node
             active.waiting[node] = True
             count += 1
@@ -167,33 +175,29 @@ def _list_long_ends(network: Network, neighbours: Neighbours, tour: Tour, active
 
 
 @inlined_kernel
-def _candidate(
-    network: Network, neighbours: Neighbours, active: ActiveNodes, node: int, rank: int, budget: int
-) -> tuple[int, int]:
+def _candidate(network: Network, active: ActiveNodes, node: int, rank: int, budget: int) -> tuple[int, int]:
     """Return a node's candidate of this rank, and what the edge to it leaves of `budget`.
 
     Its neighbours come first, and then the nodes with a long edge.
     NO_NODE means that no later rank leaves anything either.
     """
-    listed = neighbours.nodes.shape[1]
+    listed = network.neighbours.shape[1]
     if rank < listed:
-        left = budget - neighbours.costs[node, rank]
-        return (neighbours.nodes[node, rank] if left > 0 else NO_NODE), left
+        left = budget - network.neighbour_costs[node, rank]
+        return (network.neighbours[node, rank] if left > 0 else NO_NODE), left
     other = active.long_ends[rank - listed]
     return other, 0 if other in (NO_NODE, node) else budget - cost(network, node, other)
 
 
 @inlined_kernel
-def _move_from(
-    network: Network, neighbours: Neighbours, tour: Tour, active: ActiveNodes, t1: int, direction: int
-) -> bool:
+def _move_from(network: Network, tour: Tour, active: ActiveNodes, t1: int, direction: int) -> bool:
     """Make the first move found that shortens the tour, and say whether there was one."""
     t2 = step(tour, t1, direction)
     if is_fixed(network, t1, t2):
         return False
     removed = cost(network, t1, t2)
     for rank in range(2 * len(tour.order)):
-        t3, gain = _candidate(network, neighbours, active, t2, rank, removed)
+        t3, gain = _candidate(network, active, t2, rank, removed)
         if t3 == NO_NODE:
             break
         if gain <= 0 or t3 == step(tour, t2, direction):
@@ -206,7 +210,7 @@ def _move_from(
             if side < 0 and opened > cost(network, t4, t1):
                 _exchange(tour, active, t1, t2, t4, t3)
                 return True
-            if _third_edge(network, neighbours, tour, active, (t1, t2, t3, t4), opened):
+            if _third_edge(network, tour, active, (t1, t2, t3, t4), opened):
                 return True
     return False
 
@@ -214,7 +218,6 @@ def _move_from(
 @inlined_kernel
 def _third_edge(
     network: Network,
-    neighbours: Neighbours,
     tour: Tour,
     active: ActiveNodes,
     ends: tuple[int, int, int, int],
@@ -224,9 +227,9 @@ def _third_edge(
     t1, t2, t3, t4 = ends
     direction = 1 if step(tour, t1, 1) == t2 else -1
     split = t4 == step(tour, t3, direction)  # t2 to t3 is now a loop, which the third edge must open
-    is_long = cost(network, t3, t4) > neighbours.costs[t4, -1]
+    is_long = cost(network, t3, t4) > network.neighbour_costs[t4, -1]
     for rank in range(2 * len(tour.order) if is_long else _THIRD_EDGES):
-        t5, gain = _candidate(network, neighbours, active, t4, rank, opened)
+        t5, gain = _candidate(network, active, t4, rank, opened)
         if t5 == NO_NODE:
             break
         inside = _between(tour, t2, t5, t3) if direction > 0 else _between(tour, t3, t5, t2)
@@ -261,7 +264,8 @@ def _between(tour: Tour, first: int, node: int, last: int) -> bool:
 def _exchange(tour: Tour, active: ActiveNodes, a: int, b: int, c: int, d: int) -> None:
     """Replace the edges a–b and c–d, which point the same way, with a–c and b–d."""
     order, position = tour
-    active.waiting[a] = active.waiting[b] = active.waiting[c] = active.waiting[d] = True
+    waiting = active.waiting
+    waiting[a] = waiting[b] = waiting[c] = waiting[d] = True
     nodes = len(order)
     left, right = (position[b], position[c]) if step(tour, a, 1) == b else (position[c], position[b])
     span = (right - left) % nodes + 1
@@ -269,10 +273,6 @@ def _exchange(tour: Tour, active: ActiveNodes, a: int, b: int, c: int, d: int) -
         left, right = (right + 1) % nodes, (left - 1) % nodes
         span = nodes - span
     for _ in range(span // 2):
-        one, other = order[left], order[right]
-        order[left] = other
-        position[other] = left
-        order[right] = one
-        position[one] = right
+        _swap(tour, left, right)
         left = left + 1 if left + 1 < nodes else 0
         right = right - 1 if right > 0 else nodes - 1

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import hashlib
-import math
-from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from math import acos, asin, cos, pi, sin, sqrt
 from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from ga.arrays import Floats, Indices
 from ga.support.compiled import inlined_kernel, kernel
@@ -55,16 +54,6 @@ class Distances(NamedTuple):
     values: Floats
 
 
-def prepare(metric: Metric, values: Floats) -> Distances:
-    """Put a matrix or coordinates in the form that `distance` reads, with angles in radians."""
-    if metric is Metric.GREAT_CIRCLE:
-        values = np.radians(values)
-    elif metric is Metric.GEO:  # written as degrees.minutes
-        degrees = np.trunc(values)
-        values = _TSPLIB_PI * (degrees + 5.0 * (values - degrees) / 3.0) / 180.0
-    return Distances(int(metric), np.require(values, np.float64, ["C", "W"]))
-
-
 @inlined_kernel
 def distance(distances: Distances, one: int, other: int) -> float:
     """Measure the way from one city to another."""
@@ -78,51 +67,39 @@ def distance(distances: Distances, one: int, other: int) -> float:
     largest = 0.0
     for axis in range(values.shape[1]):
         gap = abs(values[one, axis] - values[other, axis])
-        squares = squares + gap * gap
-        total = total + gap
+        squares += gap * gap
+        total += gap
         largest = max(largest, gap)
     if metric == Metric.EUCLIDEAN:
-        return math.sqrt(squares)
+        return sqrt(squares)
     if metric == Metric.CEIL or metric == Metric.ATT:
-        return float(np.ceil(math.sqrt(squares / 10.0 if metric == Metric.ATT else squares)))
-    exact = math.sqrt(squares) if metric == Metric.EUC else total if metric == Metric.MAN else largest
+        return float(np.ceil(sqrt(squares / 10.0 if metric == Metric.ATT else squares)))
+    exact = sqrt(squares) if metric == Metric.EUC else total if metric == Metric.MAN else largest
     return float(np.floor(exact + 0.5))
 
 
 @kernel
 def _on_globe(distances: Distances, one: int, other: int) -> float:
     metric, angles = distances
-    north, east = angles[one, 0] - angles[other, 0], angles[one, 1] - angles[other, 1]
+    first, second = angles[one, 0], angles[other, 0]  # the latitudes
+    north = first - second
+    east = angles[one, 1] - angles[other, 1]
     if metric == Metric.GEO:
-        q1, q2, q3 = math.cos(east), math.cos(north), math.cos(angles[one, 0] + angles[other, 0])
+        q1, q2, q3 = cos(east), cos(north), cos(first + second)
         cosine = max(-1.0, min(1.0, 0.5 * ((1.0 + q1) * q2 - (1.0 - q1) * q3)))
-        return float(np.floor(_TSPLIB_RADIUS * math.acos(cosine) + 1.0))
-    parallels = math.cos(angles[one, 0]) * math.cos(angles[other, 0])
-    haversine = math.sin(north / 2) ** 2 + parallels * math.sin(east / 2) ** 2
-    return 2.0 * EARTH_RADIUS * math.asin(math.sqrt(min(haversine, 1.0)))
+        return float(np.floor(_TSPLIB_RADIUS * acos(cosine) + 1.0))
+    parallels = cos(first) * cos(second)
+    haversine = sin(north / 2) ** 2 + parallels * sin(east / 2) ** 2
+    return 2.0 * EARTH_RADIUS * asin(sqrt(min(haversine, 1.0)))
 
 
 @kernel
 def measure(distances: Distances, tours: Indices, closed: bool, lengths: Floats) -> None:
-    """Write the length of each row of `tours`, with the way home if `closed`."""
+    """Add to `lengths` the length of each row of `tours`, with the way home if `closed`."""
     cities = tours.shape[1]
     for row in range(len(tours)):
-        length = 0.0
         for stop in range(cities if closed and cities > 1 else cities - 1):
-            following = stop + 1 if stop + 1 < cities else 0
-            length += distance(distances, tours[row, stop], tours[row, following])
-        lengths[row] = length
-
-
-def embedding(distances: Distances) -> Floats:
-    """Return a point for each city, no further from another than the cities are. Not for a matrix."""
-    if distances.metric == Metric.ATT:
-        return distances.values / math.sqrt(10.0)
-    if distances.metric not in ON_GLOBE:
-        return distances.values
-    north, east = distances.values.T
-    axes = np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)
-    return np.column_stack([EARTH_RADIUS * axis for axis in axes])
+            lengths[row] += distance(distances, tours[row, stop], tours[row, stop + 1 - cities])
 
 
 def upper_bound(distances: Distances) -> float:
@@ -138,7 +115,7 @@ def upper_bound(distances: Distances) -> float:
         others = sizes.max(where=values < largest, initial=0.0)
         return float(others if 0 < others * _PLACEHOLDER_RATIO < largest else largest)
     if metric in ON_GLOBE:
-        return math.pi * _TSPLIB_RADIUS + 1.0
+        return pi * _TSPLIB_RADIUS + 1.0
     return float(np.ptp(values, axis=0).sum()) + (metric != Metric.EUCLIDEAN)
 
 
@@ -171,16 +148,12 @@ class Problem:
     names: Sequence[Hashable] = ()
     fixed_edges: Sequence[tuple[int, int]] = ()
     display: Floats | None = None
-    distances: Distances = field(init=False)
 
     def __post_init__(self) -> None:
-        values = _checked_values(self.metric, self.values)
-        object.__setattr__(self, "values", values)
-        object.__setattr__(self, "distances", prepare(self.metric, values))
-        object.__setattr__(self, "names", tuple(self.names) or tuple(range(len(values))))
+        object.__setattr__(self, "values", _checked_values(self.metric, self.values))
+        object.__setattr__(self, "names", tuple(self.names) or tuple(range(len(self))))
         if len(self.names) != len(self):
             raise ValueError(f"there are {len(self.names)} names for {len(self)} cities")
-        self._check_fixed_edges()
 
     @classmethod
     def from_coordinates(
@@ -205,14 +178,13 @@ class Problem:
 
         Two nodes with no edge are as far apart as the shortest path between them.
         """
-        edges = list(graph.edges(data=cast(Any, weight)))
+        edges = list(graph.to_directed(as_view=True).edges(data=cast(Any, weight)))
         for one, other, value in edges:
             if not isinstance(value, Real) or not 0 <= float(value) < np.inf:
                 raise ValueError(
                     f"edge {one!r}–{other!r} needs a finite {weight!r} of 0 or more, not {value!r}"
                 )
-        direct = road_matrix(edges, list(graph))
-        return from_roads(direct if graph.is_directed() else np.minimum(direct, direct.T), list(graph))
+        return from_roads(edges, list(graph))
 
     @classmethod
     def random(cls, cities: int, seed: int | None = None) -> Problem:
@@ -226,6 +198,17 @@ class Problem:
 
     def __repr__(self) -> str:
         return f"Problem(name={self.name!r}, cities={len(self)}, metric={self.metric.name})"
+
+    @cached_property
+    def distances(self) -> Distances:
+        """The matrix or coordinates in the form that `distance` reads, with angles in radians."""
+        values = self.values
+        if self.metric is Metric.GREAT_CIRCLE:
+            values = np.radians(values)
+        elif self.metric is Metric.GEO:  # written as degrees.minutes
+            degrees = np.trunc(values)
+            values = _TSPLIB_PI * (degrees + 5.0 * (values - degrees) / 3.0) / 180.0
+        return Distances(int(self.metric), values)
 
     @cached_property
     def symmetric(self) -> bool:
@@ -268,28 +251,12 @@ class Problem:
         rows = np.asarray(tours)
         if rows.shape[1:] != (len(self),) or (np.sort(rows) != np.arange(len(self))).any():
             raise ValueError(f"a tour must list each of the cities 0 to {len(self) - 1} once")
-        lengths = np.empty(len(rows))
+        lengths = np.zeros(len(rows))
         measure(self.distances, np.array(rows, np.int64, order="C"), closed, lengths)
         return lengths
 
-    def _check_fixed_edges(self) -> None:
-        """Refuse fixed edges that no tour could keep: a branch, or a loop that leaves cities out."""
-        # In an asymmetric problem, the edges into a city and those out of it are counted apart.
-        ends = [(side and not self.symmetric, e[side]) for e in self.fixed_edges for side in (0, 1)]
-        for (_, city), count in Counter(ends).items():
-            if city not in range(len(self)):
-                raise ValueError(f"a fixed edge names city {city}, outside 0 to {len(self) - 1}")
-            if count > 1 + self.symmetric:
-                raise ValueError(f"city {self.names[city]} has more fixed edges than a tour can keep")
-        far_end: dict[int, int] = {}  # the other end of each path of fixed edges so far
-        for one, other in self.fixed_edges:
-            first, last = far_end.pop(one, one), far_end.pop(other, other)
-            if first == other or one == other:
-                raise ValueError(f"the fixed edges close a loop at city {self.names[one]}")
-            far_end[first], far_end[last] = last, first
 
-
-def _checked_values(metric: Metric, given: NDArray[Any]) -> Floats:
+def _checked_values(metric: Metric, given: Floats) -> Floats:
     """Return a copy of a matrix or of coordinates that kernels can trust."""
     matrix = metric is Metric.MATRIX
     if given.ndim != 2 or given.shape[1] == 0 or (matrix and given.shape[0] != given.shape[1]):
@@ -299,40 +266,32 @@ def _checked_values(metric: Metric, given: NDArray[Any]) -> Floats:
     values = np.array(given, np.float64, order="C")
     if matrix:
         np.fill_diagonal(values, 0.0)
-    usable = (np.abs(values) <= LARGEST_NUMBER) | (matrix & (values == np.inf))
-    if metric in ON_GLOBE and values.shape[1] != 2:
-        raise ValueError(f"a place is a latitude and a longitude, not {values.shape[1]} numbers")
-    if not usable.all():
-        row, column = np.argwhere(~usable)[0]
+    usable = (abs(values) <= LARGEST_NUMBER) | (matrix & (values == np.inf))
+    for row, column in np.argwhere(~usable):
         raise ValueError(f"row {row}, column {column} is {values[row, column]}, not a number within ±1e100")
-    if metric is Metric.GREAT_CIRCLE and (outside := (np.abs(values) > (90, 360)).any(axis=1)).any():
-        row = np.argmax(outside)
-        raise ValueError(f"row {row} is {values[row].tolist()}, not a latitude and a longitude in degrees")
+    if metric is Metric.GREAT_CIRCLE:
+        for place in values.tolist():
+            if len(place) != 2 or abs(place[0]) > 90 or abs(place[1]) > 360:
+                raise ValueError(f"{place} is not a latitude and a longitude in degrees")
     return values
 
 
-def road_matrix(roads: Iterable[tuple[Any, Any, float]], names: Sequence[Hashable]) -> Floats:
-    """Return the length of the shortest road from each city to each other, or `inf` where there is none."""
+def from_roads(roads: Iterable[tuple[Any, Any, float]], names: Sequence[Hashable]) -> Problem:
+    """Make a problem of one-way roads. Two cities with no road are as far apart as the shortest path."""
+    from scipy.sparse import csgraph
+
     check_size(len(names), matrix=True)
     numbers = {name: number for number, name in enumerate(names)}
     direct = np.full((len(names), len(names)), np.inf)
+    np.fill_diagonal(direct, 0.0)
     for one, other, length in roads:
         cell = numbers[one], numbers[other]
         direct[cell] = min(direct[cell], length)
-    return direct
-
-
-def from_roads(direct: Floats, names: Sequence[Hashable]) -> Problem:
-    """Make a problem of a `road_matrix`, with the length of the shortest path in place of each `inf`."""
-    matrix = direct.copy()
-    np.fill_diagonal(matrix, 0.0)
-    lacking = np.flatnonzero(np.isinf(matrix).any(axis=1))
-    if len(lacking):
-        from scipy.sparse import csgraph
-
-        paths = csgraph.dijkstra(csgraph.csgraph_from_dense(direct, null_value=np.inf), indices=lacking)
-        matrix[lacking] = np.where(np.isinf(matrix[lacking]), paths, matrix[lacking])
-    for one, other in np.argwhere(np.isinf(matrix))[:1]:
+    matrix = direct
+    if np.isinf(direct).any():
+        paths = csgraph.dijkstra(csgraph.csgraph_from_dense(direct, null_value=np.inf))
+        matrix = np.where(np.isinf(direct), paths, direct)
+    for one, other in np.argwhere(np.isinf(matrix)):
         raise ValueError(f"the graph has no path from {names[one]!r} to {names[other]!r}")
     if np.array_equal(direct, direct.T):  # a path summed from its two ends can differ in the last digit
         matrix = np.minimum(matrix, matrix.T)

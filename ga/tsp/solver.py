@@ -25,7 +25,7 @@ from ga.support.charts import Chart, Series
 from ga.support.checks import MAX_GENES, check_integer, check_names, from_options
 from ga.support.files import PathLike, replacing
 from ga.support.terminal import Interrupts
-from ga.tsp.network import Ends, cities_along, is_feasible, to_network
+from ga.tsp.network import Ends, cities_along, to_network
 from ga.tsp.population import Threads, TourPopulation
 from ga.tsp.problem import Problem
 from ga.tsp.tsplib import format_tour
@@ -296,7 +296,7 @@ class _EAXSearch:
             if len(tours) > population.size or (self.history and len(tours) < population.size):
                 raise ValueError(f"it has {len(tours):,} tours for a population of {population.size:,}")
             for tour in tours:
-                if not is_feasible(population.network, tour):
+                if (np.sort(tour) != range(population.nodes)).any():
                     raise ValueError("it holds something that is not a tour of this problem")
                 population.add(tour.astype(np.int64))
             population.rng = archive.array("rng", np.uint64, (1,))

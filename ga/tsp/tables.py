@@ -7,9 +7,9 @@ settles it.
 import io
 import re
 import unicodedata
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,34 +18,23 @@ import numpy as np
 from ga.arrays import Floats
 from ga.support.checks import check_names
 from ga.support.files import PathLike
-from ga.support.tables import Row, Sheet, is_numeral, open_text, parse_numerals, printable
-from ga.tsp.matrices import (
-    TOP_ROWS,
-    ZERO,
-    city_names,
-    find_matrix,
-    is_figure,
-    is_running,
-    is_symmetric,
-    read_matrix,
-)
-from ga.tsp.problem import Problem, from_roads, road_matrix
+from ga.support.tables import TOP_ROWS, Row, Sheet, is_numeral, open_text, parse_numerals, printable, trimmed
+from ga.tsp.matrices import Parse, city_names, find_matrix, is_data, is_running, read_matrix
+from ga.tsp.problem import Problem, from_roads
 from ga.tsp.tsplib import is_tsplib, parse_problem, read_text
 
-# The words that head each kind of column.
-_PLANE = {"x", "easting"}, {"y", "northing"}
-_GLOBE = {"lat", "latitude"}, {"lon", "lng", "long", "longitude"}
-_HEIGHT = {"z", "axis", "coord", "coordinate", "pos", "position", "m", "km", "mm", "cm", "ft"}
-_PLACES = {"name", "city", "town", "place", "stop", "label", "location", "address"}
-_FROM = {"from", "source", "src", "origin", "start", "u", "i"}
-_TO = {"to", "target", "dst", "dest", "destination", "end", "v", "j"}
-_LENGTH = {"distance", "dist", "length", "weight", "cost", "km", "miles", "minutes", "time", "duration"}
+# The words that head each kind of column, as patterns.
+_PLANE = "x|easting", "y|northing"
+_GLOBE = "lat(itude)?", "lon(g|gitude)?|lng"
+_ENDS = "from|source|src|origin|start|u|i", "to|target|dst|dest(ination)?|end|v|j"
+_LENGTH = "dist(ance)?|length|weight|cost|km|miles|minutes|time|duration"
+_HEIGHT = "z|axis|coord(inate)?|pos(ition)?|[kcm]?m|ft"
+_PLACES = "name|city|town|place|stop|label|location|address"
 _TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum:?")  # heads a spreadsheet's row of sums
 
-_DOUBT = "this could be coordinates or distances; give the form option: 'cities' or {!r}"
 _ADVICE = (
-    "head the columns x and y, or lat and lon, or name them with the columns option; "
-    "for distances, give the form option"
+    "start any title with #; head the columns x and y, lat and lon, or from and to, "
+    "or name them with the columns option; for distances, give the form option"
 )
 
 
@@ -79,8 +68,6 @@ def load(
     encoding
         The file's text encoding.
     """
-    if isinstance(columns, str) or len(columns) == 1:
-        raise ValueError(f"columns must be a list of two headings or more, not {columns!r}")
     check_names("form", [form or "cities"], ("cities", "matrix", "edges", "one-way"))
     if geographic or name_column:
         if form not in (None, "cities"):
@@ -88,353 +75,249 @@ def load(
         form = "cities"
     with open_text(path, encoding) as file:
         text = read_text(file)
-        if is_tsplib(text):
-            if form or columns or decimal:
-                raise ValueError(
-                    "the form, columns, names and decimal mark are options for tables, not for TSPLIB files"
-                )
-            problem = parse_problem(text)
+        if not is_tsplib(text):
+            problem = _parse_table(text, form, columns, name_column, geographic, decimal)
+        elif form or columns or decimal:
+            raise ValueError("the form, columns, names and decimal mark are not options for TSPLIB files")
         else:
-            rows = _Rows(text, columns, decimal)
-            if form == "cities":
-                problem = _cities(rows, name_column, geographic)
-            elif form == "matrix":
-                problem = read_matrix(find_matrix(rows.all, certain=True), rows.values)
-            elif form:
-                problem = _from_roads(rows, _find_roads(rows, certain=True), form)
-            else:
-                problem = _only_form(rows)
+            problem = parse_problem(text)
     return problem if problem.name else replace(problem, name=Path(Path(path).name.removesuffix(".gz")).stem)
 
 
-class _Rows:
-    """`all` the rows of a file but a closing EOF, the `top` few, and the `headings` that the user gave."""
+class _Listing(NamedTuple):
+    """A table with one city or one road in each row."""
 
-    def __init__(self, text: str, headings: Sequence[str], decimal: str | None) -> None:
-        self._sheet = Sheet(io.StringIO(text))
-        self._decimal = decimal
-        self.headings = headings
-        self.all = list(self._sheet)
-        if not self.all:
-            raise ValueError("it is empty")
-        if self.all[-1].cells in (["EOF"], ["eof"]):
-            self.all.pop()
-        self.top = self.all[:TOP_ROWS]
-
-    def body(self, first: Row, numbers: list[int], *, headed: bool) -> list[Row]:
-        """Return the rows from `first` on, without the header and remarks. A remark lacks the `numbers`."""
-        body = [
-            row
-            for row in self.all
-            if row.line >= first.line
-            and not (headed and row.cells == first.cells)
-            and (not row.looks_like_remark() or all(is_numeral(row.cell(column)) for column in numbers))
-        ]
-        if not body:
-            raise ValueError(f"line {first.line}: no city follows the header")
-        for row in body:
-            row.check_width(first)
-        return body
-
-    def values(self, cells: list[str], rows: list[Row], degrees: bool = False) -> Floats:
-        """Read cells of these rows as numbers, with NaN for those that are missing."""
-
-        def place(index: int) -> str:
-            return next(f"line {row.line}" for row in rows if cells[index] in row.cells)
-
-        return parse_numerals(
-            cells, place, self._decimal, comma_usual=self._sheet.comma_usual, degrees=degrees
-        )
-
-    def numbers(self, rows: list[Row], columns: list[int], what: str, degrees: bool = False) -> Floats:
-        """Read columns in which nothing may be missing."""
-        cells = [row.cell(column) for row in rows for column in columns]
-        numbers = self.values(cells, rows, degrees)
-        for cell in np.flatnonzero(np.isnan(numbers))[:1]:
-            fault = f"{cells[cell]!r} is not a number" if cells[cell] else f"{what} is missing"
-            raise ValueError(f"line {rows[cell // len(columns)].line}: {fault}")
-        return numbers.reshape(len(rows), -1)
+    header: list[str]  # empty if there is none
+    rows: list[Row]
+    columns: list[int]  # of the coordinates, or of a road's two ends and its length
+    has_roads: bool
 
 
-def _only_form(rows: _Rows) -> Problem:
-    """Read a table in the one form that fits it."""
-    if rows.headings:
-        roads = _find_roads(rows)
-        return _from_roads(rows, roads) if roads else _cities(rows)
-    has_axes = _find_header(rows, _PLANE, _GLOBE)
-    matrix = find_matrix(rows.all)
-    size = len(matrix.cells) if matrix else 0
-    # Two or three cities may have a diagonal of zeros by chance, but hardly symmetry too.
-    if matrix and (size > 3 or matrix.named_twice or (not has_axes and is_symmetric(matrix.cells))):
-        form = "matrix"
-        problem = read_matrix(matrix, rows.values)
-        if (size > 2 and matrix.named_twice) or (size > 3 and problem.symmetric):
-            return problem
-    elif not has_axes and (roads := _find_roads(rows)):
-        form = "edges"
-        problem = _from_roads(rows, roads)
-    else:
-        return _cities(rows)
-    try:
-        _cities(rows)
-    except ValueError:
-        return problem
-    raise ValueError(_DOUBT.format(form))
+def _parse_table(
+    text: str,
+    form: str | None,
+    headings: Sequence[str],
+    name: str | None,
+    geographic: bool,
+    decimal: str | None,
+) -> Problem:
+    sheet = Sheet(io.StringIO(text))
+    parse = partial(parse_numerals, decimal=decimal, comma_usual=sheet.comma_usual)
+    rows = [row for row in trimmed(sheet.records) if row.cells != ["EOF"]]
+    while rows and not any(row.cells[0] for row in rows):  # a spreadsheet's unused first column
+        rows = [Row(line, cells[1:]) for line, cells in rows]
+    unremarked = [row for row in rows if not row.looks_like_remark() or is_data(row.cells)]
+    if form in (None, "matrix") and not headings and (matrix := find_matrix(unremarked, bool(form))):
+        # A few cities' coordinates may have a diagonal of zeros by chance.
+        has_axes = any(_axes(row.cells) for row in rows[:TOP_ROWS])
+        if form or (not has_axes and (len(matrix.names) > 3 or matrix.named_twice)):
+            return read_matrix(matrix, parse)
+        if len(matrix.names) > 2 or not has_axes:
+            raise ValueError("this could be coordinates or distances; give the form option")
+    if form == "matrix":
+        raise ValueError("its rows are not a square or a triangle, of as many cities as any count above it")
+    listing = _find_header(rows, form, headings) or _find_bare_rows(unremarked, form)
+    if listing.has_roads:
+        return _read_roads(listing, parse, form)
+    return _read_cities(listing, parse, name, geographic)
 
 
-# Headings
-
-
-def _words(heading: str) -> set[str]:
-    """Split a heading such as `stopLat` or `X (km)` into lower-case words."""
-    return set(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).lower()))
-
-
-def _made_of(header: Row, known: Set[str]) -> list[int]:
-    """Find the columns whose heading has none but the known words."""
-    return [column for column in _mentioning(header, known) if _words(header.cells[column]) <= known]
-
-
-def _mentioning(header: Row, known: Set[str]) -> list[int]:
-    return [column for column, cell in enumerate(header.cells) if _words(cell) & known]
-
-
-def _matching(header: Row, known: Set[str]) -> list[int]:
-    return _made_of(header, known) or _mentioning(header, known)
-
-
-def _named(header: Row, heading: str) -> list[int]:
-    """Find the columns with a heading that the user gave, in any letter case."""
-    return [column for column, cell in enumerate(header.cells) if cell.lower() == heading.strip().lower()]
-
-
-def _find_header(rows: _Rows, *choices: Sequence[Set[str]]) -> tuple[Row, list[int]] | None:
-    """Find the row that has the user's headings, or else a heading for each set of words in a choice.
-
-    Return it with all the columns that match. A title may have such words too, so the last such row
-    before any number is taken.
-    """
+def _find_header(rows: list[Row], form: str | None, headings: Sequence[str]) -> _Listing | None:
+    """Find the user's headings, or known ones. A title may have such words too, so the last row counts."""
     found = None
-    for row in rows.top:
+    for start, row in enumerate(rows[:TOP_ROWS]):
         if found and row.numeric():
             break
-        if rows.headings:
-            readings = [[_named(row, heading) for heading in rows.headings]]
-        else:
-            readings = [[_matching(row, known) for known in choice] for choice in choices]
-        columns = [column for reading in readings if all(reading) for column in chain(*reading)]
-        if len(set(columns)) > 1 and (rows.headings or len(row.numeric()) < 2):
-            found = row, columns
-    if rows.headings and not found:
-        raise ValueError(f"no row near the top has the headings {', '.join(map(repr, rows.headings))}")
-    return found
-
-
-def _rivals(header: Row, columns: list[int], role: str) -> ValueError:
-    rivals = ", ".join(repr(header.cells[column][:30]) for column in columns[:6])
-    return ValueError(f"line {header.line}: {rivals} could {role}; choose with the columns option")
-
-
-# Tables of cities
-
-
-def _cities(rows: _Rows, name_column: str | None = None, geographic: bool = False) -> Problem:
-    found = _find_header(rows, _PLANE, _GLOBE)
-    first, axes = found or _first_city(rows)
-    header = first if found else Row(0, [])
-    if len(axes) > (len(rows.headings) or 2):
-        raise _rivals(header, axes, "all be coordinates")
-    degrees = [column for known in _GLOBE for column in _matching(header, known) if column in axes]
-    if sorted(degrees) == sorted(axes[:2]):
-        axes[:2] = degrees
-        geographic = True
-    elif found and not rows.headings:
-        axes = axes[::-1] if geographic else axes + _height(header, axes)  # on a map, x is the longitude
-    cities = rows.body(first, axes, headed=bool(found))
-    points = rows.numbers(cities, axes, "a coordinate", geographic)
-    if _TOTAL.fullmatch(cities[-1].cells[0]) and np.allclose(points[-1], points[:-1].sum(axis=0), atol=0.01):
-        points = points[:-1]
-        cities.pop()
-    if geographic:
-        for city in np.flatnonzero(abs(points[:, 0]) > 90)[:1]:
-            row = cities[city]
-            raise ValueError(f"line {row.line}: {row.cell(axes[0])!r} is not a latitude in degrees")
-    if name_column:
-        label: int | None = _chosen_column(first, header, str(name_column))
-    else:
-        label = _name_column(header, cities, axes)
-    names = city_names(["" if label is None else row.cell(label) for row in cities])
-    return Problem.from_coordinates(points, names, geographic=geographic)
-
-
-def _height(header: Row, axes: list[int]) -> list[int]:
-    """Find a z that is headed as x and y are, unlike a z-score."""
-    alike = _made_of(header, _HEIGHT.union(*(_words(header.cells[axis]) for axis in axes)))
-    return [column for column in _matching(header, {"z"}) if column in alike and column not in axes][:1]
-
-
-def _first_city(rows: _Rows) -> tuple[Row, list[int]]:
-    """Find the first row of a table with no header, and its coordinates, if they are beyond doubt."""
-    data = [row for row in rows.top if len(row.numeric()) > 1]
-    if not data:
-        raise ValueError("no row near the top has two coordinates, and there is no TSPLIB section")
-    first = data[0]
-    axes = first.numeric()
-    start = rows.top.index(first)
-    for row in rows.top[:start]:  # a title is passed over, unless it may be a header or a city
-        is_keyword = row.cells[0].endswith(":") or row.cell(1) == ":"
-        if row.looks_like_remark() or is_keyword or row.cells[-1] == str(len(rows.all) - start):
-            continue
-        if len(row.cells) == len(first.cells):
-            raise ValueError(f"line {row.line}: this is neither a city nor a known header; {_ADVICE}")
-        given = [row.cells[axis] for axis in axes if axis < len(row.cells)]
-        if given and all(map(is_figure, given)) and row.line == first.line - 1:
-            raise ValueError(f"line {row.line}: a coordinate is missing; if this is a title, start it with #")
-    if len(axes) == 3 and is_running([row.cells[0] for row in data]):
-        del axes[0]
-    if len(axes) > 2 or any(len(row.numeric()) > 3 for row in data):
-        raise ValueError(f"line {first.line}: any two numbers of a row could be the place; {_ADVICE}")
-    return first, axes
-
-
-def _name_column(header: Row, cities: list[Row], axes: list[int]) -> int | None:
-    """Choose the column headed `name`, or the likeliest that tells the cities apart, or identifiers."""
-    text = [column for column, cell in enumerate(cities[0].cells) if cell and not is_numeral(cell)]
-    likely = _made_of(header, _PLACES) + _mentioning(header, {"name"}) + _mentioning(header, _PLACES) + text
-    variety = {column: len({row.cell(column) for row in cities}) for column in likely if column not in axes}
-    telling = [column for column, count in variety.items() if count > 0.75 * max(variety.values())]
-    identifiers = _matching(header, {"id", "node"}) if header.cells else [0]
-    ranked = _made_of(header, {"name"}) + telling + identifiers
-    return next((column for column in ranked if column not in axes), None)
-
-
-def _chosen_column(first: Row, header: Row, heading: str) -> int:
-    """Find a column by its heading, or by its number from 1."""
-    numbers = [str(number + 1) for number in range(len(first.cells))]
-    found = _named(header, heading) or _named(Row(0, numbers), heading)
-    if len(found) != 1:
-        raise ValueError(
-            f"the name column must be one of {str(header.cells + numbers)[1:-1]:.300}, not {heading!r}"
-        )
-    return found[0]
-
-
-# Edge lists
-
-
-class _Roads(NamedTuple):
-    """The rows of an edge list, and the columns of a road's two ends and its length."""
-
-    rows: list[Row]
-    columns: list[int]
-
-
-def _find_roads(rows: _Rows, *, certain: bool = False) -> _Roads | None:
-    """Unless `certain`, an edge list needs known headings, or ends that are drawn from one set of cities."""
-    header, columns = _find_header(rows, (_FROM, _TO)) or (Row(0, []), [])
-    if rows.headings:
-        if len(columns) != 3:
-            return None
-        body = rows.body(header, columns[2:], headed=True)
-        # The user's headings are coordinates, unless the first is a road's origin or two hold words.
-        is_origin = columns[0] in _matching(header, _FROM - {"u", "i"})
-        is_list = certain or is_origin or {*columns[:2]}.isdisjoint(body[0].numeric())
-        return _Roads(body, columns) if is_list else None
-    if columns and not header.numeric():
-        below = next((row for row in rows.top if row.line > header.line and row.numeric()), header)
-        ends = _matching(header, _FROM)[:1] + _matching(header, _TO)[:1]
-        numbers = [column for column in below.numeric() if header.cell(column) and column not in ends]
-        lengths = [column for column in _matching(header, _LENGTH) if column in numbers] or numbers
-        is_title = len(header.cells) > len(below.cells) + 1 or not all(map(below.cell, ends))
-        if lengths and not is_title:
-            if len(lengths) > 1:
-                raise _rivals(header, lengths, "each be the distance")
-            return _Roads(rows.body(header, lengths, headed=True), ends + lengths)
-    return _find_bare_roads(rows, certain)
-
-
-def _find_bare_roads(rows: _Rows, certain: bool) -> _Roads | None:
-    """Find an edge list of three columns that has no known header."""
-    first = next((row for row in rows.top if is_numeral(row.cell(2))), None)
-    if not first or len(first.cells) != 3:
-        return None
-    titles = rows.top[: rows.top.index(first)]
-    if titles and len(titles[-1].cells) == 3:
-        one, other, length = map(_words, titles[-1].cells)
-        certain |= bool(one) and one == other != length  # such as city1, city2 and km
-    if not (certain or _share_ends(rows.all[len(titles) :])):
-        return None
-    body = rows.body(first, [2], headed=False)
-    if not certain and is_running([row.cells[0] for row in body]):
-        raise ValueError(_DOUBT.format("edges"))
-    cities = {cell for row in body for cell in row.cells[:2]}
-    for row in titles:  # one that names a city is a road, unless it counts the cities and the roads
-        is_title = row.looks_like_remark() or row.cells == [str(len(cities)), str(len(body))]
-        if len(row.cells) in (2, 3) and cities & {*row.cells[:2]} and not is_title:
-            raise ValueError(f"line {row.line}: a distance is missing; if this is a title, start it with #")
-    return _Roads(body, [0, 1, 2])
-
-
-def _share_ends(rows: list[Row]) -> bool:
-    """Say whether the first two columns draw on one set of names, or on the numbers from 0 or 1 up."""
-    # Remarks do not count, and nor does a road of no length from a city to itself.
-    pairs = [
-        (row.cells[0], row.cells[1])
-        for row in rows
-        if is_numeral(row.cell(2)) and (row.cells[0] != row.cells[1] or not ZERO.fullmatch(row.cells[2]))
-    ]
-    starts = {one for one, _ in pairs}
-    ends = {other for _, other in pairs}
-    names = starts | ends
-    if len(names) < 3 or not starts & ends:
-        return False
-    if not any(map(is_numeral, names)):
-        return True
-    is_numbered = is_running(sorted(names, key=lambda name: (len(name), name)))
-    distinct = {(one, other) for one, other in pairs if one != other}
-    return is_numbered and len(distinct) == len(pairs) >= len(names)
-
-
-def _from_roads(rows: _Rows, found: _Roads | None, form: str | None = None) -> Problem:
-    """A road that is listed in a single direction goes both ways, unless the form is "one-way"."""
+        columns = _named(row.cells, headings) if headings else _axes(row.cells) or _pair(row.cells, _ENDS)
+        body = rows[start + 1 :]
+        if len(set(columns)) >= max(len(headings), 2) and any(below.cell(max(columns)) for below in body):
+            found = row, body, columns
     if not found:
-        raise ValueError(
-            "an edge list needs three columns, for two cities and a distance; "
-            "head them from, to and distance, or name them with the columns option"
-        )
-    roads, columns = found
-    lengths = rows.numbers(roads, columns[2:], "a distance")[:, 0]
-    edges = []
-    for row, length in zip(roads, lengths, strict=True):
+        if headings:
+            raise ValueError(f"no table near the top has the headings {list(headings)}")
+        return None
+    (line, header), body, columns = found
+    body = [
+        row
+        for row in body
+        if row.cells != header and (not row.looks_like_remark() or columns[1] in row.numeric())
+    ]
+    for row in body:
+        row.check_width(found[0])
+    has_roads = not _axes(header)
+    if headings:  # three are a road's if the first is its origin, or holds no numbers
+        is_origin = columns[0] in _matching(header, _ENDS[0]) or columns[0] not in rows[-1].numeric()
+        has_roads = len(columns) == 3 and is_origin
+    elif has_roads:
+        others = [column for column, cell in enumerate(header) if cell and column not in columns]
+        columns += [column for column in _matching(header, _LENGTH) if column in others] or others
+    if form:
+        has_roads = form != "cities"
+    if len(columns) != (3 if has_roads else len(headings) or 2):
+        raise ValueError(f"line {line}: choose from {header} with the columns option")
+    if not has_roads and not headings:  # a z counts if it is headed as x is, unlike a z-score
+        alike = _made_of(header, "|".join([_HEIGHT, *_words(header[columns[0]])]))
+        columns += [column for column in _matching(header, "z") if column in alike][:1]
+    return _Listing(header, body, columns, has_roads)
+
+
+def _find_bare_rows(rows: list[Row], form: str | None) -> _Listing:
+    """Each row has two numbers after any name or running number, or else two cities and a distance."""
+    shapes = [row.numeric() for row in rows[:TOP_ROWS]]
+    if not any(shapes):
+        raise ValueError("no row near the top has a number")
+    numeric = max(shapes, key=lambda shape: shapes.count(shape) * len(shape))
+    start = shapes.index(numeric)
+    body = rows[start:]
+    width = len(body[0].cells)
+    starts, ends = ([row.cell(column) for row in body] for column in (0, 1))
+    for line, cells in rows[:start]:  # a title is passed over, unless it may be a header or a faulty row
+        is_like_row = is_numeral(cells[-1]) or cells[-1] in starts + ends
+        is_count = cells[-1] == str(len(body))
+        if len(cells) == width or (is_like_row and not is_count and line + 1 == body[0].line):
+            raise ValueError(f"line {line} is neither a row nor a known header; {_ADVICE}")
+    has_cities = form in (None, "cities") and (
+        len(numeric) == 2 or (len(numeric) == 3 and is_running(starts))
+    )
+    has_roads = width == 3 and (form != "cities" if form else _are_ends(starts, ends))
+    if has_cities == has_roads:
+        raise ValueError(f"line {body[0].line}: it is not clear what the columns hold; {_ADVICE}")
+    for row in body:
+        row.check_width(body[0])
+    return _Listing([], body, [0, 1, 2] if has_roads else numeric[-2:], has_roads)
+
+
+def _are_ends(starts: list[str], ends: list[str]) -> bool:
+    """Say whether two columns draw on one set of names, or on the numbers from 0 or 1 up."""
+    names = {*starts, *ends}
+    if not all(map(str.isdecimal, names)):
+        return not any(map(is_numeral, names)) and not set(starts).isdisjoint(ends)
+    roads = {(one, other) for one, other in zip(starts, ends, strict=True) if one != other}
+    return is_running(sorted(names, key=int)) and len(roads) == len(starts) >= len(names)
+
+
+def _numbers(rows: list[Row], columns: list[int], parse: Parse) -> Floats:
+    """Read columns in which nothing may be missing."""
+
+    def place(index: int) -> str:
+        return f"line {rows[index // len(columns)].line}"
+
+    numbers = parse([row.cell(column) for row in rows for column in columns], place)
+    for index in np.flatnonzero(np.isnan(numbers)).tolist():
+        raise ValueError(f"{place(index)}: a number is missing")
+    return numbers.reshape(-1, len(columns))
+
+
+def _read_cities(listing: _Listing, parse: Parse, name: str | None, geographic: bool) -> Problem:
+    header, rows, axes, _ = listing
+    if sorted(axes[:2]) == sorted(degrees := _pair(header, _GLOBE)):
+        axes = degrees
+        geographic = True
+    elif geographic and axes[:2] == _pair(header, _PLANE):
+        axes = [axes[1], axes[0]]  # on a map, x is the longitude
+    points = _numbers(rows, axes, partial(parse, degrees=geographic))
+    if _TOTAL.fullmatch(rows[-1].cells[0]) and np.allclose(points[-1], points[:-1].sum(axis=0), atol=0.01):
+        rows.pop()
+    if name:
+        numbers = [str(column + 1) for column in range(len(header or rows[0].cells))]
+        labels = _named(header, [str(name)]) + _named(numbers, [str(name)])
+        if not labels:
+            raise ValueError(f"the name column must be one of {header + numbers}, not {name!r}")
+    else:
+        labels = _name_columns(header, rows, axes)
+    names = city_names([row.cell(labels[0]) if labels else "" for row in rows])
+    return Problem.from_coordinates(points[: len(rows)], names, geographic=geographic)
+
+
+def _name_columns(header: list[str], rows: list[Row], axes: list[int]) -> list[int]:
+    """Rank the columns: one headed `name`, the likeliest that tell the cities apart, and identifiers."""
+    likely = _made_of(header, _PLACES) + _mentioning(header, "name") + _mentioning(header, _PLACES)
+    likely += [column for column, cell in enumerate(rows[0].cells) if cell and not is_numeral(cell)]
+    variety = {column: len({row.cell(column) for row in rows}) for column in likely if column not in axes}
+    telling = [column for column, count in variety.items() if count > 0.75 * max(variety.values())]
+    identifiers = _matching(header, "id|node") if header else [0]
+    return [column for column in _made_of(header, "name") + telling + identifiers if column not in axes]
+
+
+def _read_roads(listing: _Listing, parse: Parse, form: str | None) -> Problem:
+    """A road that is listed in a single direction goes both ways, unless the form is "one-way"."""
+    _, rows, columns, _ = listing
+    roads = []
+    for row, (length,) in zip(rows, _numbers(rows, columns[2:], parse), strict=True):
         one, other = (printable(row.cell(column)) for column in columns[:2])
         if not one or not other or length < 0:
             raise ValueError(f"line {row.line}: a road needs two cities and a distance of 0 or more")
-        edges.append((one, other, length))
-    names = list(dict.fromkeys(name for edge in edges for name in edge[:2]))
+        roads.append((one, other, length))
+    names = list(dict.fromkeys(name for road in roads for name in road[:2]))
     if all(map(str.isdecimal, names)):
         names.sort(key=int)
+    listed = {(one, other) for one, other, _ in roads if one != other}
+    back = [
+        (other, one, length) for one, other, length in roads if (other, one) not in listed and one != other
+    ]
     if not form:
-        _check_beyond_doubt(roads, edges, names)
-    direct = road_matrix(edges, names)
-    return from_roads(direct if form == "one-way" else np.where(np.isinf(direct), direct.T, direct), names)
+        _check_spellings(names)
+        if back and any(pair[::-1] in listed for pair in listed):
+            raise ValueError(
+                f"the road to {back[0][0]!r} from {back[0][1]!r} is listed in one direction, "
+                "and others in both; give the form option: 'edges' if it goes both ways, or 'one-way'"
+            )
+    return from_roads(roads if form == "one-way" else roads + back, names)
 
 
-def _check_beyond_doubt(roads: list[Row], edges: list[tuple[str, str, float]], names: list[str]) -> None:
-    """Refuse a city that may be spelt in two ways, and roads that may be one-way."""
+def _check_spellings(names: list[str]) -> None:
     spellings: dict[str, str] = {}
     for name in names:
         first = spellings.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
         if first != name:
             raise ValueError(
-                f"{first[:40]!r} and {name[:40]!r} could be one city; spell them alike, "
+                f"{first!r} and {name!r} could be one city; spell them alike, "
                 "or give the form option 'edges' if they are two"
             )
-    lines = {
-        (one, other): row.line for (one, other, _), row in zip(edges, roads, strict=True) if one != other
-    }
-    single = [line for (one, other), line in lines.items() if (other, one) not in lines]
-    if 0 < len(single) < len(lines):
-        raise ValueError(
-            f"line {single[0]}: this road is listed in one direction, and others in both; "
-            "give the form option: 'edges' if it goes both ways, or 'one-way'"
-        )
+
+
+def _words(heading: str) -> list[str]:
+    """Split a heading such as `stopLat` or `X (km)` into lower-case words."""
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).lower())
+
+
+def _mentioning(header: list[str], known: str) -> list[int]:
+    """Find the columns whose heading has a word that fits the pattern."""
+    return [
+        column
+        for column, cell in enumerate(header)
+        if any(re.fullmatch(known, word) for word in _words(cell))
+    ]
+
+
+def _made_of(header: list[str], known: str) -> list[int]:
+    """Find the columns whose heading has no other words."""
+    return [
+        column
+        for column, cell in enumerate(header)
+        if re.fullmatch(f"(({known})\\b ?)+", " ".join(_words(cell)))
+    ]
+
+
+def _matching(header: list[str], known: str) -> list[int]:
+    return _made_of(header, known) or _mentioning(header, known)
+
+
+def _pair(header: list[str], patterns: Sequence[str]) -> list[int]:
+    """Find the columns that match two patterns, if both are matched."""
+    first, second = (_matching(header, known) for known in patterns)
+    return first + second if first and second else []
+
+
+def _axes(header: list[str]) -> list[int]:
+    return _pair(header, _PLANE) + _pair(header, _GLOBE)
+
+
+def _named(header: list[str], headings: Sequence[str]) -> list[int]:
+    """Find the columns with the headings that the user gave, in any letter case."""
+    return [
+        column
+        for name in headings
+        for column, cell in enumerate(header)
+        if cell.lower() == name.strip().lower()
+    ]

@@ -1,8 +1,9 @@
 """TSPLIB's text format (Reinelt, 1991): problems in, and tours in and out."""
 
-import itertools
 import re
-from collections.abc import Collection
+from collections import Counter
+from contextlib import suppress
+from itertools import chain, takewhile
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -14,41 +15,19 @@ from ga.support.tables import LARGEST_NUMBER, open_text
 from ga.tsp.problem import Metric, Problem, check_size
 
 MOST_CHARACTERS = 200_000_000
-_WEIGHT_TYPES = (
-    "EUC_2D",
-    "EUC_3D",
-    "CEIL_2D",
-    "MAN_2D",
-    "MAN_3D",
-    "MAX_2D",
-    "MAX_3D",
-    "ATT",
-    "GEO",
-    "EXPLICIT",
-)
-# Whether each format gives a cell, from its row and column. A triangle by columns is its mirror by rows.
-_WEIGHT_FORMATS = {
-    "FULL_MATRIX": None,
-    "UPPER_ROW": np.less,
-    "LOWER_COL": np.less,
-    "LOWER_ROW": np.greater,
-    "UPPER_COL": np.greater,
-    "UPPER_DIAG_ROW": np.less_equal,
-    "LOWER_DIAG_COL": np.less_equal,
-    "LOWER_DIAG_ROW": np.greater_equal,
-    "UPPER_DIAG_COL": np.greater_equal,
-}
+_WEIGHT_TYPES = "(EUC|MAN|MAX)_[23]D|CEIL_2D|ATT|GEO|EXPLICIT"
+_WEIGHT_FORMATS = "FULL_MATRIX|(UPPER|LOWER)(_DIAG)?_(ROW|COL)"
 _KEYS = "NAME|TYPE|COMMENT|DIMENSION|EDGE_WEIGHT_TYPE|EDGE_WEIGHT_FORMAT|EOF|[A-Z_]+_SECTION"
 _KEYWORD = re.compile(rf"({_KEYS})(?:\s*[:=]|\s|$)\s*(.*)", re.IGNORECASE)
 _SECTION = "(NODE_COORD|EDGE_WEIGHT|DISPLAY_DATA|FIXED_EDGES|TOUR)_SECTION"
 
 
 class _Keyword(NamedTuple):
-    """A keyword's line and value. A section also has the number and the numbers of each of its lines."""
+    """A keyword's line and value. A section also has its rows of numbers, by their lines."""
 
     line: int
     value: str
-    rows: list[tuple[int, Floats]]
+    rows: dict[int, Floats]
 
 
 class _Keywords(dict[str, _Keyword]):
@@ -64,30 +43,29 @@ class _Keywords(dict[str, _Keyword]):
                     break
                 if key in self and key not in ("COMMENT", "NAME"):
                     raise ValueError(f"line {line}: {key} was already given on line {self[key].line}")
-                self[key] = _Keyword(line, " ".join(rest.split()), [])
+                self[key] = _Keyword(line, " ".join(rest.split()), {})
                 section = self[key] if key.endswith("_SECTION") else None
                 if section and not re.fullmatch(_SECTION, key):
                     raise ValueError(f"line {line}: {key[:40]} is not supported")
             if section and rest and not rest.startswith("#"):
-                section.rows.append((line, _numbers(line, rest)))
+                section.rows[line] = _numbers(line, rest)
 
     def __missing__(self, key: str) -> _Keyword:
         raise ValueError(f"there is no {key} line")
 
-    def choice(self, key: str, choices: Collection[str]) -> str:
-        """Return a keyword's value, which must be one of `choices`. A remark may follow it."""
-        word = self[key].value.upper().partition(" ")[0]
-        if word not in choices:
-            raise ValueError(f"line {self[key].line}: {key} {word[:40]!r} is not one of {', '.join(choices)}")
+    def choice(self, key: str, pattern: str) -> str:
+        """Return a keyword's value, which must fit the pattern. A remark may follow it."""
+        line, value, _ = self[key]
+        word = value.upper().partition(" ")[0]
+        if not re.fullmatch(pattern, word):
+            raise ValueError(f"line {line}: {key} {word[:40]!r} is not supported")
         return word
 
     def dimension(self, matrix: bool = False) -> int:
         line, value, _ = self["DIMENSION"]
-        try:
-            check_size(int(value), matrix)
-        except ValueError as error:
-            cause = error if value.isdecimal() else f"DIMENSION {value[:40]!r} is not a count"
-            raise ValueError(f"line {line}: {cause}") from None
+        if not value.isdecimal():
+            raise ValueError(f"line {line}: DIMENSION {value[:40]!r} is not a count")
+        check_size(int(value), matrix)
         return int(value)
 
 
@@ -107,7 +85,7 @@ def parse_problem(text: str) -> Problem:
     """Read a TSP or ATSP file. Each city is named by its number in the file, which counts from 1."""
     keywords = _Keywords(text)
     if "TYPE" in keywords:
-        keywords.choice("TYPE", ("TSP", "ATSP"))
+        keywords.choice("TYPE", "A?TSP")
     kind = keywords.choice("EDGE_WEIGHT_TYPE", _WEIGHT_TYPES)
     cities = keywords.dimension(matrix=kind == "EXPLICIT")
     drawn = keywords.get("DISPLAY_DATA_SECTION")
@@ -119,9 +97,9 @@ def parse_problem(text: str) -> Problem:
         metric = Metric[kind.partition("_")[0]]
         values = _points(keywords["NODE_COORD_SECTION"], cities, 3 if "3D" in kind else 2)
     fixed = _listed(keywords["FIXED_EDGES_SECTION"]) if "FIXED_EDGES_SECTION" in keywords else []
-    if len(fixed) % 2:
-        raise ValueError(f"line {fixed[-1][0]}: a fixed edge needs two cities")
-    ends = [_city(line, number, cities) for line, number in fixed]
+    ends = [int(city) - 1 for city in fixed if city in range(1, cities + 1)]
+    if len(ends) != len(fixed) or len(ends) % 2:
+        raise ValueError(f"each fixed edge needs two of the cities 1 to {cities:,}")
     return Problem(
         metric=metric,
         values=values,
@@ -154,32 +132,32 @@ def format_tour(problem: Problem, tour: ArrayLike, *, closed: bool = True) -> st
 
 
 def _numbers(line: int, text: str) -> Floats:
-    try:
+    with suppress(ValueError):
         numbers = np.array(text.split(), float)
-    except ValueError as error:
-        raise ValueError(f"line {line}: {error!s:.90}") from None
-    if not (abs(numbers) <= LARGEST_NUMBER).all():
-        raise ValueError(f"line {line}: {text[:60]!r} holds a number that is not within ±1e100")
-    return numbers
+        if (abs(numbers) <= LARGEST_NUMBER).all():
+            return numbers
+    raise ValueError(f"line {line}: {text[:60]!r} holds something other than numbers within ±1e100")
 
 
 def _points(section: _Keyword, cities: int, *axes: int) -> Floats:
     """Return each city's first `axes[0]` coordinates. `axes` lists how many a line may have."""
-    for line, row in section.rows:
+    for line, row in section.rows.items():
         if len(row) - 1 not in axes:
             raise ValueError(
                 f"line {line}: expected a city and {axes[0]} coordinates, not {len(row)} numbers"
             )
-    order = _each_once([(line, row[0]) for line, row in section.rows], cities, section)
-    return np.array([row[1 : axes[0] + 1] for _, row in section.rows])[np.argsort(order)]
+    rows = section.rows.values()
+    order = _each_once([row[0] for row in rows], cities, section)
+    return np.array([row[1 : axes[0] + 1] for row in rows])[order.argsort()]
 
 
 def _matrix(keywords: _Keywords, cities: int) -> Floats:
     layout = keywords.choice("EDGE_WEIGHT_FORMAT", _WEIGHT_FORMATS)
-    compare = _WEIGHT_FORMATS[layout]
-    given = compare.outer(range(cities), range(cities)) if compare else np.ones((cities, cities), bool)
+    given = np.tri(cities, k=0 if "DIAG" in layout else -1, dtype=bool) | ("FULL" in layout)
+    if ("UPPER" in layout) == ("ROW" in layout):  # a triangle by columns is its mirror by rows
+        given = given.T
     line, _, rows = keywords["EDGE_WEIGHT_SECTION"]
-    weights = np.concatenate([[], *(row for _, row in rows)])
+    weights = np.concatenate([[], *rows.values()])
     if len(weights) != given.sum():
         raise ValueError(
             f"line {line}: the section has {len(weights):,} weights, "
@@ -191,26 +169,19 @@ def _matrix(keywords: _Keywords, cities: int) -> Floats:
     return matrix
 
 
-def _listed(section: _Keyword) -> list[tuple[int, float]]:
-    """Return the numbers before the closing -1, each with its line."""
-    numbers = ((line, number) for line, row in section.rows for number in row)
-    return list(itertools.takewhile(lambda entry: entry[1] != -1, numbers))
+def _listed(section: _Keyword) -> list[float]:
+    """Return the numbers before the closing -1."""
+    return list(takewhile(lambda number: number != -1, chain(*section.rows.values())))
 
 
-def _city(line: int, number: float, cities: int) -> int:
-    if not 1 <= number <= cities or number % 1:
-        raise ValueError(f"line {line}: city {number:g} is not one of 1 to {cities}")
-    return int(number) - 1
-
-
-def _each_once(stops: list[tuple[int, float]], cities: int, section: _Keyword) -> Indices:
-    lines: dict[int, int] = {}
-    line = section.line
-    for line, number in stops:
-        city = _city(line, number, cities)
-        if city in lines:
-            raise ValueError(f"line {line}: city {city + 1} was already given on line {lines[city]}")
-        lines[city] = line
-    if len(lines) < max(cities, 1):
-        raise ValueError(f"line {line}: the section ends after {len(lines):,} of {cities:,} cities")
-    return np.array(list(lines))
+def _each_once(numbers: list[float], cities: int, section: _Keyword) -> Indices:
+    """Return the cities numbered from 0, if each is there once."""
+    excess = Counter(numbers)
+    excess.subtract(range(1, cities + 1))
+    for city, count in excess.items():
+        if count:
+            raise ValueError(
+                f"line {section.line}: the section must list each of the cities 1 to {cities:,} once, "
+                f"but the count of city {city:g} is {numbers.count(city)}"
+            )
+    return np.array([int(city) - 1 for city in numbers])

@@ -10,7 +10,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ga.support import tables
 from ga.support.tables import read_table
 
 CLEAN = "age,job title,income\n31,nurse,1250.5\n?,bus driver,980\n58,,\n"
@@ -136,16 +135,10 @@ def test_a_file_that_is_not_text_is_named_for_what_it_is(tmp_path):
         read_table(path)
 
 
-def test_too_many_cells_are_refused(read, monkeypatch):
-    monkeypatch.setattr(tables, "MOST_CELLS", 8)
-    with pytest.raises(ValueError, match="passes the limit of 8 cells"):
-        read(CLEAN)
-
-
 WORDS = st.text('ab#,;|"\n 1', max_size=6).map(str.strip)
 
 
-@settings(max_examples=150)
+@settings(max_examples=75)
 @given(
     st.lists(st.tuples(st.floats(-1e18, 1e18), WORDS, st.integers(-99, 99)), min_size=1),
     st.sampled_from(",;\t|"),

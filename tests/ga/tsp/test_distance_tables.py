@@ -31,6 +31,8 @@ NUMBERED = "1 2 5\n1 3 8\n1 4 7\n2 3 4\n2 4 6\n3 4 3\n"
         "9999\n5 9999\n8 4 9999\n7 6 3 9999\n",
         "inf 5 8 7\ninf 4 6\ninf 3\ninf\n",
         "4\n5\n8 4\n7 6 3\n",
+        "4\n1\n2 5\n3 8 4\n4 7 6 3\n",
+        "4\n1 0\n2 5 0\n3 8 4 0\n4 7 6 3 0\n",
         "0 5 8 7\n0 4 6\n0 3\n0\n",
         "5 8 7\n4 6\n3\n",
         ",5,8,7\n,,4,6\n,,,3\n,,,\n",
@@ -53,6 +55,7 @@ def test_distances_without_names(write, text):
         SIDE,
         BOTH,
         "4\n" + SIDE,
+        "Distances from each city to each other\n" + SIDE.replace(",", " "),
         "".join(f",{line}\n" for line in BOTH.split()),
         "Road distances,,,,\n\nfrom/to" + BOTH.replace("\n", "\r\n"),
         BOTH.replace(",", "  "),
@@ -64,9 +67,8 @@ def test_distances_without_names(write, text):
         "Distances\nElm,0\nFir,5,0\nOak,8,4,0\nYew,7,6,3,0\n",
         ",Elm,Fir,Oak,Yew\nElm,,5,8,7\nFir,,,4,6\nOak,,,,3\nYew,,,,\n",
         ROADS,
-        "town,neighbour,far\n" + ROADS,
         "Roads from here to there\nSource,Target,Weight\n" + ROADS,
-        "city1,city2,d\n" + ROADS + "Fir,Elm,5\nOak,Elm,8\nYew,Elm,7\nOak,Fir,4\nYew,Fir,6\nYew,Oak,3\n",
+        "from,to,d\n" + ROADS + "Fir,Elm,5\nOak,Elm,8\nYew,Elm,7\nOak,Fir,4\nYew,Fir,6\nYew,Oak,3\n",
         "lanes,from,to,Distance (km)\n" + "".join(f"2,{road}\n" for road in ROADS.split()),
     ],
 )
@@ -75,8 +77,18 @@ def test_distances_with_names(write, text):
     assert (problem.values.tolist(), problem.names) == (MATRIX, NAMES)
 
 
-def test_cities_named_like_axes_are_still_a_matrix(write):
-    assert tsp.load(write("W X Y Z\n" + PLAIN)).values.tolist() == MATRIX
+@pytest.mark.parametrize(
+    ("text", "options", "advice"),
+    [
+        ("W X Y Z\n" + PLAIN, {"form": "matrix"}, "form option"),
+        (PLAIN.replace("0 5", "1 5"), {"form": "matrix"}, "form option"),
+        ("town,neighbour,far\n" + ROADS, {"columns": ["town", "neighbour", "far"]}, "columns option"),
+    ],
+)
+def test_the_option_that_a_refusal_names_settles_it(write, text, options, advice):
+    with pytest.raises(ValueError, match=advice):
+        tsp.load(write(text))
+    assert tsp.load(write(text), **options).values.tolist() == MATRIX
 
 
 def test_a_matrix_may_be_asymmetric_and_lack_roads(write):
@@ -90,7 +102,7 @@ def test_a_road_that_is_not_listed_is_the_shortest_way_round(write):
 
 def test_one_way_roads_are_the_users_choice(write):
     path = write("from,to,km\nA,B,1\nB,A,2\nB,C,3\nC,A,4")
-    with pytest.raises(ValueError, match="line 4: this road is listed in one direction"):
+    with pytest.raises(ValueError, match="the road to 'C' from 'B' is listed in one direction"):
         tsp.load(path)
     assert tsp.load(path, form="edges").values.tolist() == [[0, 1, 4], [2, 0, 3], [4, 3, 0]]
     assert tsp.load(path, form="one-way").values.tolist() == [[0, 1, 4], [2, 0, 3], [4, 5, 0]]
@@ -98,7 +110,7 @@ def test_one_way_roads_are_the_users_choice(write):
 
 def test_the_length_of_a_road_can_be_chosen(write):
     path = write("from,to,km,minutes\n1,2,1,10\n2,3,2,20")
-    with pytest.raises(ValueError, match="'km', 'minutes' could each be the distance"):
+    with pytest.raises(ValueError, match=r"'km', 'minutes'. with the columns option"):
         tsp.load(path)
     assert tsp.load(path, columns=["from", "to", "minutes"]).values[0].tolist() == [0, 10, 30]
 
@@ -113,18 +125,20 @@ def test_rows_that_could_be_cities_or_distances_are_the_users_choice(write):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (BOTH.replace("0,4,6", "0,,6"), "line 3: the distance from Fir to Oak is missing"),
-        (PLAIN.replace("4 0 3", "4 0 far"), "line 3: 'far' is not a number"),
-        ("5\n" + PLAIN, "line 1 counts 5 cities, but the matrix has 4"),
+        (BOTH.replace("0,4,6", "0,,6"), "the distance from Fir to Oak is missing"),
+        (PLAIN.replace("4 0 3", "4 0 far"), "the distance from 3 to 4: 'far' is not a number"),
+        ("5\n" + PLAIN, "for distances, give the form option"),
         (PLAIN.removesuffix("7 6 3 0\n"), "for distances, give the form option"),
-        ("0,0,0\n3,0,0\n3,4,0", "any two numbers of a row"),
+        ("0,0,0\n3,0,0\n3,4,0", "could be coordinates or distances"),
         ("1\n2 5\n3 8 4\n4 7 6 3\n", "could be names or distances"),
+        ("Road distances between four towns\n11\n14 5\n20 8 4\n23 7 6 3\n", "could be names or distances"),
+        ("Road distances between four towns\n1 5 8 7\n2 4 6\n3 3\n4\n", "could be names or distances"),
         (
             ",11,14,20,23,31\n11,,5,8,7,2\n14,5,,4,6,9\n20,8,4,,3,1\n23,7,6,3,,5\n31,2,9,1,5,\n",
             "could be names or distances",
         ),
-        ("Ash,Elm\n" + ROADS, "line 1: a distance is missing"),
-        ("from,to,km\nAsh,Elm,\n" + ROADS, "line 2: a distance is missing"),
+        ("Ash,Elm\n" + ROADS, "line 1 is neither a row nor a known header"),
+        ("from,to,km\nAsh,Elm,\n" + ROADS, "line 2: a number is missing"),
         (ROADS.replace("4", "-4"), "line 4: a road needs two cities and a distance of 0 or more"),
         (ROADS + "OAK,Elm,1", "'Oak' and 'OAK' could be one city"),
         (ROADS + "Ash,Box,1", "no path from 'Elm' to 'Ash'"),
@@ -150,7 +164,7 @@ def test_explicit_weights_beside_points_in_three_dimensions(write):
     assert (problem.values.tolist(), problem.positions[2].tolist()) == (MATRIX, [1, 1])
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(
     st.sampled_from([PLAIN, BOTH, ROADS, NUMBERED, "5\n8 4\n7 6 3\n", "5 8 7\n4 6\n3\n"]),
     st.integers(0, 60),

@@ -34,14 +34,28 @@ def test_a_route_that_ends_at_its_start_is_closed():
     [
         ({"end": 9}, "end must be an integer from 0 to 8"),
         ({"end": 3, "closed": True}, "open if it ends elsewhere"),
-        ({"start": 0, "end": 2}, "leave cities out"),
-        ({"end": 1}, "middle of a run"),
+        ({"start": 0, "end": 2}, "branch or close a loop"),
+        ({"end": 1}, "branch or close a loop"),
         ({"crossover": "eax", "mutation": ga.Swap()}, "eax has its own mutation"),
     ],
 )
 def test_impossible_routes_are_refused(options, cause):
     with pytest.raises(ValueError, match=cause):
         tsp.solve(replace(tsp.Problem.random(9, seed=0), fixed_edges=[(0, 1), (1, 2)]), **options)
+
+
+@pytest.mark.parametrize(
+    ("edges", "options", "cause"),
+    [
+        ([(0, 1), (1, 2), (2, 0)], {}, "close a loop"),
+        ([(0, 1), (0, 2), (0, 3)], {}, "branch"),
+        ([(0, 1), (1, 2), (2, 3)], {"start": 0, "end": 3}, "close a loop"),
+        ([(0, -1)], {}, "a fixed edge's city must be an integer from 0 to 3"),
+    ],
+)
+def test_impossible_fixed_edges_are_refused(edges, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        tsp.solve(replace(tsp.Problem.random(4, seed=0), fixed_edges=edges), **options)
 
 
 def test_a_checkpoint_of_a_path_to_another_end_is_refused(tmp_path):
