@@ -31,8 +31,12 @@ ONE_COLUMN = {"trace_decay": 0.8, "regret_penalty": 0.7, "learning_rate": 0.3, "
 ONE_COLUMN |= {"sweeps": 64, "replay_span": 1 << 17}
 
 
-def even_sites(population, credit, bred, hidden, count):
-    return np.resize(np.delete(np.arange(len(credit)), hidden), count)
+def even_focus(selection, records):
+    hidden = selection._hidden()
+    fields = np.delete(np.arange(len(selection._learner.interface.fields)), hidden)
+    selection.sites[:] = np.resize(fields, len(selection.sites))
+    selection.calendar.hidden = len(hidden)
+    selection.skip_unused()
 
 
 # A name with dots is that of a constant or function, which is replaced for the run.
@@ -41,24 +45,26 @@ ABLATIONS = {
     "The GA: random conjunctions of a fitting size instead": {"covering_rate": 1.0},
     "Crossover: mutation alone": {"crossover_rate": 0.0},
     "The choice among a brood": {"brood_size": 1},
-    "Mutation's focus on fields that earn": {"lcs.classifier_system.mutation_sites": even_sites},
+    "Mutation's focus on fields that earn": {
+        "lcs.discovery.feature_selection.FeatureSelection.focus": even_focus
+    },
     "The tax": {"tax": 0.0},
     "Specificity in the bid": {"specificity_power": 0.0},
     "Bred detectors": {"detectors": 0},
-    "The figure on a grid": {"lcs.discovery.formulas._ALWAYS": 2},
+    "The avatar on a grid": {"lcs.discovery.formulas._ALWAYS": 2},
     "Ladders": {"ladders": False},
     "Traces": {"trace_decay": 0.0},
     "Cutting traces at a detour": {"detour_tolerance": 1e6},
     "The regret penalty": {"regret_penalty": 0.0},
-    "The charge for futile moves": {"futility": 0.0},
+    "The charge for moves that change nothing": {"futility": 0.0},
     "Replayed stretches": {"replays": 0},
     "Replayed single steps": {"sweeps": 0},
     "The found horizon: a discount of 0.99 instead": {"discount": 0.99},
     "Journeys": {"journeys": 0.0},
-    "The fall in exploration": {"lcs.returns._CALMING": 1e18},
-    "Gentler, longer replay while bids foretell little": {"lcs.returns._LEAST_PACE": 1},
-    "Par's following the bids": {"lcs.returns._FOLLOWING": 0},
-    "Bidding afresh": {"lcs.returns._CALMER": 1e18},
+    "The fall in exploration": {"lcs.returns._EPSILON_DECAY": 1e18},
+    "Gentler, longer replay while bids predict little": {"lcs.returns._LEAST_STEP_SCALE": 1},
+    "The baseline's following the bids": {"lcs.returns._BASELINE_RATE": 0},
+    "Relearning the bids": {"lcs.classifier_system.has_calmed": lambda stats: False},
     "Keeping the best rules": {"keep_best": False},
     "The second column of defaults": ONE_COLUMN,
 }

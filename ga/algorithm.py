@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,7 @@ from ga.arrays import Floats, Genes, solutions, table, widened
 from ga.checkpoint import identify, read_checkpoint, write_checkpoint
 from ga.genomes import as_genome
 from ga.kernels import seeded
-from ga.methods import OPERATORS, EvaluatedOffspring, Method, SearchSettings, SearchState
+from ga.methods import OPERATORS, EvaluatedOffspring, Method, SearchOptions, SearchSettings, SearchState
 from ga.methods.genetic import TextbookGA
 from ga.methods.portfolio import Portfolio
 from ga.population import EvaluationCache, History, Individuals, fingerprints
@@ -85,10 +85,10 @@ class GeneticAlgorithm:
     _batch: _Batch | None  # the next generation, once it is bred
     _results: Floats  # of its first solutions
 
-    def __init__(self, genome: Any, **options: Any) -> None:
+    def __init__(self, genome: Any, *, budget: int | None = None, **options: Unpack[SearchOptions]) -> None:
         check_names("option", options, SearchSettings.__annotations__)
         self.genome = genome = as_genome(genome)
-        self.settings = settings = SearchSettings(**options)
+        self.settings = settings = SearchSettings(budget=budget, **options)
         self._method = self._choose_method()
         self._x0 = np.empty((0, genome.length), genome.dtype)
         if settings.x0 is not None:

@@ -4,7 +4,7 @@ import contextlib
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any, Unpack, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from ga.algorithm import GeneticAlgorithm
 from ga.arrays import Floats, Indices, solutions
 from ga.genomes import as_genome
-from ga.methods import Function, Method, SearchSettings
+from ga.methods import Function, Method, SearchOptions, SearchSettings
 from ga.objective import Evaluations, Objective, as_constraint
 from ga.population import OBJECTIVES, SAMPLES, VIOLATION, History, Individuals
 from ga.stopping import Interrupted, Reason, Result, RunOptions, Stopping, conclude, run
@@ -42,15 +42,33 @@ _REPEATS = 8  # evaluations of a solution whose value differs, to learn whether 
 _SPREADS = 4  # a saved value may lie this many times their range from the samples: the best was lucky
 
 
-OPTIONS = {
-    *SearchSettings.__annotations__,
-    *Stopping.__annotations__,
-    *RunOptions.__annotations__,
-    *("bounds", "integrality", "vectorized", "constraints"),
-} - {"budget"}
+class MinimizeOptions(SearchOptions, total=False):
+    """The keywords of `minimize`, which describes them."""
+
+    bounds: Any
+    integrality: Any
+    target: float | None
+    max_generations: int | None
+    max_evaluations: int | None
+    max_seconds: float | None
+    stall: int | None
+    min_diversity: float | None
+    vectorized: bool
+    constraints: Any
+    workers: int | str
+    callback: Callable[[Result], Any] | None
+    progress_bar: bool
+    checkpoint: PathLike | None
+    checkpoint_seconds: float
+    resume: bool
 
 
-def minimize(objective: Function, genome: Any = None, args: Any = (), **options: Any) -> Result:
+OPTIONS = set(MinimizeOptions.__annotations__)
+
+
+def minimize(
+    objective: Function, genome: Any = None, args: Any = (), **options: Unpack[MinimizeOptions]
+) -> Result:
     """Search for the solution with the lowest value.
 
     Parameters
@@ -91,12 +109,16 @@ def minimize(objective: Function, genome: Any = None, args: Any = (), **options:
     return _Optimization("minimize", objective, genome, args, options).finish()
 
 
-def maximize(objective: Function, genome: Any = None, args: Any = (), **options: Any) -> Result:
+def maximize(
+    objective: Function, genome: Any = None, args: Any = (), **options: Unpack[MinimizeOptions]
+) -> Result:
     """Like `minimize`, for the highest value. `target` and the result are in the objective's own sign."""
     return _Optimization("maximize", objective, genome, args, options).finish()
 
 
-def pareto(objective: Function, genome: Any = None, args: Any = (), **options: Any) -> "Front":
+def pareto(
+    objective: Function, genome: Any = None, args: Any = (), **options: Unpack[MinimizeOptions]
+) -> "Front":
     """Search for the solutions that no other beats in every one of several costs.
 
     `objective` returns a solution's costs, all to be minimised; with `vectorized`, a row of them for each

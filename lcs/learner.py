@@ -324,9 +324,9 @@ class Learner(Recorder):
 
     def restore(self, archive: Archive, prefix: str) -> None:
         """Read `arrays` back, and check them. Rows of zeros at an array's end need not have been saved."""
-        flags = archive.array(f"{prefix}forbidden", np.uint8, (None, None)).shape[1]
-        check_within("masks", flags, self.masks.choices, self.masks.choices + 1 + self.masks.combinations)
-        self.make_room_for_flags(flags)
+        forbidden = archive.array(f"{prefix}forbidden", np.uint8, (None, None))
+        self.masks.check_flags(forbidden)
+        self.make_room_for_flags(forbidden.shape[1])
         for name, array in self.arrays().items():
             saved = archive.array(prefix + name, array.dtype, (None, *array.shape[1:]))
             if len(saved) > len(array) or (name != "readings" and not np.isfinite(saved).all()):
@@ -339,8 +339,6 @@ class Learner(Recorder):
         check_within("past messages", replay.messages, 0, self.population.fields.levels)
         check_within("past choices", acted, first[:-1], first[1:])
         check_within("times", replay.clock.item(), 0, 2 * NEVER)
-        if np.logical_and.reduceat(replay.forbidden[:, : first[-1]], first[:-1], axis=1).any():
-            raise ValueError("its past masks allow no action")
         self.check_own_state()
         self._reindex(self.population.conditions)
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lcs.arrays import Flags, Ints
+from lcs.arrays import Flags, Ints, check_within
 from lcs.auction import MAX_COMBINATIONS, Auctions, list_combinations, settings_of
 from lcs.detectors.layout import Layout
 from lcs.effectors import Effectors
@@ -34,6 +34,12 @@ class Masks:
         """Turn a mask, true for what is allowed, into flags of shape (*batch, flags)."""
         flags = self._flags(mask, batch)
         return flags if flags.ndim > len(batch) else np.tile(flags, (*batch, 1))
+
+    def check_flags(self, forbidden: Flags) -> None:
+        """Refuse loaded rows of flags that have the wrong width, or that leave an auction no choice."""
+        check_within("masks", forbidden.shape[1] - self.choices, 0, 1 + self.combinations)
+        if np.logical_and.reduceat(forbidden[:, : self.choices], self._auctions.first[:-1], axis=1).any():
+            raise ValueError("its past masks allow no action")
 
     def _flags(self, mask: Any, batch: tuple[int, ...]) -> Flags:
         sizes, count = self._sizes, self._effectors.combinations

@@ -8,17 +8,19 @@ import functools
 import math
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Annotated, Any, NamedTuple, TypeAlias
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, TypedDict
 
 from threadpoolctl import ThreadpoolController
 
 from ga.arrays import Floats, Genes
 from ga.kernels import Rng
 from ga.population import EvaluationCache, History, Individuals
+from ga.selection import Selection, Survival
 from ga.support.checks import MAX_GENES, MAX_POPULATION, Checked, check_names
+from ga.variation import Crossover, Mutation
 
 Function: TypeAlias = Callable[..., Any]
 Memory: TypeAlias = dict[str, Any]  # arrays, under the names that they have in a checkpoint
@@ -28,9 +30,26 @@ OPERATORS = ("selection", "crossover", "mutation", "survival")
 HUGE = 1e300  # stands for an infinite cost in what a method learns, which must be finite
 
 
+class SearchOptions(TypedDict, total=False):
+    """The keywords of a `GeneticAlgorithm`, which describes them."""
+
+    population_size: int | None
+    selection: Selection | Function | None
+    crossover: Crossover | Function | None
+    mutation: Mutation | Function | None
+    survival: Survival | Function | None
+    control: Callable[[Any], Mapping[str, Any] | None] | None
+    repair: Function | None
+    x0: Any
+    noisy: bool
+    nan: Literal["raise", "worst"]
+    seed: int | None
+    label: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class SearchSettings(Checked):
-    """The keywords of a `GeneticAlgorithm`, which describes them."""
+    """The `SearchOptions` with their defaults, and the budget of evaluations."""
 
     population_size: Annotated[int | None, 2, MAX_POPULATION] = None
     selection: Any = None

@@ -72,21 +72,14 @@ def _flags(forbidden: Flags, auctions: Auctions, learner: Learner) -> Flags | No
     """Turn rows of flags for these auctions into the learner's. `find_winners` describes them."""
     if not forbidden.any():
         return None
+    if np.array_equal(auctions.outputs, learner.auctions.outputs):
+        learner.masks.check_flags(forbidden)
+        return forbidden
+    chosen, allowed = list_combinations(auctions), forbidden == 0
+    is_open = allowed[:, chosen].all(axis=2)
+    if allowed.shape[1] > auctions.first[-1]:
+        is_open &= allowed[:, auctions.first[-1] :]
     sizes = learner.effectors.sizes
-    first, allowed, counts = auctions.first, forbidden == 0, np.diff(auctions.first).tolist()
-    if len(counts) > 1 and allowed[:, first[-1] :].all():
-        owners = np.repeat(np.arange(len(counts)), counts)
-        settings = settings_of(auctions, np.arange(first[-1])[:, None])
-        by_part = [
-            allowed[:, : first[-1]]
-            @ ((settings[:, [part]] == np.arange(size)) & (owners == auctions.outputs[part].auction)[:, None])
-            for part, size in enumerate(sizes)
-        ]
-        return learner.masks.by_part(np.concatenate(by_part, axis=1))
-    chosen = list_combinations(auctions)
-    open_to = allowed[:, chosen].all(axis=2)
-    if allowed.shape[1] > first[-1]:
-        open_to &= allowed[:, first[-1] :]
     actions = np.ravel_multi_index(tuple(settings_of(auctions, chosen)[:, : len(sizes)].T), sizes)
-    by_action = open_to[:, np.argsort(actions)].reshape(len(allowed), math.prod(sizes), -1)
+    by_action = is_open[:, np.argsort(actions)].reshape(len(allowed), math.prod(sizes), -1)
     return learner.masks.by_combination(by_action.any(axis=-1))

@@ -50,7 +50,7 @@ def migrate(archive: Archive, with_learner: bool) -> Archive:
 
 
 def _is_endless(archive: Archive) -> bool:
-    """Tell a task that never ended. Its "episodes" were the stints of training, which grew ever longer."""
+    """Tell a task that never ended. Its "episodes" were the spells of training, which grew ever longer."""
     longest, learning = archive.header["history"]["longest"], archive.header["learning"]
     if learning is None:
         return bool(longest >= _LEAST_CAP)
