@@ -1,7 +1,7 @@
 """Bred detectors against plain Python, and the state that carries them from step to step."""
 
 import json
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numba
 import numpy as np
@@ -33,7 +33,7 @@ PLAIN = spaces.Tuple([spaces.Box(-9, 9, (), np.float64), spaces.Discrete(3)])
 seeds = st.integers(0, 2**32)
 
 
-def body_with(formulas, space=PLAIN, registers=()):
+def interface_with(formulas, space=PLAIN, registers=()):
     labels = Labels(["heat", "sign"], values={"sign": ["blank", "left", "right"]})
     detectors = build_detectors(space, DetectorSettings(), labels, None)
     effectors = build_effectors(spaces.Discrete(3), EffectorSettings(), EffectorSettings())
@@ -79,7 +79,7 @@ def recalled(term, past):
 
 @given(formula_lists, seeds)
 def test_sums_and_memories_equal_plain_python(formulas, seed):
-    rng, interface = np.random.default_rng(seed), body_with(formulas)
+    rng, interface = np.random.default_rng(seed), interface_with(formulas)
     message_list, messages = new_message_list(interface), np.zeros(len(interface.fields), np.uint16)
     for length in (7, 1, 9):
         message_list.recall[STEPS], past = 0, []
@@ -125,7 +125,10 @@ def test_things_on_a_grid_equal_plain_python(shape, axis, seed):
     rng, space = np.random.default_rng(seed), spaces.Box(0, 2, shape, np.uint8)
     picture = rng.integers(1, 3, shape) * (rng.random(shape) < rng.choice([0.03, 0.4]))
     layers = picture[None] if axis is None else np.moveaxis(picture, axis, 0)
-    corners, (layer, other) = body_with([], space).detectors.grid.corners(), rng.integers(len(layers), size=2)
+    corners, (layer, other) = (
+        interface_with([], space).detectors.grid.corners(),
+        rng.integers(len(layers), size=2),
+    )
     shifts = range(-2, 3)
     ways = [
         (TermKind.COUNT, 0, 0),
@@ -140,7 +143,7 @@ def test_things_on_a_grid_equal_plain_python(shape, axis, seed):
         for b in shifts
     ]
     terms = [Term(kind, corners[layer], 1, a, b, corners[other], 2) for kind, a, b in ways]
-    interface = body_with([[term] for term in terms], space)
+    interface = interface_with([[term] for term in terms], space)
     message_list = new_message_list(interface)
     message_list.readings[: picture.size] = picture.ravel()
     assert compiled_post(message_list, np.zeros(len(interface.fields), np.uint16))
@@ -150,14 +153,14 @@ def test_things_on_a_grid_equal_plain_python(shape, axis, seed):
 
 @given(formula_lists, register_lists, seeds)
 def test_posting_again_repeats_what_was_posted_live(formulas, registers, seed):
-    rng, interface = np.random.default_rng(seed), body_with(formulas, registers=registers)
+    rng, interface = np.random.default_rng(seed), interface_with(formulas, registers=registers)
     sizes = interface.sizes
     auctions = arrange(sizes, range(len(sizes)))
     live, again = (
         replay.Inputs(new_message_list(interface), np.zeros(sum(sizes), np.uint8), auctions) for _ in "12"
     )
     past, status = replay.new_replay(interface, auctions, 64), replay.FIRST
-    past.clock[replay.PAUSE] = 64
+    past.clock.pause = 64
     for _ in range(50):
         live.message_list.readings[:2] = rng.integers(-2, 3), rng.integers(3)
         if (row := replay.perceive(live, past, 0.0, status)) < 0:
@@ -197,7 +200,7 @@ def random_agent(interface, rng, rules=30):
 @given(formula_lists | st.just([]), register_lists, seeds)
 def test_state_carries_interleaved_and_batched_episodes_as_if_each_ran_alone(formulas, registers, seed):
     rng = np.random.default_rng(seed)
-    agent = random_agent(body_with(formulas, registers=registers), rng)
+    agent = random_agent(interface_with(formulas, registers=registers), rng)
     heats, signs, starts = rng.normal(size=(10, 3)), rng.integers(3, size=(10, 3)), rng.random((10, 3)) < 0.15
     expected, auctioneer = np.zeros((10, 3), int), agent.policy.auctioneer
     for run, step in np.ndindex(3, 10):
@@ -218,15 +221,15 @@ def test_state_carries_interleaved_and_batched_episodes_as_if_each_ran_alone(for
 
 @pytest.mark.parametrize("state", [3, [1.0, 0], [-1.0, 0, 0], [1.0, 0, 3], [np.nan, 0, 0], "abc"], ids=str)
 def test_a_state_that_predict_did_not_return_is_refused(state):
-    agent = random_agent(body_with([[Term(TermKind.FIRST, 1)]]), np.random.default_rng(0))
+    agent = random_agent(interface_with([[Term(TermKind.FIRST, 1)]]), np.random.default_rng(0))
     with pytest.raises(ValueError, match="state must be what predict last returned"):
         agent.predict((0.0, 0), state)
 
 
 @given(formula_lists, register_lists)
-def test_a_body_survives_json(formulas, registers):
-    interface = body_with(formulas, registers=registers)
-    assert from_json(Interface, json.loads(json.dumps(interface.to_json()))) == interface
+def test_an_interface_survives_json(formulas, registers):
+    interface = interface_with(formulas, registers=registers)
+    assert from_json(Interface, json.loads(json.dumps(asdict(interface)))) == interface
 
 
 @pytest.mark.parametrize(
@@ -244,7 +247,7 @@ def test_a_body_survives_json(formulas, registers):
     ],
 )
 def test_a_formula_is_named_in_the_environments_words(formula, name):
-    assert body_with([formula]).fields[-1].name == name
+    assert interface_with([formula]).fields[-1].name == name
 
 
 @pytest.mark.parametrize(
@@ -258,7 +261,7 @@ def test_a_formula_is_named_in_the_environments_words(formula, name):
     ],
 )
 def test_a_sight_is_named_by_its_layers(term, name):
-    assert body_with([[term]], spaces.Box(0, 2, (5, 5, 2), np.uint8)).fields[-1].name == name
+    assert interface_with([[term]], spaces.Box(0, 2, (5, 5, 2), np.uint8)).fields[-1].name == name
 
 
 @pytest.mark.parametrize("options", [{}, {"categorical": ["obs[0]"]}])

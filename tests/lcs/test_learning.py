@@ -123,7 +123,7 @@ def test_the_best_rules_outlast_a_collapse(scripted):
     agent = lcs.ClassifierSystem(env, seed=0).learn(2_000)
 
     def sabotage(agent, episode):
-        agent.learner.arrays()["mean_bids"][:] = 0
+        agent.learner.records.mean_bids[:] = 0
 
     assert lcs.evaluate(agent.learn(2_000, callback=sabotage), seed=0).mean == 1
     latest = agent.learner.policy()
