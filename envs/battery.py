@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
+from gymnasium.spaces import Box, Discrete
 
 from envs.base import (
     Floats,
@@ -53,8 +53,8 @@ class Battery(TextEnv):
         self.render_mode = render_mode
         self.capacity = whole_number("capacity", capacity, 1, 24)
         low, high = np.array([[0, PRICES.min(), 0], [HOURS - 1, PRICES.max(), self.capacity]])
-        self.observation_space = spaces.Box(low, high, dtype=np.float64)
-        self.action_space = spaces.Discrete(len(CHANGES))
+        self.observation_space = Box(low, high, dtype=float)
+        self.action_space = Discrete(len(CHANGES))
         self._start()
 
     def best_policy(self) -> Policy:
@@ -93,4 +93,4 @@ class Battery(TextEnv):
         return sold * price * (SALE_SHARE if sold > 0 else 1)
 
     def _observe(self) -> Floats:
-        return np.array([self.hour, PRICES[self.hour, self._level], self.charge], np.float64)
+        return np.array([self.hour, PRICES[self.hour, self._level], self.charge], float)

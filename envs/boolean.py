@@ -1,11 +1,10 @@
 """Boolean functions as episodes of one step."""
 
-import bisect
 from abc import abstractmethod
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
+from gymnasium.spaces import Discrete, MultiBinary
 from numpy.typing import NDArray
 
 from envs.base import (
@@ -15,7 +14,6 @@ from envs.base import (
 )
 
 MAX_BITS = 100_000
-MULTIPLEXER_SIZES = tuple(k + 2**k for k in range(1, MAX_BITS.bit_length()))
 
 
 class BooleanFunction(TextEnv):
@@ -33,8 +31,8 @@ class BooleanFunction(TextEnv):
         self.render_mode = render_mode
         self.bits = len(feature_names)
         self.feature_names = tuple(feature_names)
-        self.observation_space = spaces.MultiBinary(self.bits)
-        self.action_space = spaces.Discrete(2)
+        self.observation_space = MultiBinary(self.bits)
+        self.action_space = Discrete(2)
         self._question = np.zeros(self.bits, np.int8)
 
     def draw(self) -> str:
@@ -76,16 +74,12 @@ class Multiplexer(BooleanFunction):
     """
 
     def __init__(self, bits: int = 6, render_mode: str | None = None) -> None:
-        smaller = bisect.bisect_left(MULTIPLEXER_SIZES, whole_number("bits", bits, 1, MAX_BITS))
-        if bits not in MULTIPLEXER_SIZES:
-            nearest = " or ".join(map(str, MULTIPLEXER_SIZES[max(smaller - 1, 0) : smaller + 1]))
+        self.address_bits = k = whole_number("bits", bits, 1, MAX_BITS).bit_length() - 1
+        if bits != k + 2**k or not k:
             raise ValueError(
-                f"bits must be k + 2**k for a multiplexer with k address bits, got {bits}; try {nearest}"
+                f"bits must be k + 2**k for a multiplexer, such as 3, 6, 11, 20 or 37, got {bits}"
             )
-        self.address_bits = smaller + 1
-        address = [f"a{i}" for i in range(self.address_bits)]
-        data = [f"d{i}" for i in range(2**self.address_bits)]
-        super().__init__(address + data, render_mode)
+        super().__init__([f"a{i}" for i in range(k)] + [f"d{i}" for i in range(2**k)], render_mode)
 
     def _function(self, question: bytes) -> int:
         address = 0

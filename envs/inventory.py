@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
+from gymnasium.spaces import Box, Discrete
 
 from envs.base import (
     Floats,
@@ -47,8 +47,8 @@ class Inventory(TextEnv):
         waits = range(1, self.lead_time)
         self.feature_names = ("stock", *("due tomorrow" if n == 1 else f"due in {n} days" for n in waits))
         low, high = np.transpose([(-self._limit, self._limit)] + [(0, self.largest_order)] * len(waits))
-        self.observation_space = spaces.Box(low, high, dtype=np.float64)
-        self.action_space = spaces.Discrete(self.largest_order + 1)
+        self.observation_space = Box(low, high, dtype=float)
+        self.action_space = Discrete(self.largest_order + 1)
         self.stock = 0
         self.due = [0] * len(waits)
 
@@ -83,4 +83,4 @@ class Inventory(TextEnv):
         return -max(HOLDING_COST * evening, -SHORTAGE_COST * evening)
 
     def _observe(self) -> Floats:
-        return np.array([self.stock, *self.due], np.float64)
+        return np.array([self.stock, *self.due], float)

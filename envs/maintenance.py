@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
+from gymnasium.spaces import Discrete, MultiDiscrete
 from numpy.typing import NDArray
 
 from envs.base import (
@@ -48,8 +48,8 @@ class Maintenance(TextEnv):
         self.render_mode = render_mode
         self.breakdown_cost = whole_number("breakdown_cost", breakdown_cost, 0, 1_000_000)
         self.value_names = {"trade": ("quiet", "busy")}
-        self.observation_space = spaces.MultiDiscrete([MAX_WEAR + 1, 2])
-        self.action_space = spaces.Discrete(2)
+        self.observation_space = MultiDiscrete([MAX_WEAR + 1, 2])
+        self.action_space = Discrete(2)
         self.wear = self.trade = 0
 
     def best_policy(self) -> Policy:
@@ -86,4 +86,4 @@ class Maintenance(TextEnv):
         return reward
 
     def _observe(self) -> NDArray[np.int64]:
-        return np.array([self.wear, self.trade], np.int64)
+        return np.array([self.wear, self.trade], int)

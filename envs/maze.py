@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from gymnasium import spaces
+from gymnasium.spaces import Discrete, MultiDiscrete
 from numpy.typing import NDArray
 
 from envs.base import (
@@ -65,6 +63,8 @@ class Maze(TextEnv):
         The empty cells as (row, column), in reading order.
     position
         The agent's (row, column), or None before the first reset.
+    mean_shortest_path
+        The mean of `shortest_paths`: the optimum, or a lower bound on it if the maze needs memory.
     """
 
     feature_names = action_names = tuple(DIRECTIONS)
@@ -92,15 +92,13 @@ class Maze(TextEnv):
                 cell if symbols.get(other, OBSTACLE) in OBSTACLES else other for other in around
             ]
             self._views[cell] = np.array([SYMBOLS.index(symbols.get(other, OBSTACLE)) for other in around])
-        for row, column in sorted(set(self.cells) - set(self.shortest_paths())):
-            raise MapError(
-                f"cell {column + 1} from the left cannot reach food; open a way or fill it with '#'", row
-            )
+        self._steps = _steps_to(self._food, self._moves)
+        self.mean_shortest_path = sum(self._steps.values()) / len(self.cells)
 
         kinds = KIND_NAMES if set("QG") & set(symbols.values()) else KIND_NAMES[:3]
         self.value_names = dict.fromkeys(DIRECTIONS, kinds)
-        self.observation_space = spaces.MultiDiscrete([len(kinds)] * 8)
-        self.action_space = spaces.Discrete(8)
+        self.observation_space = MultiDiscrete([len(kinds)] * 8)
+        self.action_space = Discrete(8)
         self.position: Any = None
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[View, Info]:
@@ -131,19 +129,7 @@ class Maze(TextEnv):
 
     def shortest_paths(self) -> dict[Cell, int]:
         """Return the fewest steps to food from each empty cell."""
-        steps = dict.fromkeys(self._food, 0)
-        reached = list(steps)
-        for cell in reached:  # breadth-first search: the list grows as it is read
-            for other in self._moves[cell]:
-                if other not in steps:
-                    steps[other] = steps[cell] + 1
-                    reached.append(other)
-        return {cell: steps[cell] for cell in self.cells if cell in steps}
-
-    @cached_property
-    def mean_shortest_path(self) -> float:
-        """The mean of `shortest_paths`: the optimum, or a lower bound on it if the maze needs memory."""
-        return sum(self.shortest_paths().values()) / len(self.cells)
+        return {cell: self._steps[cell] for cell in self.cells}
 
     def _start(self) -> None:
         # Scaling a float is several times cheaper than Generator.integers.
@@ -158,12 +144,12 @@ class Maze(TextEnv):
         return self._views[self.position].copy()
 
     def _empty_cell(self, name: str, cell: Any) -> Cell:
-        with suppress(TypeError):
-            if (place := tuple(cell)) in self._moves and place not in self._food:
-                return place
-        raise ValueError(
-            f"{name} must be the (row, column) of an empty cell, such as {self.cells[0]}, got {cell!r}"
-        )
+        place = tuple(np.ravel(cell).tolist())
+        if not self._steps.get(place):
+            raise ValueError(
+                f"{name} must be the (row, column) of an empty cell, such as {self.cells[0]}, got {cell!r}"
+            )
+        return place
 
 
 class Corridor(TextEnv):
@@ -185,8 +171,8 @@ class Corridor(TextEnv):
     def __init__(self, length: int = 20, render_mode: str | None = None) -> None:
         self.render_mode = render_mode
         self.length = whole_number("length", length, 2, MAX_LENGTH)
-        self.observation_space = spaces.Discrete(self.length)
-        self.action_space = spaces.Discrete(2)
+        self.observation_space = Discrete(self.length)
+        self.action_space = Discrete(2)
         self._start()
 
     def draw(self) -> str:
@@ -226,8 +212,8 @@ class TMaze(TextEnv):
         self.render_mode = render_mode
         self.length = whole_number("length", length, 1, MAX_LENGTH)
         self.value_names = {"sign": ("none", "left", "right"), "place": ("corridor", "junction")}
-        self.observation_space = spaces.MultiDiscrete([3, 2])
-        self.action_space = spaces.Discrete(4)
+        self.observation_space = MultiDiscrete([3, 2])
+        self.action_space = Discrete(4)
         self.position = self._turn = 0
         self.sign = LEFT
 
@@ -270,7 +256,23 @@ class TMaze(TextEnv):
         return 0
 
     def _observe(self) -> View:
-        return np.array([0 if self.position else self.sign, self.position == self.length], np.int64)
+        return np.array([0 if self.position else self.sign, self.position == self.length], int)
+
+
+def _steps_to(food: set[Cell], moves: dict[Cell, list[Cell]]) -> dict[Cell, int]:
+    """Return the fewest moves from each cell to food, by breadth-first search."""
+    steps = dict.fromkeys(food, 0)
+    reached = list(food)
+    for cell in reached:  # the list grows as it is read
+        for other in moves[cell]:
+            if other not in steps:
+                steps[other] = steps[cell] + 1
+                reached.append(other)
+    for row, column in sorted(moves.keys() - steps):
+        raise MapError(
+            f"cell {column + 1} from the left cannot reach food; open a way or fill it with '#'", row
+        )
+    return steps
 
 
 def _draw(grid: Sequence[str], position: Cell | None) -> str:

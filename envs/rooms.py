@@ -4,7 +4,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
+from gymnasium.spaces import Box, MultiDiscrete
 
 from envs.base import (
     Floats,
@@ -48,12 +48,12 @@ class Rooms(TextEnv):
         self.feature_names = (*NAMES, *(f"room {n + 1}" for n in range(len(NAMES), rooms)))[:rooms]
         self.effector_names = tuple(f"{room} heater" for room in self.feature_names)
         self.action_names = dict.fromkeys(self.effector_names, SETTINGS)
-        self.observation_space = spaces.Box(COLDEST, HOTTEST, (self.rooms,), np.float64)
-        self.action_space = spaces.MultiDiscrete([len(SETTINGS)] * self.rooms)
+        self.observation_space = Box(COLDEST, HOTTEST, (self.rooms,), float)
+        self.action_space = MultiDiscrete([len(SETTINGS)] * self.rooms)
         self.ideals = np.resize(IDEALS, rooms)
         self.drifts = np.resize(DRIFTS, rooms)
         self.temperatures = self.ideals.copy()
-        self._settings = np.zeros(rooms, np.int64)
+        self._settings = np.zeros(rooms, int)
 
     def dead_bands(self) -> Floats:
         """Return the temperatures between which each heater is best left off, ``(rooms, 2)``."""
@@ -75,7 +75,7 @@ class Rooms(TextEnv):
 
     def _start(self) -> None:
         self.temperatures = self.ideals + self.np_random.uniform(-3, 3, self.rooms)
-        self._settings = np.zeros(self.rooms, np.int64)
+        self._settings = np.zeros(self.rooms, int)
 
     def _advance(self, action: Any) -> float:
         settings = np.array(action)

@@ -1,13 +1,13 @@
 """`ga tsp`."""
 
-import difflib
-import functools
 import sys
 from collections.abc import Callable
+from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
+from typer import Argument, Option
 
 from ga.cli.options import (
     Checkpoint,
@@ -37,12 +37,12 @@ if TYPE_CHECKING:
 def tsp(
     file: Annotated[
         Path | None,
-        typer.Argument(help="A TSPLIB file, a table of cities, a distance matrix or an edge list."),
+        Argument(help="A TSPLIB file, a table of cities, a distance matrix or an edge list."),
     ] = None,
-    random: Annotated[int | None, typer.Option(metavar="N", help="Route N random cities instead.")] = None,
-    open_path: Annotated[bool, typer.Option("--open", help="Do not return to the first city.")] = False,
-    start: Annotated[str | None, typer.Option(metavar="NAME", help="The first city.")] = None,
-    end: Annotated[str | None, typer.Option(metavar="NAME", help="The last city, of an open path.")] = None,
+    random: Annotated[int | None, Option(metavar="N", help="Route N random cities instead.")] = None,
+    open_path: Annotated[bool, Option("--open", help="Do not return to the first city.")] = False,
+    start: Annotated[str | None, Option(metavar="NAME", help="The first city.")] = None,
+    end: Annotated[str | None, Option(metavar="NAME", help="The last city, of an open path.")] = None,
     crossover: Annotated[
         str | None, flag("eax, the default; or order, pmx, cycle or cut-and-crossfill, for the textbook GA.")
     ] = None,
@@ -51,35 +51,31 @@ def tsp(
         str | None, flag("inversion, swap, insert or scramble; for instance swap:rate=0.5.")
     ] = None,
     survival: Survival = None,
-    population_size: Annotated[
-        int | None, typer.Option(help="More tours take longer, and do better.")
-    ] = None,
+    population_size: Annotated[int | None, Option(help="More tours take longer, and do better.")] = None,
     max_seconds: MaxSeconds = None,
     max_generations: MaxGenerations = None,
-    target: Annotated[float | None, typer.Option(help="Stop at a tour this short.")] = None,
+    target: Annotated[float | None, Option(help="Stop at a tour this short.")] = None,
     stall: Stall = None,
-    workers: Annotated[int, typer.Option(help="Threads; -1 is one a core.")] = -1,
+    workers: Annotated[int, Option(help="Threads; -1 is one a core.")] = -1,
     form: Annotated[
         str | None,
-        typer.Option(metavar="cities|matrix|edges|one-way", help="What the table holds, if in doubt."),
+        Option(metavar="cities|matrix|edges|one-way", help="What the table holds, if in doubt."),
     ] = None,
     columns: Annotated[
         str | None,
-        typer.Option(metavar="A,B", help="Headings of the coordinates, or of a road's ends and length."),
+        Option(metavar="A,B", help="Headings of the coordinates, or of a road's ends and length."),
     ] = None,
     name_column: Annotated[
-        str | None, typer.Option(metavar="HEADING|N", help="The column that names the cities.")
+        str | None, Option(metavar="HEADING|N", help="The column that names the cities.")
     ] = None,
     geographic: Annotated[
-        bool, typer.Option("--geographic", help="The coordinates are latitude and longitude.")
+        bool, Option("--geographic", help="The coordinates are latitude and longitude.")
     ] = False,
-    decimal: Annotated[str | None, typer.Option(metavar=".|,", help="The table's decimal mark.")] = None,
-    encoding: Annotated[str, typer.Option(help="The file's text encoding.")] = "utf-8",
+    decimal: Annotated[str | None, Option(metavar=".|,", help="The table's decimal mark.")] = None,
+    encoding: Annotated[str, Option(help="The file's text encoding.")] = "utf-8",
     checkpoint: Checkpoint = None,
     resume: Resume = False,
-    out: Annotated[
-        Path | None, typer.Option(help="Save a TSPLIB tour file, or JSON if it ends in .json.")
-    ] = None,
+    out: Annotated[Path | None, Option(help="Save a TSPLIB tour file, or JSON if it ends in .json.")] = None,
     seed: Seed = None,
     as_json: Json = False,
     plot: Plot = None,
@@ -120,7 +116,7 @@ def tsp(
         problem = Problem.random(random or 0, seed)
     if plot:
         problem.check_drawable()
-    search = functools.partial(
+    search = partial(
         solve,
         problem,
         closed=False if open_path else None,
@@ -138,12 +134,13 @@ def tsp(
         seed=seed,
         progress_bar=sys.stderr.isatty(),
     )
-    outputs = [functools.partial(_print, as_json)]
-    outputs += [
-        functools.partial(_save, how, path, force)
-        for how, path in ((Route.save, out), (Route.plot, plot))
-        if path
-    ]
+
+    def save(write: Callable[..., None], path: Path | None, route: Route) -> None:
+        if path:
+            check_output(path, force)  # it may have appeared during the run
+            write(route, path)
+
+    outputs = partial(_print, as_json), partial(save, Route.save, out), partial(save, Route.plot, plot)
     conclude(search, outputs, checkpoint)
 
 
@@ -152,20 +149,12 @@ def _city_named(name: str | None, problem: "Problem") -> int | None:
     if name is None:
         return None
     names = list(map(str, problem.names))
-    matches = [city for city, label in enumerate(names) if label == name]
-    matches = matches or [city for city, label in enumerate(names) if label.casefold() == name.casefold()]
-    if len(matches) > 1:
-        raise ValueError(f"{name!r} could be any of {len(matches)} cities")
-    if not matches:
-        nearest = difflib.get_close_matches(name, names, n=1)
-        hint = f"did you mean {nearest[0]!r}?" if nearest else f"the first is {names[0]!r}"
-        raise ValueError(f"no city is named {name!r}; {hint}")
+    fold = str if name in names else str.casefold
+    matches = [city for city, label in enumerate(names) if fold(label) == fold(name)]
+    if len(matches) != 1:
+        nearest = get_close_matches(name, names, cutoff=0)
+        raise ValueError(f"{len(matches)} cities are named {name!r}; the nearest names are {nearest}")
     return matches[0]
-
-
-def _save(write: Callable[..., None], path: Path, force: bool, route: "Route") -> None:
-    check_output(path, force)  # it may have appeared during the run
-    write(route, path)
 
 
 def _print(as_json: bool, route: "Route") -> None:
@@ -173,7 +162,7 @@ def _print(as_json: bool, route: "Route") -> None:
         print(route.to_json())
         return
     console = terminal.results()
-    say = functools.partial(console.print, soft_wrap=not console.is_terminal)
+    say = partial(console.print, soft_wrap=not console.is_terminal)
     say("tour   " if route.closed else "path   ", " -> ".join(map(str, route.names)))
     if console.is_terminal and route.problem.positions is not None:
         route.plot()

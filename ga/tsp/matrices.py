@@ -67,7 +67,7 @@ def _readings(rows: list[list[str]]) -> Iterator[Matrix]:
             size = len(cells)
             side = [row[0] for row in rows[start:]] if sided else [""] * size
             is_miscounted = len(above) == 1 and above[0].isdecimal() and above[0] != str(size)
-            if size < 2 or len(side) != size or is_miscounted:
+            if size < 2 or len(side) != size or (sided and not all(side)) or is_miscounted:
                 continue
             has_corner = len(above) > size and not _is_distance(above[0]) and (sided or not above[0])
             top = above[has_corner:]

@@ -7,9 +7,9 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
-from math import acos, asin, cos, pi, sin, sqrt
+from math import acos, asin, cos, inf, pi, sin, sqrt
 from numbers import Real
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -60,7 +60,7 @@ def distance(distances: Distances, one: int, other: int) -> float:
     metric, values = distances
     if metric == Metric.MATRIX:
         return float(values[one, other])
-    if metric == Metric.GREAT_CIRCLE or metric == Metric.GEO:
+    if metric in ON_GLOBE:
         return _on_globe(distances, one, other)
     squares = 0.0
     total = 0.0
@@ -72,7 +72,7 @@ def distance(distances: Distances, one: int, other: int) -> float:
         largest = max(largest, gap)
     if metric == Metric.EUCLIDEAN:
         return sqrt(squares)
-    if metric == Metric.CEIL or metric == Metric.ATT:
+    if metric in (Metric.CEIL, Metric.ATT):
         return float(np.ceil(sqrt(squares / 10.0 if metric == Metric.ATT else squares)))
     exact = sqrt(squares) if metric == Metric.EUC else total if metric == Metric.MAN else largest
     return float(np.floor(exact + 0.5))
@@ -96,10 +96,10 @@ def _on_globe(distances: Distances, one: int, other: int) -> float:
 @kernel
 def measure(distances: Distances, tours: Indices, closed: bool, lengths: Floats) -> None:
     """Add to `lengths` the length of each row of `tours`, with the way home if `closed`."""
-    cities = tours.shape[1]
-    for row in range(len(tours)):
+    for row, tour in enumerate(tours):
+        cities = len(tour)
         for stop in range(cities if closed and cities > 1 else cities - 1):
-            lengths[row] += distance(distances, tours[row, stop], tours[row, stop + 1 - cities])
+            lengths[row] += distance(distances, tour[stop], tour[stop + 1 - cities])
 
 
 def upper_bound(distances: Distances) -> float:
@@ -110,8 +110,8 @@ def upper_bound(distances: Distances) -> float:
     """
     metric, values = distances
     if metric == Metric.MATRIX:
-        sizes = np.abs(values)
-        largest = sizes.max(where=sizes < np.inf, initial=0.0)
+        sizes = abs(values)
+        largest = sizes.max(where=sizes < inf, initial=0.0)
         others = sizes.max(where=values < largest, initial=0.0)
         return float(others if 0 < others * _PLACEHOLDER_RATIO < largest else largest)
     if metric in ON_GLOBE:
@@ -121,9 +121,9 @@ def upper_bound(distances: Distances) -> float:
 
 def check_size(cities: int, matrix: bool = False) -> None:
     """Raise `ValueError` unless a problem may have this many cities."""
-    limit, form = (MOST_MATRIX_CITIES, "a matrix") if matrix else (MOST_CITIES, "coordinates")
+    limit = MOST_MATRIX_CITIES if matrix else MOST_CITIES
     if not 1 <= cities <= limit:
-        raise ValueError(f"a problem given by {form} takes 1 to {limit:,} cities, not {cities:,}")
+        raise ValueError(f"a problem of this kind takes 1 to {limit:,} cities, not {cities:,}")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -173,14 +173,14 @@ class Problem:
         return cls(metric=Metric.MATRIX, values=np.asarray(matrix), names=tuple(names))
 
     @classmethod
-    def from_graph(cls, graph: nx.Graph[Any], weight: str = "weight") -> Problem:
+    def from_graph(cls, graph: nx.Graph[Any], weight: Any = "weight") -> Problem:
         """Take a networkx graph, directed or not, whose nodes become the cities' names.
 
         Two nodes with no edge are as far apart as the shortest path between them.
         """
-        edges = list(graph.to_directed(as_view=True).edges(data=cast(Any, weight)))
+        edges = list(graph.to_directed(as_view=True).edges(data=weight))
         for one, other, value in edges:
-            if not isinstance(value, Real) or not 0 <= float(value) < np.inf:
+            if not isinstance(value, Real) or not 0 <= float(value) < inf:
                 raise ValueError(
                     f"edge {one!r}–{other!r} needs a finite {weight!r} of 0 or more, not {value!r}"
                 )
@@ -234,7 +234,7 @@ class Problem:
             return self.display
         if self.geographic:
             return self.values[:, ::-1]
-        return np.column_stack([self.values[:, :2], np.zeros(len(self))])[:, :2]
+        return np.column_stack([self.values, np.zeros(len(self))])[:, :2]
 
     def check_drawable(self) -> Floats:
         """Return `positions`, or raise `ValueError` if there are none."""
@@ -244,7 +244,7 @@ class Problem:
 
     def length(self, tour: ArrayLike, *, closed: bool = True) -> float:
         """Measure a tour, which lists each city once. An open one does not return to its first city."""
-        return float(self.lengths(np.asarray(tour)[np.newaxis], closed=closed)[0])
+        return float(self.lengths(np.asarray(tour)[None], closed=closed)[0])
 
     def lengths(self, tours: ArrayLike, *, closed: bool = True) -> Floats:
         """Measure each row of `tours`. This is a vectorised objective for a `ga.Permutation`."""
@@ -263,10 +263,10 @@ def _checked_values(metric: Metric, given: Floats) -> Floats:
         expected = "a matrix must be square" if matrix else "coordinates need one row a city"
         raise ValueError(f"{expected}, not the shape {given.shape}")
     check_size(len(given), matrix)
-    values = np.array(given, np.float64, order="C")
+    values = np.array(given, float, order="C")
     if matrix:
         np.fill_diagonal(values, 0.0)
-    usable = (abs(values) <= LARGEST_NUMBER) | (matrix & (values == np.inf))
+    usable = (abs(values) <= LARGEST_NUMBER) | (matrix & (values == inf))
     for row, column in np.argwhere(~usable):
         raise ValueError(f"row {row}, column {column} is {values[row, column]}, not a number within ±1e100")
     if metric is Metric.GREAT_CIRCLE:
@@ -282,14 +282,14 @@ def from_roads(roads: Iterable[tuple[Any, Any, float]], names: Sequence[Hashable
 
     check_size(len(names), matrix=True)
     numbers = {name: number for number, name in enumerate(names)}
-    direct = np.full((len(names), len(names)), np.inf)
+    direct = np.full((len(names), len(names)), inf)
     np.fill_diagonal(direct, 0.0)
     for one, other, length in roads:
         cell = numbers[one], numbers[other]
         direct[cell] = min(direct[cell], length)
     matrix = direct
     if np.isinf(direct).any():
-        paths = csgraph.dijkstra(csgraph.csgraph_from_dense(direct, null_value=np.inf))
+        paths = csgraph.dijkstra(csgraph.csgraph_from_dense(direct, null_value=inf))
         matrix = np.where(np.isinf(direct), paths, direct)
     for one, other in np.argwhere(np.isinf(matrix)):
         raise ValueError(f"the graph has no path from {names[one]!r} to {names[other]!r}")

@@ -1,9 +1,9 @@
 """`solve`, the two searches that it can run, and the `Route` that it returns."""
 
-import contextlib
 import json
 import math
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from numbers import Integral
 from pathlib import Path
@@ -33,7 +33,7 @@ from ga.variation import PMX, Crossover, Cycle, Order
 
 CHECKPOINT_KIND = "TSP checkpoint"  # docs/tsp.md describes the format
 CHECKPOINT_VERSION = 1
-_CROSSOVERS: dict[str, Callable[[], Crossover]] = {"order": Order, "pmx": PMX, "cycle": Cycle}
+_CROSSOVERS = {"eax": None, "order": Order(), "pmx": PMX(), "cycle": Cycle()}
 _EAX_DEFAULTS = {"stall": 30, "min_diversity": 0.0, "workers": -1}
 _MOST_TOURS = 10_000
 _MOST_THREADS = 256
@@ -162,16 +162,13 @@ def solve(
     operators = [role for role in ("selection", "mutation", "survival") if role in given]
     crossover = crossover or ("order" if operators else "eax")
     if isinstance(crossover, str):
-        name = crossover.lower()
-        check_names("crossover", [name], ("eax", *_CROSSOVERS))
-        if name == "eax":
-            if operators:
-                raise ValueError(
-                    f"eax has its own {operators[0]}; choose from {', '.join(_CROSSOVERS)} instead"
-                )
-            return _run_eax(problem, ends, _EAX_DEFAULTS | given)
-        crossover = _CROSSOVERS[name]()
-    return _run_textbook(problem, ends, given | {"crossover": crossover, "workers": 1})
+        check_names("crossover", [crossover.lower()], _CROSSOVERS)
+        crossover = _CROSSOVERS[crossover.lower()]
+    if crossover:
+        return _run_textbook(problem, ends, given | {"crossover": crossover, "workers": 1})
+    if operators:
+        raise ValueError(f"eax has its own {operators[0]}; name another crossover")
+    return _run_eax(problem, ends, _EAX_DEFAULTS | given)
 
 
 def _run_textbook(problem: Problem, ends: Ends, options: dict[str, Any]) -> Route:
@@ -222,7 +219,7 @@ def _run_eax(problem: Problem, ends: Ends, options: dict[str, Any]) -> Route:
         if saved := run_options.saved():
             search.load(saved)
         reason = Reason.INTERRUPTED
-        with contextlib.suppress(KeyboardInterrupt), search.interrupts:
+        with suppress(KeyboardInterrupt), search.interrupts:
             reason = run(search, stopping, run_options)
         return search.result(Reason.INTERRUPTED if search.interrupts.pressed else reason)
 
@@ -292,11 +289,9 @@ class _EAXSearch:
         with read_archive(path, CHECKPOINT_KIND, CHECKPOINT_VERSION) as archive:
             check_identity(archive, self.identity)
             self.history = read_history(archive)
-            tours = archive.array("tours", np.int32, (None, population.nodes))
-            if len(tours) > population.size or (self.history and len(tours) < population.size):
-                raise ValueError(f"it has {len(tours):,} tours for a population of {population.size:,}")
-            for tour in tours:
+            shape = population.size if self.history else None, population.nodes
+            for tour in archive.array("tours", np.int32, shape):
                 if (np.sort(tour) != range(population.nodes)).any():
                     raise ValueError("it holds something that is not a tour of this problem")
-                population.add(tour.astype(np.int64))
+                population.add(tour.astype(int))
             population.rng = archive.array("rng", np.uint64, (1,))

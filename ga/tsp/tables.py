@@ -19,7 +19,7 @@ from ga.arrays import Floats
 from ga.support.checks import check_names
 from ga.support.files import PathLike
 from ga.support.tables import TOP_ROWS, Row, Sheet, is_numeral, open_text, parse_numerals, printable, trimmed
-from ga.tsp.matrices import Parse, city_names, find_matrix, is_data, is_running, read_matrix
+from ga.tsp.matrices import Matrix, Parse, city_names, find_matrix, is_data, is_running, read_matrix
 from ga.tsp.problem import Problem, from_roads
 from ga.tsp.tsplib import is_tsplib, parse_problem, read_text
 
@@ -34,7 +34,7 @@ _TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum:?")  # heads a spreadsheet's ro
 
 _ADVICE = (
     "start any title with #; head the columns x and y, lat and lon, or from and to, "
-    "or name them with the columns option; for distances, give the form option"
+    "or name them with the columns option; for a matrix or an edge list, give the form option"
 )
 
 
@@ -75,13 +75,23 @@ def load(
         form = "cities"
     with open_text(path, encoding) as file:
         text = read_text(file)
-        if not is_tsplib(text):
-            problem = _parse_table(text, form, columns, name_column, geographic, decimal)
-        elif form or columns or decimal:
-            raise ValueError("the form, columns, names and decimal mark are not options for TSPLIB files")
-        else:
+        if is_tsplib(text):
+            if form or columns or decimal:
+                raise ValueError("the form, columns, names and decimal mark are not options for TSPLIB files")
             problem = parse_problem(text)
-    return problem if problem.name else replace(problem, name=Path(Path(path).name.removesuffix(".gz")).stem)
+        else:
+            sheet = Sheet(io.StringIO(text))
+            parse = partial(parse_numerals, decimal=decimal, comma_usual=sheet.comma_usual)
+            layout = _find_layout(
+                [row for row in trimmed(sheet.records) if row.cells != ["EOF"]], form, columns
+            )
+            if isinstance(layout, Matrix):
+                problem = read_matrix(layout, parse)
+            elif layout.has_roads:
+                problem = _read_roads(layout, parse, form)
+            else:
+                problem = _read_cities(layout, parse, name_column, geographic)
+    return problem if problem.name else replace(problem, name=Path(str(path).removesuffix(".gz")).stem)
 
 
 class _Listing(NamedTuple):
@@ -93,17 +103,7 @@ class _Listing(NamedTuple):
     has_roads: bool
 
 
-def _parse_table(
-    text: str,
-    form: str | None,
-    headings: Sequence[str],
-    name: str | None,
-    geographic: bool,
-    decimal: str | None,
-) -> Problem:
-    sheet = Sheet(io.StringIO(text))
-    parse = partial(parse_numerals, decimal=decimal, comma_usual=sheet.comma_usual)
-    rows = [row for row in trimmed(sheet.records) if row.cells != ["EOF"]]
+def _find_layout(rows: list[Row], form: str | None, headings: Sequence[str]) -> Matrix | _Listing:
     while rows and not any(row.cells[0] for row in rows):  # a spreadsheet's unused first column
         rows = [Row(line, cells[1:]) for line, cells in rows]
     unremarked = [row for row in rows if not row.looks_like_remark() or is_data(row.cells)]
@@ -111,15 +111,12 @@ def _parse_table(
         # A few cities' coordinates may have a diagonal of zeros by chance.
         has_axes = any(_axes(row.cells) for row in rows[:TOP_ROWS])
         if form or (not has_axes and (len(matrix.names) > 3 or matrix.named_twice)):
-            return read_matrix(matrix, parse)
+            return matrix
         if len(matrix.names) > 2 or not has_axes:
             raise ValueError("this could be coordinates or distances; give the form option")
     if form == "matrix":
         raise ValueError("its rows are not a square or a triangle, of as many cities as any count above it")
-    listing = _find_header(rows, form, headings) or _find_bare_rows(unremarked, form)
-    if listing.has_roads:
-        return _read_roads(listing, parse, form)
-    return _read_cities(listing, parse, name, geographic)
+    return _find_header(rows, form, headings) or _find_bare_rows(unremarked, form)
 
 
 def _find_header(rows: list[Row], form: str | None, headings: Sequence[str]) -> _Listing | None:
@@ -156,7 +153,7 @@ def _find_header(rows: list[Row], form: str | None, headings: Sequence[str]) -> 
     if len(columns) != (3 if has_roads else len(headings) or 2):
         raise ValueError(f"line {line}: choose from {header} with the columns option")
     if not has_roads and not headings:  # a z counts if it is headed as x is, unlike a z-score
-        alike = _made_of(header, "|".join([_HEIGHT, *_words(header[columns[0]])]))
+        alike = _made_of(header, "|".join([_HEIGHT, *_words(header[columns[0]]).split()]))
         columns += [column for column in _matching(header, "z") if column in alike][:1]
     return _Listing(header, body, columns, has_roads)
 
@@ -168,32 +165,24 @@ def _find_bare_rows(rows: list[Row], form: str | None) -> _Listing:
         raise ValueError("no row near the top has a number")
     numeric = max(shapes, key=lambda shape: shapes.count(shape) * len(shape))
     start = shapes.index(numeric)
+    first = rows[start]
     body = rows[start:]
-    width = len(body[0].cells)
-    starts, ends = ([row.cell(column) for row in body] for column in (0, 1))
+    starts = [row.cell(0) for row in body]
+    ends = [row.cell(1) for row in body]
     for line, cells in rows[:start]:  # a title is passed over, unless it may be a header or a faulty row
         is_like_row = is_numeral(cells[-1]) or cells[-1] in starts + ends
         is_count = cells[-1] == str(len(body))
-        if len(cells) == width or (is_like_row and not is_count and line + 1 == body[0].line):
+        if len(cells) == len(first.cells) or (is_like_row and not is_count and line + 1 == first.line):
             raise ValueError(f"line {line} is neither a row nor a known header; {_ADVICE}")
-    has_cities = form in (None, "cities") and (
-        len(numeric) == 2 or (len(numeric) == 3 and is_running(starts))
-    )
-    has_roads = width == 3 and (form != "cities" if form else _are_ends(starts, ends))
-    if has_cities == has_roads:
-        raise ValueError(f"line {body[0].line}: it is not clear what the columns hold; {_ADVICE}")
     for row in body:
-        row.check_width(body[0])
-    return _Listing([], body, [0, 1, 2] if has_roads else numeric[-2:], has_roads)
-
-
-def _are_ends(starts: list[str], ends: list[str]) -> bool:
-    """Say whether two columns draw on one set of names, or on the numbers from 0 or 1 up."""
-    names = {*starts, *ends}
-    if not all(map(str.isdecimal, names)):
-        return not any(map(is_numeral, names)) and not set(starts).isdisjoint(ends)
-    roads = {(one, other) for one, other in zip(starts, ends, strict=True) if one != other}
-    return is_running(sorted(names, key=int)) and len(roads) == len(starts) >= len(names)
+        row.check_width(first)
+    if len(first.cells) == 3 and (form != "cities" if form else numeric == [2]):
+        return _Listing([], body, [0, 1, 2], has_roads=True)
+    # If the second numbers are all running numbers too, they may be the far ends of roads.
+    is_numbered = is_running(starts) and (form or not set(ends) <= set(starts))
+    if form in (None, "cities") and (len(numeric) == 2 or (len(numeric) == 3 and is_numbered)):
+        return _Listing([], body, numeric[-2:], has_roads=False)
+    raise ValueError(f"line {first.line}: it is not clear what the columns hold; {_ADVICE}")
 
 
 def _numbers(rows: list[Row], columns: list[int], parse: Parse) -> Floats:
@@ -276,27 +265,19 @@ def _check_spellings(names: list[str]) -> None:
             )
 
 
-def _words(heading: str) -> list[str]:
-    """Split a heading such as `stopLat` or `X (km)` into lower-case words."""
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).lower())
+def _words(heading: str) -> str:
+    """Put a heading such as `stopLat` or `X (km)` in lower-case words, with a space after each."""
+    return re.sub(r"[\W\d_]+|(?<=[a-z])(?=[A-Z])", " ", f"{heading} ").lower().lstrip()
 
 
 def _mentioning(header: list[str], known: str) -> list[int]:
     """Find the columns whose heading has a word that fits the pattern."""
-    return [
-        column
-        for column, cell in enumerate(header)
-        if any(re.fullmatch(known, word) for word in _words(cell))
-    ]
+    return [column for column, cell in enumerate(header) if re.search(rf"\b({known}) ", _words(cell))]
 
 
 def _made_of(header: list[str], known: str) -> list[int]:
     """Find the columns whose heading has no other words."""
-    return [
-        column
-        for column, cell in enumerate(header)
-        if re.fullmatch(f"(({known})\\b ?)+", " ".join(_words(cell)))
-    ]
+    return [column for column, cell in enumerate(header) if re.fullmatch(f"(({known}) )+", _words(cell))]
 
 
 def _matching(header: list[str], known: str) -> list[int]:

@@ -54,9 +54,9 @@ def test_a_question_is_answered_once():
         env.step(1)
 
 
-@pytest.mark.parametrize(("bits", "nearest"), [(1, "3"), (10, "6 or 11"), (64, "37 or 70"), (99999, "65552")])
-def test_wrong_multiplexer_size_names_the_nearest(bits, nearest):
-    with pytest.raises(ValueError, match=f"got {bits}; try {nearest}$"):
+@pytest.mark.parametrize("bits", [1, 10, 64, 99999])
+def test_wrong_multiplexer_size_is_refused(bits):
+    with pytest.raises(ValueError, match=f"such as 3, 6, 11, 20 or 37, got {bits}$"):
         envs.Multiplexer(bits)
 
 

@@ -57,7 +57,7 @@ def test_the_route_is_drawn_in_the_terminal(capsys):
         (["towns.csv", "--checkpoint", "absent/run.ga"], "cannot write"),
         (["towns.csv", "--out", "matrix.tsp"], "add --force"),
         (["towns.csv", "--out", "towns.csv", "--force"], "different files"),
-        (["towns.csv", "--start", "Oka"], "did you mean 'Oak'"),
+        (["towns.csv", "--start", "Oka"], "0 cities are named 'Oka'; the nearest names are .'Oak'"),
         (["towns.csv", "--random", "5"], "either a file"),
         (["matrix.tsp", "--plot", "best.png"], "no map to draw"),
         (["--random", "5", "--checkpoint", "run.ga"], "needs --seed"),

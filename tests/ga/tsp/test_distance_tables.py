@@ -35,12 +35,11 @@ NUMBERED = "1 2 5\n1 3 8\n1 4 7\n2 3 4\n2 4 6\n3 4 3\n"
         "4\n1 0\n2 5 0\n3 8 4 0\n4 7 6 3 0\n",
         "0 5 8 7\n0 4 6\n0 3\n0\n",
         "5 8 7\n4 6\n3\n",
+        "Distances\n,5,8,7\n,,4,6\n,,,3\n,,,\n",
         ",5,8,7\n,,4,6\n,,,3\n,,,\n",
         ",1,2,3,4\n1,0,5,8,7\n2,5,0,4,6\n3,8,4,0,3\n4,7,6,3,0\n",
         "1 2 3 4\n" + PLAIN,
         "1 0 5 8 7\n2 5 0 4 6\n3 8 4 0 3\n4 7 6 3 0\n",
-        NUMBERED,
-        "4 6\n" + NUMBERED,
         "from to km\n" + NUMBERED,
     ],
 )
@@ -80,6 +79,8 @@ def test_distances_with_names(write, text):
 @pytest.mark.parametrize(
     ("text", "options", "advice"),
     [
+        (NUMBERED, {"form": "edges"}, "form option"),
+        ("4 6\n" + NUMBERED, {"form": "edges"}, "form option"),
         ("W X Y Z\n" + PLAIN, {"form": "matrix"}, "form option"),
         (PLAIN.replace("0 5", "1 5"), {"form": "matrix"}, "form option"),
         ("town,neighbour,far\n" + ROADS, {"columns": ["town", "neighbour", "far"]}, "columns option"),
@@ -127,8 +128,9 @@ def test_rows_that_could_be_cities_or_distances_are_the_users_choice(write):
     [
         (BOTH.replace("0,4,6", "0,,6"), "the distance from Fir to Oak is missing"),
         (PLAIN.replace("4 0 3", "4 0 far"), "the distance from 3 to 4: 'far' is not a number"),
-        ("5\n" + PLAIN, "for distances, give the form option"),
-        (PLAIN.removesuffix("7 6 3 0\n"), "for distances, give the form option"),
+        ("5\n" + PLAIN, "for a matrix or an edge list, give the form option"),
+        (PLAIN.removesuffix("7 6 3 0\n"), "for a matrix or an edge list, give the form option"),
+        ("1 2 5\n2 3 4\n3 1 7", "for a matrix or an edge list, give the form option"),
         ("0,0,0\n3,0,0\n3,4,0", "could be coordinates or distances"),
         ("1\n2 5\n3 8 4\n4 7 6 3\n", "could be names or distances"),
         ("Road distances between four towns\n11\n14 5\n20 8 4\n23 7 6 3\n", "could be names or distances"),

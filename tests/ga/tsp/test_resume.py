@@ -115,5 +115,5 @@ def test_altered_tours_never_reach_a_kernel(saved, alter):
         }
     with saved.open("wb") as file:
         write_archive(file, CHECKPOINT_KIND, CHECKPOINT_VERSION, header, {"tours": tours, **rest})
-    with pytest.raises(ValueError, match=r"not a tour of this problem|29 tours"):
+    with pytest.raises(ValueError, match=r"not a tour of this problem|wrong type or shape"):
         solve(checkpoint=saved, resume=True)
