@@ -287,10 +287,13 @@ def from_roads(roads: Iterable[tuple[Any, Any, float]], names: Sequence[Hashable
     for one, other, length in roads:
         cell = numbers[one], numbers[other]
         direct[cell] = min(direct[cell], length)
-    matrix = direct
-    if np.isinf(direct).any():
-        paths = csgraph.dijkstra(csgraph.csgraph_from_dense(direct, null_value=inf))
-        matrix = np.where(np.isinf(direct), paths, direct)
+    gaps = np.isinf(direct)
+    lacking = gaps.any(axis=1)
+    paths = csgraph.dijkstra(
+        csgraph.csgraph_from_dense(direct, null_value=inf), indices=np.flatnonzero(lacking)
+    )
+    matrix = direct.copy()
+    matrix[gaps] = paths[gaps[lacking]]
     for one, other in np.argwhere(np.isinf(matrix)):
         raise ValueError(f"the graph has no path from {names[one]!r} to {names[other]!r}")
     if np.array_equal(direct, direct.T):  # a path summed from its two ends can differ in the last digit

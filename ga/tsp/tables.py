@@ -34,7 +34,7 @@ _TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum:?")  # heads a spreadsheet's ro
 
 _ADVICE = (
     "start any title with #; head the columns x and y, lat and lon, or from and to, "
-    "or name them with the columns option; for a matrix or an edge list, give the form option"
+    "or name them with the columns option; or say what the table holds with the form option"
 )
 
 
@@ -122,32 +122,40 @@ def _find_layout(rows: list[Row], form: str | None, headings: Sequence[str]) -> 
 def _find_header(rows: list[Row], form: str | None, headings: Sequence[str]) -> _Listing | None:
     """Find the user's headings, or known ones. A title may have such words too, so the last row counts."""
     found = None
-    for start, row in enumerate(rows[:TOP_ROWS]):
-        if found and row.numeric():
+    for start, first in enumerate(rows[:TOP_ROWS]):
+        if found and first.numeric():
             break
-        columns = _named(row.cells, headings) if headings else _axes(row.cells) or _pair(row.cells, _ENDS)
-        body = rows[start + 1 :]
-        if len(set(columns)) >= max(len(headings), 2) and any(below.cell(max(columns)) for below in body):
-            found = row, body, columns
-    if not found:
-        if headings:
-            raise ValueError(f"no table near the top has the headings {list(headings)}")
-        return None
-    (line, header), body, columns = found
-    body = [
-        row
-        for row in body
-        if row.cells != header and (not row.looks_like_remark() or columns[1] in row.numeric())
-    ]
+        header = first.cells
+        columns = _named(header, headings) if headings else _axes(header) or _pair(header, _ENDS)
+        if len(set(columns)) < max(len(headings), 2):
+            continue
+        body = [
+            row
+            for row in rows[start + 1 :]
+            if row.cells != header and (not row.looks_like_remark() or columns[1] in row.numeric())
+        ]
+        if any(row.cell(max(columns)) for row in body):
+            found = first, body, columns
+    if headings and not found:
+        raise ValueError(f"no table near the top has the headings {list(headings)}")
+    return found and _choose_columns(*found, form, headings)
+
+
+def _choose_columns(
+    first: Row, body: list[Row], columns: list[int], form: str | None, headings: Sequence[str]
+) -> _Listing:
+    """Tell cities from roads, and add a height or a length to the columns that marked the header."""
+    line, header = first
     for row in body:
-        row.check_width(found[0])
+        row.check_width(first)
     has_roads = not _axes(header)
     if headings:  # three are a road's if the first is its origin, or holds no numbers
-        is_origin = columns[0] in _matching(header, _ENDS[0]) or columns[0] not in rows[-1].numeric()
+        is_origin = columns[0] in _matching(header, _ENDS[0]) or columns[0] not in body[0].numeric()
         has_roads = len(columns) == 3 and is_origin
     elif has_roads:
         others = [column for column, cell in enumerate(header) if cell and column not in columns]
-        columns += [column for column in _matching(header, _LENGTH) if column in others] or others
+        lengths = [column for column in _matching(header, _LENGTH) if column in others] or others
+        columns = columns + lengths if lengths else []
     if form:
         has_roads = form != "cities"
     if len(columns) != (3 if has_roads else len(headings) or 2):

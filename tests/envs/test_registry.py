@@ -1,4 +1,4 @@
-"""What holds for every environment in the catalogue."""
+"""What holds for every kind of environment in the catalogue."""
 
 import copy
 import subprocess
@@ -14,8 +14,11 @@ from gymnasium.utils.env_checker import check_env
 
 import envs
 
+# The classic mazes differ only in their maps, so one stands for all.
+ENTRIES = [entry for entry in envs.catalogue() if entry.arguments or entry.id == "lcs/Woods1-v0"]
 
-@pytest.fixture(params=envs.catalogue(), ids=lambda entry: entry.id)
+
+@pytest.fixture(params=ENTRIES, ids=lambda entry: entry.id)
 def make(request, tmp_path):
     arguments = {}
     if "layout" in request.param.arguments:
@@ -131,5 +134,7 @@ def test_making_by_module_name_loads_nothing_heavy():
         "print(sorted({'ga', 'lcs', 'networkx', 'numba', 'scipy'} & set(sys.modules)))"
     )
     root = Path(envs.__file__).parents[1]
-    result = subprocess.run([sys.executable, "-c", script], cwd=root, capture_output=True, text=True)
+    result = subprocess.run(
+        [sys.executable, "-c", script], cwd=root, capture_output=True, text=True, timeout=60
+    )
     assert result.stdout == "[]\n", result.stderr

@@ -133,6 +133,7 @@ def test_another_encoding_is_the_users_choice(write):
         (CLEAN.replace("310.25", "310,25"), "line 3: 4 cells, where line 1 has 3"),
         (EUROPEAN.replace("40,75", "40.75"), "line 4: '-40.75' does not use the same decimal mark"),
         ('x,y,name\n1,2,"open\n3,4,b\n', "line 2: .* quotation mark"),
+        ("x,y\nx,y\n# a,b\n", "no row near the top has a number"),
         ("name,x,y\n", "no row near the top has a number"),
         ("lat,lon\n10,20\n151.2,-33.8", r"\[151.2, -33.8\] is not a latitude"),
         ("x,y,lat,lon\n1,2,3,4", "line 1: choose from .* with the columns option"),

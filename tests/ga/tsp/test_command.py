@@ -1,6 +1,7 @@
 import json
 import signal
 import sys
+from select import select
 from subprocess import PIPE, Popen
 
 import pytest
@@ -90,6 +91,7 @@ ga.cli.main()
     command = [sys.executable, "-c", script, *LONG_RUN, "--checkpoint", path]
     with Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, text=True) as process:
         try:
+            assert select([process.stderr], [], [], 60)[0], "the run never paused"
             assert process.stderr.readline() == "paused\n"
             process.send_signal(ending)
             printed, _ = process.communicate(timeout=60)

@@ -128,9 +128,10 @@ def test_rows_that_could_be_cities_or_distances_are_the_users_choice(write):
     [
         (BOTH.replace("0,4,6", "0,,6"), "the distance from Fir to Oak is missing"),
         (PLAIN.replace("4 0 3", "4 0 far"), "the distance from 3 to 4: 'far' is not a number"),
-        ("5\n" + PLAIN, "for a matrix or an edge list, give the form option"),
-        (PLAIN.removesuffix("7 6 3 0\n"), "for a matrix or an edge list, give the form option"),
-        ("1 2 5\n2 3 4\n3 1 7", "for a matrix or an edge list, give the form option"),
+        ("5\n" + PLAIN, "with the form option"),
+        (PLAIN.removesuffix("7 6 3 0\n"), "with the form option"),
+        ("1 2 5\n2 3 4\n3 1 7", "with the form option"),
+        ("from_id,to_id,start_time\n" + NUMBERED.replace(" ", ","), "with the columns option"),
         ("0,0,0\n3,0,0\n3,4,0", "could be coordinates or distances"),
         ("1\n2 5\n3 8 4\n4 7 6 3\n", "could be names or distances"),
         ("Road distances between four towns\n11\n14 5\n20 8 4\n23 7 6 3\n", "could be names or distances"),

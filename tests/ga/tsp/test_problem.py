@@ -34,6 +34,12 @@ def test_a_graphs_missing_edges_are_shortest_paths():
     assert problem.values[0].tolist() == [0, 1, 9, 7]
 
 
+def test_a_complete_graph_keeps_its_weights():
+    graph = nx.Graph()
+    graph.add_weighted_edges_from([(0, 1, 1), (1, 2, 0), (0, 2, 9)])
+    assert Problem.from_graph(graph).values.tolist() == [[0, 1, 9], [1, 0, 0], [9, 0, 0]]
+
+
 def test_a_directed_graph_is_followed_forwards():
     graph = nx.DiGraph()
     nx.add_cycle(graph, "abcde", minutes=2)
