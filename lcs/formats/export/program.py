@@ -207,7 +207,7 @@ def _data(policy: Policy) -> dict[str, Any]:
         for f in interface.detectors.features
     ]
     lowest, highest = np.array(ends, float).T
-    auction, stride, size = policy.auctions.outputs.T
+    outputs = policy.auctions.outputs
     actions = interface.effectors.action(np.minimum(np.arange(sizes.max())[:, None], sizes - 1))
     sent = interface.effectors.layout.flatten(
         actions
@@ -230,9 +230,9 @@ def _data(policy: Policy) -> dict[str, Any]:
         "LOWEST": lowest,
         "HIGHEST": highest,
         "FIRST": first,
-        "AUCTION": auction,
-        "STRIDE": stride,
-        "SIZE": size,
+        "AUCTION": outputs.auction,
+        "STRIDE": outputs.stride,
+        "SIZE": outputs.settings,
         "STAYS": np.array([register.stays for register in interface.registers], int),
         "START": sizes.cumsum() - sizes,
         "VALUES": np.concatenate([sent[:size, part] for part, size in enumerate(sizes)]),
