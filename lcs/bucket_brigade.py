@@ -14,7 +14,7 @@ from ga.support.compiled import inner_kernel, kernel, shared_inner_kernel
 from lcs.arrays import Flags, Floats, Ints, Levels, Singles, Struct, Words, copy_into
 from lcs.auction import ANY, Bidding, find_winners, gather_bids, wins
 from lcs.bitsets import bit, masked_add, masked_sum, singles
-from lcs.journal import SHARED, TARGET, UPDATED, is_open, note
+from lcs.journal import CHANGE, MASKED, TARGET, UPDATE, is_open, note
 from lcs.parameters import QConstants
 from lcs.population import Population
 from lcs.replay import NO_CHOICE, ReplayBuffer, row_of, stored_times
@@ -144,8 +144,8 @@ def update(brigade: Brigade, replay: ReplayBuffer, constants: QConstants, first:
         td_error = td_target - (top_bid - regret) - constants.regret_penalty * min(regret, most_regret)
         _apply(brigade, constants, row, chosen, td_error, value)
         if is_watched:
-            note(brigade.journal, TARGET, time, reward, td_target, top_bid - regret, td_error)
-            _note_update(brigade, row, td_error)
+            note(brigade.journal, TARGET, row, reward, td_target, top_bid - regret, td_error)
+            _note_update(brigade, UPDATE)
         if constants.learning_rate:
             stats.mean_abs_value += (abs(top_bid - stats.baseline) - stats.mean_abs_value) / _SPAN
             stats.mean_abs_td_error += (abs(td_error) - stats.mean_abs_td_error) / _SPAN
@@ -248,7 +248,7 @@ def _discourage_masked(
     if lead < margin:
         _apply(brigade, constants, row, detour, lead - 2.0 * margin, value)
         if is_open(brigade.journal):
-            _note_update(brigade, row, lead - 2.0 * margin)
+            _note_update(brigade, MASKED)
 
 
 @inner_kernel
@@ -284,14 +284,14 @@ def _are_equal(one: Floats | Levels, other: Floats | Levels) -> bool:
 
 
 @inner_kernel
-def _note_update(brigade: Brigade, row: int, td_error: float) -> None:
+def _note_update(brigade: Brigade, reason: int) -> None:
     bidding = brigade.bidding
-    note(brigade.journal, UPDATED, row, td_error, brigade.stats.baseline)
-    _note_winners(brigade.journal, bidding.matched[: bidding.extent[0]], brigade.parts, bidding.bids)
+    _note_winners(brigade.journal, bidding.matched[: bidding.extent[0]], brigade.parts, bidding.bids, reason)
 
 
 @shared_inner_kernel
-def _note_winners(journal: Floats, matched: Words, parts: Singles, bids: Singles) -> None:
+def _note_winners(journal: Floats, matched: Words, parts: Singles, bids: Singles, reason: int) -> None:
+    """Note the winners' new bids. The reader knows the old ones, and turns both into strengths."""
     for slot in range(64 * len(matched)):
         if parts[slot >> 6] and matched[slot >> 6] & bit(slot):
-            note(journal, SHARED, slot, bids[slot])
+            note(journal, CHANGE, slot, 0.0, bids[slot], reason)

@@ -34,11 +34,10 @@ from lcs.classic.store import (
     cover,
     mutate_freely,
     mutate_offer,
-    note_birth,
     random_offer,
     vacancy,
 )
-from lcs.journal import CROWDED_OUT, DIED, MATED, NOBODY, note
+from lcs.journal import BIRTH, NOBODY, PARENTS, note
 from lcs.learner import LearnerSpec
 from lcs.message_list import Interface
 from lcs.policy import Policy, Pooling
@@ -70,7 +69,7 @@ def breed(
     population, children, count = store.population, store.children, vacancy(store)
     for _ in range(int(constants.generation_gap * count / 2 + 0.5)):
         mother, father = roulette(strengths[:count], rng), roulette(strengths[:count], rng)
-        note(store.journal, MATED, mother, father)
+        note(store.journal, PARENTS, mother, father)
         strength = (strengths[mother] + strengths[father]) / 2
         offers = population.offers[mother], population.offers[father]
         copy_into(population.conditions[mother], children[0])
@@ -83,7 +82,7 @@ def breed(
             offer = mutate_offer(offers[child], constants.offers, constants.mutation_rate, rng)
             slot = insert(store, strengths, board, children[child], offer, constants, rng)
             strengths[slot] = strength
-            note_birth(store, slot, strength)
+            note(store.journal, BIRTH, slot, strength)
 
 
 @kernel
@@ -105,7 +104,6 @@ def insert(
             likeness = _likeness(store, weak, condition, offer)
             if likeness > closest:
                 slot, closest = weak, likeness
-        note(store.journal, DIED, slot, CROWDED_OUT)
         toggle(store.population, slot)
         for place in range(board.counts.listed):
             if board.posters[place] == slot:  # the newcomer is owed nothing for that message
@@ -178,10 +176,10 @@ def _post(state: _SCSState, message: Levels, is_first: bool) -> None:
 def _cover(state: _SCSState, offer: int, rng: Rng) -> None:
     store, strengths, board, _, _, breeding, _, _ = state
     cover(store.population.fields, store.children[0], board.messages[0], breeding.wildcard_rate, rng)
-    note(store.journal, MATED, NOBODY, NOBODY)
+    note(store.journal, PARENTS, NOBODY, NOBODY)
     slot = insert(store, strengths, board, store.children[0], offer, breeding, rng)
     strengths[slot] = breeding.initial_strength
-    note_birth(store, slot, strengths[slot])
+    note(store.journal, BIRTH, slot, strengths[slot])
 
 
 class SCSLearner(StrengthLearner):

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ga.kernels import Rng, below, next_site, uniform
-from ga.support.compiled import inlined_kernel, inner_kernel, kernel, shared_inner_kernel
+from ga.support.compiled import inlined_kernel, inner_kernel, kernel
 from lcs.arrays import Flags, Floats, Genes, Ints, Levels, Structs, Words
 from lcs.bitsets import lowest_bit
 from lcs.discovery.operators import clear, is_wildcard
-from lcs.journal import BORN, GENE, MOVED, OFFERED, is_open, note
+from lcs.journal import CHANGE, note
 from lcs.population import (
     Population,
     fingerprint,
@@ -72,18 +72,8 @@ def admit(store: ClassifierStore, slot: int, condition: Genes, offer: int) -> No
 @inner_kernel
 def set_strength(store: ClassifierStore, strengths: Floats, slot: int, strength: float, reason: int) -> None:
     """Change a rule's strength, or prediction, and note why."""
-    note(store.journal, MOVED, slot, strengths[slot], strength, reason)
+    note(store.journal, CHANGE, slot, strengths[slot], strength, reason)
     strengths[slot] = strength
-
-
-@shared_inner_kernel
-def note_birth(store: ClassifierStore, slot: int, strength: float) -> None:
-    """Spell the child out, since another may take its slot within the same step."""
-    if is_open(store.journal):
-        note(store.journal, OFFERED, store.population.offers[slot])
-        for field in range(len(store.population.fields)):
-            note(store.journal, GENE, field, store.population.conditions[slot, field])
-        note(store.journal, BORN, slot, strength)
 
 
 @inlined_kernel

@@ -21,13 +21,12 @@ from lcs.classic.store import (
     cover,
     match_set,
     mutate_offer,
-    note_birth,
     random_offer,
     set_strength,
     vacancy,
 )
 from lcs.discovery.operators import mutate
-from lcs.journal import BID, COPIED, DELETED, DIED, MATED, NOBODY, SUBSUMED, TARGET, UPDATE, is_open, note
+from lcs.journal import BID, BIRTH, NOBODY, PARENTS, TARGET, UPDATE, is_open, note
 from lcs.learner import LearnerSpec, precedence
 from lcs.policy import Policy, Pooling
 from lcs.population import fingerprint, gene_ends, list_slots, living, toggle
@@ -169,7 +168,6 @@ def delete_down_to(state: XCSState, size: int, rng: Rng) -> None:
         slot = 64 * word + roulette(votes[64 * word : 64 * word + 64], rng)  # type: ignore[arg-type]
         if state.rules.numerosity[slot] > 0:
             add_copies(state, slot, -1.0)
-            note(state.store.journal, DIED, slot, DELETED, state.rules.numerosity[slot])
             _cast_votes(state, mean_fitness, word, word + 1)
 
 
@@ -214,7 +212,7 @@ def run_ga(state: XCSState, members: int, matches: int, message: Levels, time: i
     for slot in store.slots[:members]:
         rules.time_stamp[slot] = time
     parents = _select(state, members, rng)
-    note(store.journal, MATED, parents[0], parents[1])
+    note(store.journal, PARENTS, parents[0], parents[1])
     for child in range(2):
         copy_into(store.population.conditions[parents[child]], store.children[child])
     crossed = uniform(rng) < constants.crossover_rate
@@ -230,12 +228,11 @@ def run_ga(state: XCSState, members: int, matches: int, message: Levels, time: i
         slot = _absorber(state, parents, matches, condition, offer)
         if slot >= 0:
             add_copies(state, slot, 1.0)
-            note(store.journal, COPIED, slot)
         else:
             slot = store.slots[matches] = create(state, condition, offer, time)
             matches += 1
             _inherit(state, slot, parent, parents[1 - child] if crossed else parent)
-            note_birth(store, slot, rules.prediction[slot])
+            note(store.journal, BIRTH, slot, rules.prediction[slot])
     delete_down_to(state, constants.population_size, rng)
 
 
@@ -300,7 +297,6 @@ def subsume_in_set(state: XCSState, members: int) -> bool:
             copies, found = state.rules.numerosity[slot], True
             add_copies(state, general, copies)
             add_copies(state, slot, -copies)
-            note(store.journal, DIED, slot, SUBSUMED)
     return found
 
 
@@ -346,7 +342,7 @@ def _cycle(held: Held[tuple[Inputs, ReplayBuffer, Rng, XCSState]], reward: float
             replay.chosen[row, 0] = random_offer(inputs.forbidden, rng) if explores else best
     if status != FIRST:
         _note_payoff(state.payoffs, payoff)
-        note(state.store.journal, TARGET, time, reward, payoff)
+        note(state.store.journal, TARGET, last, reward, payoff)
         _reinforce(state, replay.messages[last], replay.chosen[last, 0], payoff, time, rng)
     return ENDED if row == ENDED else commit(inputs, replay, row)
 
@@ -365,8 +361,8 @@ def _predict(state: XCSState, message: Levels, forbidden: Flags, time: int, rng:
         for offer in state.entrants[:missing]:
             cover(store.population.fields, store.children[0], message, constants.wildcard_rate, rng)
             confine(store.population.fields, store.children[0], message, task_constants(state).spread, rng)
-            note(store.journal, MATED, NOBODY, NOBODY)
-            note_birth(store, create(state, store.children[0], offer, time), 0.0)
+            note(store.journal, PARENTS, NOBODY, NOBODY)
+            note(store.journal, BIRTH, create(state, store.children[0], offer, time), 0.0)
         _pool(state, message)
 
 

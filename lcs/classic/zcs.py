@@ -19,12 +19,11 @@ from lcs.classic.store import (
     match_set,
     mutate_freely,
     mutate_offer,
-    note_birth,
     random_offer,
     set_strength,
     vacancy,
 )
-from lcs.journal import BID, DIED, DRAWN_AS_WEAK, GIFT, INCOME, MATED, NOBODY, PAYMENT, REWARD, TAX, note
+from lcs.journal import BID, BIRTH, GIFT, INCOME, NOBODY, PARENTS, PAYMENT, REWARD, TAX, note
 from lcs.learner import LearnerSpec, precedence
 from lcs.policy import Policy, Pooling
 from lcs.population import list_slots, toggle
@@ -111,7 +110,7 @@ def _match_or_cover(state: _ZCSState, message: Levels, forbidden: Flags, rng: Rn
     if matches and store.weights[:matches].sum() >= constants.covering_threshold * mean:
         return matches
     cover(store.population.fields, store.children[0], message, constants.wildcard_rate, rng)
-    note(store.journal, MATED, NOBODY, NOBODY)
+    note(store.journal, PARENTS, NOBODY, NOBODY)
     _insert(state, store.children[0], random_offer(forbidden, rng), mean, rng)
     return _allowed_matches(state, message, forbidden)
 
@@ -136,7 +135,7 @@ def _breed(state: _ZCSState, rng: Rng) -> None:
     gifts = strengths[mother] / 2, strengths[father] / 2
     if mother == father:
         gifts = gifts[0] / 2, gifts[1] / 2
-    note(store.journal, MATED, mother, father)
+    note(store.journal, PARENTS, mother, father)
     set_strength(store, strengths, mother, strengths[mother] - gifts[0], GIFT)
     set_strength(store, strengths, father, strengths[father] - gifts[1], GIFT)
     offers = population.offers[mother], population.offers[father]
@@ -159,12 +158,11 @@ def _insert(state: _ZCSState, condition: Genes, offer: int, strength: float, rng
         for rule in range(size):
             store.weights[rule] = 1.0 / max(state.strengths[rule], _LEAST_STRENGTH)
         slot = roulette(store.weights[:size], rng)
-        note(store.journal, DIED, slot, DRAWN_AS_WEAK)
         toggle(store.population, slot)
         state.active[slot >> 6] &= ~bit(slot)
     admit(store, slot, condition, offer)
     state.strengths[slot] = strength
-    note_birth(store, slot, strength)
+    note(store.journal, BIRTH, slot, strength)
 
 
 class ZCSLearner(StrengthLearner):

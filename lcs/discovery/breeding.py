@@ -12,7 +12,7 @@ from lcs.bucket_brigade import GENERATION, Brigade
 from lcs.discovery.operators import SIBLING_RATE, clear, make_child
 from lcs.discovery.replacement import NEWBORN, WINS_KEPT, find_slot
 from lcs.discovery.scoring import Scorer, claim, collect
-from lcs.journal import BORN, MATED, NOBODY, note
+from lcs.journal import BIRTH, NOBODY, PARENTS, note
 from lcs.parameters import QConstants
 from lcs.population import fingerprint, list_slots, make_gene, place
 
@@ -131,5 +131,5 @@ def _admit(brigade: Brigade, scorer: Scorer, offer: int, constants: QConstants) 
         brigade.bidding.bids[slot], brigade.records.utility[slot] = 0.0, NEWBORN
         brigade.records.wins[slot] = count * GENERATION / batch.counts.entries / (1.0 - WINS_KEPT)
         brigade.records.fingerprints[slot] = fingerprint(best, offer)
-        note(brigade.journal, MATED, scorer.brood.best_parents[0], scorer.brood.best_parents[1])
-        note(brigade.journal, BORN, slot, brigade.bidding.bids[slot])
+        note(brigade.journal, PARENTS, scorer.brood.best_parents[0], scorer.brood.best_parents[1])
+        note(brigade.journal, BIRTH, slot, brigade.bidding.bids[slot])

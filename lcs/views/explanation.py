@@ -3,10 +3,8 @@
 `lcs explain`, `lcs play`, `lcs watch` and the browser all draw a cycle with the functions here.
 """
 
-import copy
 import itertools
 import math
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -21,13 +19,13 @@ from rich.text import Text
 from lcs.arrays import Flags, Floats, Genes, Ints, Levels
 from lcs.detectors.features import Feature
 from lcs.masks import mask_within
-from lcs.message_list import KEEP, Interface
+from lcs.message_list import KEEP, Interface, MessageList
 from lcs.policy import Policy, Pooling
 from lcs.population import accepts, pack
 from lcs.prediction import state_after, unfold
 from lcs.rules import Found, describe_offer, field_weights, named_outputs, record
 from lcs.views.table import AUCTIONS, Rules, RuleTable
-from lcs.views.text import ACCENT, View, abridged, count, fitting, listing, plain, printable
+from lcs.views.text import ACCENT, View, abridged, count, fitting, in_turns, listing, plain, printable
 
 _WINNING = f"bold {ACCENT}"
 _SHORT_FIELD = 12  # bits; a longer thermometer code is shown as its level
@@ -138,7 +136,7 @@ class Explanation(View):
     matched
         The ids of the rules that match.
     pooled, forbidden, chosen
-        Each choice's pooled bid, what the `mask` rules out, and each auction's winning choice. See
+        Each choice's pooled bid, what a mask or a guard rules out, and each auction's winning choice. See
         `lcs.auction`.
     settings
         What the winners set each effector and register to.
@@ -154,7 +152,6 @@ class Explanation(View):
     levels: Levels
     matched: Ints
     pooled: Floats
-    mask: Any
     forbidden: Flags
     chosen: Ints
     settings: Levels
@@ -368,40 +365,37 @@ def explain(policy: Policy, observation: Any, state: Any = None, action_mask: An
 
 
 def explain_readings(policy: Policy, readings: Any, state: Any = None, mask: Any = None) -> Explanation:
-    """As `explain`, for an observation that is already one number a feature.
-
-    An episode that this thread is playing with the same policy goes on as if nothing had been asked.
-    """
+    """As `explain`, for an observation that is already one number a feature."""
     message_list = policy.auctioneer.cycle.message_list
-    playing = message_list.recall.copy(), message_list.settings.copy()
-    try:
-        message_list.recall[:], message_list.settings[:] = unfold(
-            policy.interface, message_list, state, None, ()
-        )
-        policy.auctioneer.readings[:] = readings
-        policy.auctioneer.decide(mask)
-        return last_cycle(policy, mask)
-    finally:
-        message_list.recall[:], message_list.settings[:] = playing
+    message_list.recall[:], message_list.settings[:] = unfold(policy.interface, message_list, state, None, ())
+    policy.auctioneer.readings[:] = readings
+    policy.auctioneer.decide(mask)
+    return last_cycle(policy, mask)
 
 
 def last_cycle(policy: Policy, mask: Any) -> Explanation:
     """Record the cycle that this thread has just run, with this mask."""
     cycle = policy.auctioneer.cycle
     return Explanation(
+        **posted(policy.interface, cycle.message_list),
         policy=policy,
-        readings=policy.auctioneer.readings.copy(),
-        computed=cycle.message_list.computed.copy(),
         levels=cycle.messages.copy(),
         matched=cycle.slots[: np.bitwise_count(cycle.matched).sum()].copy(),
         pooled=cycle.totals[0].copy(),
-        mask=copy.deepcopy(mask),
         forbidden=cycle.forbidden.copy(),
         chosen=cycle.chosen.copy(),
-        settings=cycle.message_list.settings.copy(),
-        state=state_after(policy.interface, cycle.message_list.recall, cycle.message_list.settings),
         guards=policy.auctioneer.guards(mask),
     )
+
+
+def posted(interface: Interface, message_list: MessageList) -> dict[str, Any]:
+    """Copy the attributes of an `Explanation` that a message list holds."""
+    return {
+        "readings": message_list.readings[: len(interface.detectors.features)].copy(),
+        "computed": message_list.computed.copy(),
+        "settings": message_list.settings.copy(),
+        "state": state_after(interface, message_list.recall.copy(), message_list.settings),
+    }
 
 
 def report(
@@ -491,8 +485,7 @@ def _most_tested(cycle: Explanation) -> list[int]:
     policy = cycle.policy
     ids = cycle.winner_ids[~policy.bids_for_any[cycle.winner_ids]]
     order = np.argsort(-field_weights(policy, ids, np.abs(_weights(policy, ids))), kind="stable")
-    turns: dict[str, Iterator[int]] = defaultdict(itertools.count)
-    return sorted(order.tolist(), key=lambda place: next(turns[cycle.origins[place]]))
+    return in_turns(order.tolist(), cycle.origins.__getitem__)
 
 
 def auction_list(cycle: Explanation, rows: int | None) -> Table:

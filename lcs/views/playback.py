@@ -14,9 +14,8 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from rich.columns import Columns
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
-from rich.table import Column, Table
+from rich.table import Table
 from rich.text import Text
 
 from ga.support.checks import check_integer, check_number
@@ -147,7 +146,7 @@ def picture_of(env: Env) -> str:
     lines = picture.split("\n")
     row = next((number for number, line in enumerate(lines) if "@" in line), 0)
     columns = window(lines[row].find("@"), len(lines[row]), _PICTURE_COLUMNS)
-    return "\n".join(line[columns] for line in lines[window(row, len(lines), _PICTURE_ROWS)])
+    return "\n".join(lines[n][columns.start : columns.stop] for n in window(row, len(lines), _PICTURE_ROWS))
 
 
 def play(
@@ -245,44 +244,22 @@ def step_heading(step: Step) -> Group:
 
 @dataclass(frozen=True)
 class Scene:
-    """The picture, the message list and the auctions, side by side in about this many rows.
-
-    If they are too wide, it `stacks` them, or else cuts their words short and leaves a wide picture out.
-    """
+    """The picture, the message list and the auctions, side by side in so many rows."""
 
     cycle: Explanation
     picture: str | Text
     rows: int
-    stacks: bool = True
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        drawn = Text.from_ansi(self.picture, no_wrap=True) if isinstance(self.picture, str) else self.picture
-        picture: list[RenderableType] = [drawn] if drawn else []
-        fewer = max(3, self.rows // 2) if self.stacks else self.rows
-        for rows, is_brief in ((self.rows, False), (self.rows, True), (fewer, True)):
-            messages = message_list(self.cycle, rows)
-            bids = auction_list(self.cycle, rows)
-            if is_brief:
-                del messages.columns[-1]  # the bits
-                del bids.columns[-2]  # the number of rules, or the runner-up
-            parts = [*picture, messages, bids]
-            if (
-                fits := sum(console.measure(part).maximum + _GAP for part in parts) - _GAP
-                <= options.max_width
-            ):
-                break
-        if fits or self.stacks:
-            yield Columns(parts, (0, _GAP))
-            return
-        if 2 * console.measure(drawn).maximum >= options.max_width:
-            picture = []
-        del messages.columns[1:-1]  # where each field comes from
-        for column in (*messages.columns, *bids.columns):
-            for cell in (column.header, *column.cells):
-                if isinstance(cell, Text):
-                    cell.no_wrap = True
-                    cell.overflow = "ellipsis"
-        bids.columns[-1].no_wrap = True
-        grid = Table.grid(*(Column(no_wrap=True) for _ in picture), padding=(0, 2))
-        grid.add_row(*picture, messages, bids)
+        picture = Text.from_ansi(self.picture) if isinstance(self.picture, str) else self.picture
+        messages = message_list(self.cycle, self.rows)
+        bids = auction_list(self.cycle, self.rows)
+        parts: list[RenderableType] = [picture, messages, bids] if picture else [messages, bids]
+        if sum(console.measure(part).maximum + _GAP for part in parts) > options.max_width:
+            del messages.columns[-1]  # the bits
+            del messages.columns[1:-1]  # where each field comes from
+            del bids.columns[-2]  # the number of rules, or the runner-up
+        grid = Table.grid(padding=(0, _GAP))
+        grid.add_row(*parts)
+        grid.columns[0].no_wrap = bool(picture)
         yield grid

@@ -1,8 +1,10 @@
 """What the views share: printing, and keeping the user's names as plain text."""
 
 import io
+import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
@@ -59,18 +61,22 @@ def count(number: int, noun: str) -> str:
 def listing(
     *headings: str, words: int = 1, rows: Iterable[Sequence[str | Text]] = (), total: int = 0
 ) -> Table:
-    """Make a table without lines. Its first `words` columns are set left, and the others right.
+    """Make a table without lines. Its first `words` columns are set left, and are cut short if need be.
 
     If there are fewer `rows` than their `total`, a last row counts the rest.
     """
     table = Table(box=None, pad_edge=False)
     for place, heading in enumerate(headings):
-        table.add_column(plain(heading), justify="left" if place < words else "right", overflow="fold")
+        table.add_column(_cell(heading), justify="left" if place < words else "right", no_wrap=place >= words)
     for row in rows:
-        table.add_row(*(plain(cell) if isinstance(cell, str) else cell for cell in row))
+        table.add_row(*map(_cell, row))
     if total > table.row_count:
-        table.add_row(plain(f"… {total - table.row_count:,} more", "dim"))
+        table.add_row(_cell(Text(f"… {total - table.row_count:,} more", "dim")))
     return table
+
+
+def _cell(text: str | Text) -> Text:
+    return Text.assemble(plain(text) if isinstance(text, str) else text, no_wrap=True)
 
 
 def abridged(entries: list[Entry], rows: int | None) -> list[Entry]:
@@ -78,7 +84,12 @@ def abridged(entries: list[Entry], rows: int | None) -> list[Entry]:
     return entries if rows is None or len(entries) <= rows else entries[: rows - 1]
 
 
-def window(centre: int, size: int, most: int) -> slice:
+def in_turns(entries: Iterable[Entry], group: Callable[[Entry], object]) -> list[Entry]:
+    """Put the first entry of each group first, then the second of each, and so on."""
+    turns: dict[object, Iterator[int]] = defaultdict(itertools.count)
+    return sorted(entries, key=lambda entry: next(turns[group(entry)]))
+
+
+def window(centre: int, size: int, most: int) -> range:
     """Choose at `most` so many of `size` rows or columns, around the `centre` as far as the edges allow."""
-    first = max(0, min(centre - most // 2, size - most))
-    return slice(first, first + most)
+    return range(size)[max(0, min(centre - most // 2, size - most)) :][:most]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -31,7 +31,6 @@ from lcs.rules import Rule, record, related
 from lcs.training.environment import Env
 from lcs.training.opening import Source
 from lcs.training.subject import Subject
-from lcs.views.explanation import explain_readings
 from lcs.views.playback import Scene, Step, play_steps, rendering, step_heading
 from lcs.views.table import AUCTIONS, Rules, RuleTable
 from lcs.views.text import ACCENT, count, plain
@@ -255,31 +254,16 @@ class RulesPage(Vertical):
 
 
 class Recording:
-    """An episode that is played only as far as it is read, and can be read in any order.
+    """An episode that is played only as far as it is read, and can be read in any order."""
 
-    It keeps what each cycle was given, and holds its auctions again on demand. So its memory does not grow
-    with the number of rules.
-    """
-
-    def __init__(self, agent: Subject, env: Env, seed: int | None) -> None:
-        self._policy = agent.policy
-        self._steps = play_steps(agent, env, seed)
-        self._kept: list[tuple[Any, ...]] = []
-        self._state = None  # which the last cycle played has left
-
-    def __len__(self) -> int:
-        """The number of steps played so far."""
-        return len(self._kept)
+    def __init__(self, steps: Iterator[Step]) -> None:
+        self._unplayed = steps
+        self.played: list[Step] = []
 
     def step(self, number: int) -> Step | None:
         """Return a step, counted from 1, or None if the episode has no such step."""
-        for _, cycle, *outcome in itertools.islice(self._steps, max(0, number - len(self))):
-            self._kept.append(((cycle.readings, self._state, cycle.mask), *outcome))
-            self._state = cycle.state
-        if not 1 <= number <= len(self):
-            return None
-        given, *outcome = self._kept[number - 1]
-        return Step._make((number, explain_readings(self._policy, *given), *outcome))
+        self.played += itertools.islice(self._unplayed, max(0, number - len(self.played)))
+        return self.played[number - 1] if 1 <= number <= len(self.played) else None
 
 
 class EpisodePage(Vertical):
@@ -324,14 +308,14 @@ class EpisodePage(Vertical):
         number = max(1, number)
         try:
             if not self.number:
-                self.recording = Recording(self._agent, self._env, self._seed)
+                self.recording = Recording(play_steps(self._agent, self._env, self._seed))
             after = self.recording.step(number + 1)
         except (ValueError, OSError) as error:  # the rules can still be read without an environment
             self._scene.update(plain(f"Cannot play: {error}", "yellow"))
             self.list.show(self._rules.table())
             self.number = 0
             return
-        self.number = min(number, len(self.recording))
+        self.number = min(number, len(self.recording.played))
         step = self.recording.step(self.number)
         assert step
         cycle = step.explanation

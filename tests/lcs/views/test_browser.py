@@ -87,7 +87,7 @@ def test_the_end_of_a_long_episode_is_one_key_away(walker):
         await press()
         assert not hasattr(app.episode, "recording")  # nothing is played until the page is opened
         await press("e")
-        assert len(app.episode.recording) == 2
+        assert len(app.episode.recording.played) == 2
         assert "Step 699 reward 1000" in await press("z")
 
     drive(walker(length=700), script)

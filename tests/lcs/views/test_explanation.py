@@ -7,7 +7,6 @@ import pytest
 from rich.console import Console
 
 import lcs
-from lcs.detectors.detection import Detectors
 from lcs.detectors.features import Feature
 from lcs.detectors.layout import Layout
 from lcs.effectors import Effector
@@ -153,7 +152,7 @@ def test_a_mask_inside_the_observation_holds(run, build):
     flags = [Feature(name=f"action_mask[{n}]", size=2) for n in range(2)]
     policy = build([DAY, *flags], "ab", [({}, 0, 1.0)]).policy
     layout = Layout(parts=(("day", Layout()), ("action_mask", Layout((2,)))))
-    interface = policy.interface.with_detectors(Detectors(policy.detectors.features, layout))
+    interface = policy.interface.with_detectors(layout=layout)
     agent = lcs.Agent(dataclasses.replace(policy, interface=interface))
     assert agent.explain({"day": 1, "action_mask": [0, 1]}).winner == "b"
     assert json.loads(run("explain", agent, "1,0,1", "--json"))["masked"] == ["a"]

@@ -64,12 +64,12 @@ def test_a_large_picture_follows_the_agent(walker):
         assert all(len(step.picture) == 40 and "@" in step.picture for step in play_steps(agent, env, 0))
 
 
-def test_a_recording_is_played_on_demand_and_repeats_each_auction(cartpole):
+def test_a_recording_is_played_on_demand(cartpole):
     with cartpole.environment() as env:
         expected = [step.explanation.to_json() for step in play_steps(cartpole, env, 1, max_steps=5)]
-        recording = Recording(cartpole, env, 1)
+        recording = Recording(play_steps(cartpole, env, 1))
         assert [recording.step(n).explanation.to_json() for n in (5, 2)] == [expected[4], expected[1]]
-        assert len(recording) == 5
+        assert len(recording.played) == 5
         assert recording.step(0) is recording.step(10_000) is None
 
 

@@ -3,6 +3,8 @@
 import asyncio
 import io
 import itertools
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -13,9 +15,8 @@ import lcs
 from lcs.cli import app
 from lcs.journal import Phase
 from lcs.population import accepts, living
-from lcs.views.watch.app import Frame, Watch, credit_map
-from lcs.views.watch.events import Birth, Cycle, Death, Notice, Settlement, Stint
-from lcs.views.watch.watcher import Watcher
+from lcs.views.watch import Auction, Birth, Death, Update, Watcher
+from lcs.views.watch.app import PacedWatcher, WatchApp, value_map
 
 WOODS, WOODS101, STOCK = "envs:lcs/Woods1-v0", "envs:lcs/Woods101-v0", "envs:lcs/Inventory-v0"
 GUARD = "if north = obstacle then never north"
@@ -29,24 +30,24 @@ AGENTS = {
 }
 
 
-class Viewer:
-    def __init__(self, see=None, attends=lambda phase: True):
-        self.events, self.attends = [], attends
-        self.see = see or self.events.append
-
-    def goes_on(self):
-        return True
-
-
 def planned(name, **more):
     kind, env, steps, options = AGENTS[name]
     agent = kind(env, seed=3, **options | more)
     agent.plan(steps)
-    return agent, Watcher(agent.training, agent.env)
+    return agent
 
 
-def key(member):
-    return member.condition.tobytes(), member.offer.tobytes()
+def watched(agent, see=None):
+    """Run the agent's plan. Return the events, unless they go to `see`."""
+    events = []
+    watcher = Watcher(agent.training, agent.env)
+    watcher.see = see or events.append
+    watcher.run()
+    return events
+
+
+def key(rule):
+    return rule.condition.tobytes(), rule.offer.tobytes()
 
 
 def population(learner):
@@ -58,77 +59,82 @@ def population(learner):
 
 @pytest.mark.parametrize("name", AGENTS)
 def test_a_watched_run_ends_as_an_unwatched_one_does_and_every_screen_fits(name):
-    agent, watcher = planned(name)
-    frame = Frame(watcher)
+    agent = planned(name)
     drawn = {}
     glances = itertools.count()
 
-    def see(event):
-        frame.enter(event)
-        kind = (event.phase if isinstance(event, Stint) else type(event), agent.steps > 300)
-        if kind not in drawn:
-            console = Console(file=io.StringIO(), width=80, height=23)
-            console.print(frame.snapshot(), crop=False)
-            drawn[kind] = console.file.getvalue().splitlines()
+    class Photographer(PacedWatcher):
+        def attends(self):
+            return agent.steps < 900 or next(glances) % 101 == 0
 
-    watcher.run(Viewer(see, lambda phase: agent.steps < 900 or next(glances) % 101 == 0))
-    unwatched = planned(name)[0].resume()
+        def see(self, event):
+            super().see(event)
+            kind = (type(event) if self.activity is Phase.LEARNING else self.activity, agent.steps > 300)
+            if kind not in drawn:
+                self.draw()
+                console = Console(file=io.StringIO(), width=80, height=23)
+                console.print(self.frame, crop=False)
+                drawn[kind] = console.file.getvalue().splitlines()
+
+    watcher = Photographer(agent.training, agent.env, 0, False)
+    watcher.mode = "fast forward"
+    watcher.run()
+    unwatched = planned(name).resume()
     np.testing.assert_equal(agent.learner.arrays(), unwatched.learner.arrays())
     np.testing.assert_equal(agent.history.table(), unwatched.history.table())
     np.testing.assert_equal(agent.policy.bids, unwatched.policy.bids)
-    assert {Cycle, Settlement, Birth} <= {kind for kind, _ in drawn}
     assert all(len(rows) <= 23 and max(map(len, rows)) <= 80 for rows in drawn.values())
-    for kind, word in ((Cycle, "▌Winner"), (Birth, "▌Born|▌Gained"), (Settlement, "▌Updated|▌Replayed")):
-        assert any(row.startswith(tuple(word.split("|"))) for row in drawn[kind, True])
+    for kind, starts in ((Auction, "▌Winner"), (Birth, "▌Born"), (Update, ("▌Updated", "▌Replayed"))):
+        assert any(row.startswith(starts) for row in drawn[kind, True])
     if name == "ladder":
         assert "Tuning a ladder" in drawn[Phase.TUNING, True][1] and "Trial" in drawn[Phase.TRIAL, True][1]
 
 
 @pytest.mark.parametrize("name", ["default", "scs", "zcs", "xcs"])
 def test_the_births_and_deaths_add_up_to_the_population(name):
-    agent, watcher = planned(name)
-    watcher.run(viewer := Viewer())
-    known, deaths = {}, 0
-    for event in viewer.events:
-        if isinstance(event, Notice):  # new thresholds rewrite the conditions
-            known.clear()
-        elif isinstance(event, Birth) and event.strength is not None:
-            assert known.get(event.child.slot) is None
-            known[event.child.slot] = key(event.child)
-        elif isinstance(event, Death) and not event.copies_left:
-            assert known.get(event.member.slot, key(event.member)) == key(event.member)
-            known[event.member.slot], deaths = None, deaths + 1
-    alive = population(agent.learner)
-    assert deaths > 10 and known == {slot: alive.get(slot) for slot in known}
-    assert name != "default" or set(alive) <= set(known)
+    agent = lcs.XCS(WOODS, seed=3, population_size=60) if name == "xcs" else planned(name)
+    agent.plan(1_500 if name == "default" else 50)
+    alive = Counter()
+    deaths = []
 
-
-def test_the_default_agents_settlements_share_the_balance_and_add_up_to_its_bids():
-    agent, watcher = planned("default", tax=0.0, keep_best=False)
-    agent.plan(700)
-    watcher.run(viewer := Viewer())
-    brigade, strengths, kinds = agent.learner.brigade, {}, set()
-    for event in viewer.events:
+    def see(event):
         if isinstance(event, Birth):
-            strengths[event.child.slot] = event.strength
-        elif isinstance(event, Settlement) and len(event.after):
-            slots = [event.member(entry).slot for entry in range(len(event.after))]
-            assert event.before.tolist() == [strengths[slot] for slot in slots]
-            assert (np.sign(event.amounts["balance"]) * (event.after - event.before) >= 0).all()
-            strengths.update(zip(slots, event.after.tolist(), strict=True))
-            kinds.add(event.kind)
-    slots = living(brigade.population)
-    expected = brigade.bidding.bids[slots] / np.sqrt(brigade.records.shares[slots])
-    assert [strengths[slot] for slot in slots] == pytest.approx(expected, rel=1e-5)
-    assert kinds == {"first", "replay", "masked"}
-    firsts = [e.time for e in viewer.events if isinstance(e, Settlement) and e.kind == "first"]
-    assert len(set(firsts)) > 0.95 * agent.steps and len(firsts) < 1.05 * agent.steps
+            alive[key(event.child)] += 1
+        elif isinstance(event, Death):
+            alive[key(event.rule)] -= 1
+            deaths.append(event.cause)
+
+    if name != "default":  # some start with random rules, which are not born
+        agent.resume().plan(200)
+        alive.update(population(agent.learner).values())
+    watched(agent, see)
+    assert len(deaths) > 5 and alive == Counter(population(agent.learner).values())
+
+
+def test_the_default_agents_updates_share_the_td_error_and_add_up_to_its_bids():
+    agent = planned("default", tax=0.0, keep_best=False)
+    agent.plan(700)
+    strengths = {}
+    kinds = set()
+    for event in watched(agent):
+        if isinstance(event, Birth):
+            strengths[key(event.child)] = event.strength
+        elif isinstance(event, Update):
+            for rule, before, after, reason in event.changes:
+                assert before == strengths[key(rule)]
+                assert reason == "masked" or event.td_error * (after - before) > 0
+                strengths[key(rule)] = after
+                kinds.add(reason or event.is_replay)
+    learner = agent.learner
+    for slot, genes in population(learner).items():
+        expected = learner.bidding.bids[slot] / np.sqrt(learner.records.shares[slot])
+        assert strengths[genes] == pytest.approx(expected, rel=1e-5)
+    assert kinds == {False, True, "masked"}
 
 
 def test_a_child_of_crossover_alone_has_only_its_parents_genes():
-    _, watcher = planned("default", crossover_rate=1.0, covering_rate=0.3, brood_size=1)
-    watcher.run(viewer := Viewer())
-    crossed = [event for event in viewer.events if isinstance(event, Birth) and len(event.parents) == 2]
+    events = watched(planned("default", crossover_rate=1.0, covering_rate=0.3, brood_size=1))
+    crossed = [event for event in events if isinstance(event, Birth) and len(event.parents) == 2]
     assert len(crossed) > 3
     for event in crossed:
         assert (event.child.condition == [parent.condition for parent in event.parents]).any(axis=0).all()
@@ -136,42 +142,47 @@ def test_a_child_of_crossover_alone_has_only_its_parents_genes():
 
 @pytest.mark.parametrize("name", ["memory", "scs", "zcs", "xcs"])
 def test_the_auction_shown_is_the_one_that_was_held(name):
-    agent, watcher = planned(name, **({"exploration": 0.0} if name == "memory" else {}))
-    learner, checked = agent.learner, []
+    agent = planned(name, **({"exploration": 0.0} if name == "memory" else {}))
+    learner = agent.learner
+    checked = []
 
     def see(event):
-        if not isinstance(event, Cycle) or event.aside or agent.steps % 3:
+        if not isinstance(event, Auction) or agent.steps % 3 or "seeks" in event.chance:
             return
-        decision = event.decision
+        cycle = event.explain()
+        if not len(cycle.matched):  # it has no thresholds yet
+            return
         if name == "memory":
-            assert decision.pooled == pytest.approx(learner.brigade.bidding.totals, abs=0.01)
+            assert cycle.pooled == pytest.approx(learner.brigade.bidding.totals, abs=0.01)
         elif name == "xcs":
-            assert decision.pooled == pytest.approx(learner.state.totals[0])
+            assert cycle.pooled == pytest.approx(learner.state.totals[0])
         if name != "scs":  # whose rules may match any of several messages
-            assert accepts(decision.policy.conditions, decision.levels).all()
-        checked.append(decision.auctions[0].bidders[decision.auctions[0].won])
+            assert accepts(cycle.policy.conditions, cycle.levels).all()
+        checked.append(cycle.auctions[0].bidders[cycle.auctions[0].won])
 
-    watcher.run(Viewer(see))
+    watched(agent, see)
     assert len(checked) > 20 and (name == "memory" or min(checked) > 0)
 
 
 def test_zcs_pays_as_wilson_says():
-    _, watcher = planned("zcs", learning_rate=0.2, discount=0.5)
-    watcher.run(viewer := Viewer())
-    paid = [e for e in viewer.events if isinstance(e, Settlement) and {"is paid", "pays bid"} <= {*e.reasons}]
-    assert len(paid) > 100
-    for event in paid:
-        changes, reasons = event.after - event.before, np.array(event.reasons)
-        assert changes[reasons == "pays bid"] == pytest.approx(-0.2 * event.before[reasons == "pays bid"])
-        assert changes[reasons == "is paid"].sum() == pytest.approx(
-            -0.5 * changes[reasons == "pays bid"].sum()
-        )
+    checked = 0
+    for event in watched(planned("zcs", learning_rate=0.2, discount=0.5)):
+        changes = event.changes if isinstance(event, Update) else []
+        paid = [change for change in changes if change.reason == "pays bid"]
+        income = [change.after - change.before for change in changes if change.reason == "is paid"]
+        if paid and income:
+            assert [change.after for change in paid] == pytest.approx(
+                [0.8 * change.before for change in paid]
+            )
+            assert sum(income) == pytest.approx(0.5 * sum(change.before - change.after for change in paid))
+            checked += 1
+    assert checked > 100
 
 
 def test_credit_falls_with_the_distance_from_the_food():
     agent = lcs.ClassifierSystem(WOODS, seed=0, keep_best=False, discount=0.7).learn(4_000)
     maze = agent.env.unwrapped
-    rows = credit_map(Watcher(agent.training, agent.env).policy(), maze, (0, 0), "@")[0].plain.split("\n")
+    rows = value_map(Watcher(agent.training, agent.env).policy(), maze, (0, 0), "@")[0].plain.split("\n")
     shades = {1: [], 2: []}
     for (row, column), distance in maze.shortest_paths().items():
         shades[distance].append(int(rows[row][3 * column + 2]))
@@ -179,33 +190,38 @@ def test_credit_falls_with_the_distance_from_the_food():
 
 
 def test_the_keys_step_skip_and_fast_forward():
-    agent, watcher = planned("default")
+    agent = planned("default")
+    watcher = PacedWatcher(agent.training, agent.env, 0.25, True)
 
     async def until(condition):
         async with asyncio.timeout(60):
             while not condition():
                 await asyncio.sleep(0.01)
 
-    async def use(app):
-        async with app.run_test(size=(80, 24)) as pilot:
-            for press, kind, steps in (("t", Cycle, 0), ("right", Cycle, 1), ("b", Birth, None)):
-                last = app.pacer.frame if steps != 0 else None
-                await pilot.press(press)
-                await until(
-                    lambda last=last, kind=kind: (
-                        app.pacer.mode == "paused"
-                        and app.pacer.frame not in (last, None)
-                        and isinstance(app.pacer.frame.latest, kind)
-                    )
-                )
-                assert steps in (None, agent.steps)
+    async def pause_at(kind, last):
+        await until(lambda: watcher.mode == "paused" and watcher.frame.latest is not last)
+        await until(lambda: isinstance(watcher.frame.latest, kind))
+        return watcher.frame.latest
+
+    async def use(learning):
+        async with WatchApp(watcher, learning).run_test(size=(80, 24)) as pilot:
+            first = await pause_at(Auction, None)
+            await pilot.press("t", "right")
+            second = await pause_at(Auction, first)
+            assert agent.steps == 1
+            await pilot.press("b")
+            await pause_at(Birth, second)
             await pilot.press("f")
-            await until(lambda: agent.schedule.remaining == 0)
+            await until(learning.done)
             await pilot.press("q")
 
-    asyncio.run(use(screen := Watch(watcher, 0.25, True)))
-    assert screen.failure is None
-    np.testing.assert_equal(agent.learner.arrays(), planned("default")[0].resume().learner.arrays())
+    with ThreadPoolExecutor() as thread:
+        try:
+            asyncio.run(use(learning := thread.submit(watcher.run)))
+        finally:
+            watcher.is_stopped = True
+    learning.result()
+    np.testing.assert_equal(agent.learner.arrays(), planned("default").resume().learner.arrays())
 
 
 def test_a_pipe_gets_the_events_as_text_and_the_agent_can_be_saved(tmp_path, monkeypatch):
