@@ -14,12 +14,12 @@ from .sweep import SweepResult as SweepResult
 from .sweep import run_sweep as run_sweep
 from .tables.estimators import RuleClassifier as RuleClassifier
 from .tables.estimators import RuleRegressor as RuleRegressor
-from .training.comparison import Comparison as Comparison
-from .training.comparison import compare as compare
+from .training.evaluation import Comparison as Comparison
 from .training.evaluation import Evaluation as Evaluation
+from .training.evaluation import compare as compare
 from .training.evaluation import evaluate as evaluate
-from .training.history import Episode as Episode
-from .training.history import History as History
+from .training.state import Episode as Episode
+from .training.state import History as History
 from .views.explanation import Explanation as Explanation
 from .views.table import Rules as Rules
 from .views.tree import exception_graph as exception_graph

@@ -19,11 +19,18 @@ from lcs.formats.saved.agents import Saved, read_saved, write_saved
 from lcs.message_list import Interface
 from lcs.policy import Policy
 from lcs.prediction import predict
-from lcs.training.environment import Env, Recipe
-from lcs.training.evaluation import stage_for
-from lcs.training.history import History
-from lcs.training.opening import Source, is_copies, labels_of, open_any, single_environment
-from lcs.training.wrappers import Wrappers
+from lcs.training import Env
+from lcs.training.environment import (
+    Recipe,
+    Source,
+    Wrappers,
+    is_copies,
+    labels_of,
+    open_environment,
+    single_environment,
+)
+from lcs.training.evaluation import environment_for
+from lcs.training.state import History
 
 if TYPE_CHECKING:
     from lcs.compaction.report import Report
@@ -42,15 +49,17 @@ class Agent:
         Its training episodes.
     """
 
+    env_is_borrowed = False  # whether `env` is the user's own object
+    _env: Env | None = None
+    _wrappers = Wrappers()
+
     def __init__(
         self, policy: Policy | None, recipe: Recipe | None = None, history: History | None = None
     ) -> None:
-        self._policy, self.recipe = policy, recipe
-        self._wrappers = Wrappers()
+        self._policy = policy
+        self.recipe = recipe
         self.history = History() if history is None else history
         self.files: set[Path] = set()  # those that it was loaded from or saved to
-        self._env: Env | None = None
-        self.env_is_borrowed = False  # whether `env` is the user's own object
 
     @property
     def policy(self) -> Policy:
@@ -82,14 +91,19 @@ class Agent:
 
         With `is_own`, it stands for the one that the agent learnt in, and must have the same wrappers.
         """
-        opened, recipe = open_any(env)
+        opened, recipe = open_environment(env)
         self._check_fit(opened)
         if self._env is None or env is not self.env:
             self.wrappers.restore(opened)
         if is_own:
             self._wrappers.check(opened)
+        self._attach(env, opened, recipe)
+
+    def _attach(self, source: Source, opened: Env, recipe: Recipe | None) -> None:
+        self._env = opened
         self._wrappers = Wrappers.of(opened)
-        self._env, self.recipe, self.env_is_borrowed = opened, recipe, not isinstance(env, str | Recipe)
+        self.recipe = recipe
+        self.env_is_borrowed = not isinstance(source, str | Recipe)
 
     @contextmanager
     def environment(self, env: Source | None = None) -> Iterator[Env]:
@@ -103,7 +117,10 @@ class Agent:
             if opened is self._env:  # training goes on as if nothing had been played
                 afterwards.callback(setattr, opened, "np_random", copy.deepcopy(opened.np_random))
             else:
-                afterwards.enter_context(self.wrappers.lent_to(opened))
+                if self.wrappers.statistics:  # the environment has them only for this long
+                    afterwards.callback(Wrappers.of(opened).restore, opened)
+                    self.wrappers.restore(opened)
+                self.wrappers.check(opened)
             yield opened
 
     def predict(
@@ -134,11 +151,8 @@ class Agent:
         -------
         The action and the next `state`, which is None for an agent without memory.
         """
-        if action_masks is not None:
-            if action_mask is not None:
-                raise ValueError("give action_mask or action_masks, not both")
-            action_mask = action_masks
-        return predict(self.policy, observation, state, episode_start, action_mask, deterministic)
+        mask = action_masks if action_mask is None else action_mask
+        return predict(self.policy, observation, state, episode_start, mask, deterministic)
 
     def explain(self, observation: Any, state: Any = None, action_mask: Any = None) -> Explanation:
         """Show the messages, matches, bids and winner for one observation."""
@@ -149,11 +163,11 @@ class Agent:
     def compact(self, env: Source | None = None, **options: Any) -> CompactAgent:
         """Find a few rules that play as well, in `env` or the agent's own. The agent does not change.
 
-        `lcs.analysis.compaction.Options` describes the options.
+        `lcs.compaction.parameters.Options` describes the options.
         """
-        with self.environment(env) as stage:
+        with self.environment(env) as opened:
             home = self._env if env is None and self.env_is_borrowed else env
-            return CompactAgent.imitating(self, self.policy.interface, stage, home, options)
+            return CompactAgent.imitating(self, self.policy.interface, opened, home, options)
 
     def save(self, path: PathLike, *, overwrite: bool = True, checkpoint: bool = False) -> None:
         """Write the agent to a file. Any earlier file stays whole until the new one is complete.
@@ -217,18 +231,19 @@ class CompactAgent(Agent):
         cls,
         teacher: Any,
         interface: Interface,
-        stage: Env,
+        opened: Env,
         home: Any,
         options: dict[str, Any],
         levels: int = 0,
     ) -> CompactAgent:
-        """Compact any kind of policy in `stage`. The result belongs in `home`, or else with the teacher."""
+        """Compact any kind of policy in `opened`. The result belongs in `home`, or else with the teacher."""
         from lcs.compaction.parameters import Options
         from lcs.compaction.run import Compaction, horizons
 
         check_names("option", options, ["env", *(field.name for field in fields(Options))])
-        checked, (cap, longest, horizon) = Options(**options), horizons(teacher, stage)
-        wrappers = teacher.wrappers if isinstance(teacher, Agent) else Wrappers.of(stage)
+        checked = Options(**options)
+        cap, longest, horizon = horizons(teacher, opened)
+        wrappers = teacher.wrappers if isinstance(teacher, Agent) else Wrappers.of(opened)
 
         def dress(policy: Policy, report: Report) -> CompactAgent:
             recipe = teacher.recipe if home is None else None
@@ -239,13 +254,14 @@ class CompactAgent(Agent):
             return agent
 
         policy = teacher.policy if isinstance(teacher, Agent) else teacher
-        return Compaction(policy, interface, stage, cap, checked, dress, levels).run()
+        return Compaction(policy, interface, opened, cap, checked, dress, levels).run()
 
     def __str__(self) -> str:
         """Print the list of each auction, and then the report."""
         from lcs.views.text import printable
 
-        lines, has_exceptions = [], False
+        lines = []
+        has_exceptions = False
         for rule in self.rules:
             closes = has_exceptions and not rule.conditions
             lines += [f"otherwise {rule.offer}" if closes else str(rule)] + [""] * (not rule.conditions)
@@ -281,8 +297,8 @@ def distil(policy: Any, env: Source | None = None, **options: Any) -> CompactAge
 
     names = [field.name for kind in SETTINGS for field in fields(kind)]
     described = {"levels": _LEVELS} | {name: options.pop(name) for name in names if name in options}
-    with stage_for(policy, env) as stage:
-        spaces = stage.observation_space, stage.action_space
+    with environment_for(policy, env) as opened:
+        spaces = opened.observation_space, opened.action_space
         feature_names = options.pop("feature_names", None)
-        spec = build_spec(labels_of(stage), spaces, 0, feature_names, described, lists_actions=False)
-        return CompactAgent.imitating(policy, spec.interface, stage, env, options, spec.levels)
+        spec = build_spec(labels_of(opened), spaces, 0, feature_names, described, lists_actions=False)
+        return CompactAgent.imitating(policy, spec.interface, opened, env, options, spec.levels)

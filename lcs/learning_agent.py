@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import fields, replace
 from functools import partial
+from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeAlias
 
 from ga.support.checks import check_integer, check_names, check_number, from_options
 from ga.support.files import PathLike, check_writable
-from ga.support.terminal import reporting
+from ga.support.terminal import reporting, watching
 from lcs.agent import Agent
 from lcs.formats.saved.agents import Saved
 from lcs.learner import check_reward
@@ -20,18 +21,16 @@ from lcs.masks import mask_within
 from lcs.message_list import Interface
 from lcs.policy import Policy
 from lcs.replay import FIRST, MIDDLE, TERMINATED, TRUNCATED
-from lcs.training.actors import Actor, apart
-from lcs.training.environment import Env, Recipe
-from lcs.training.history import Episode
-from lcs.training.opening import Source, copies_for, is_copies, labels_of, open_any
-from lcs.training.playing import Outcome
+from lcs.training import Env
+from lcs.training.environment import Recipe, Source, is_copies, labels_of, open_environment
+from lcs.training.playing import Outcome, RuleActor
 from lcs.training.run import Run
-from lcs.training.state import AgentKind, Training
+from lcs.training.runners import Rollout
+from lcs.training.state import AgentKind, Episode, Training
 from lcs.training.trials import ENOUGH_UNPAIRED, Champion, is_outplayed
-from lcs.training.wrappers import Wrappers
 
 if TYPE_CHECKING:
-    from lcs.logs.log import Log
+    from lcs.logs import Log
 
 Callback: TypeAlias = Callable[["LearningAgent", Episode], Any]
 
@@ -69,6 +68,8 @@ class LearningAgent(Agent):
     lists_actions: ClassVar[bool] = False  # whether its one auction is among all the combinations of settings
     acts_on_first_rules: ClassVar[bool] = True  # as they were written, until it has learnt something
     defaults: ClassVar[dict[str, Any]] = {"keep_best": False}  # may also hold fields of `DetectorSettings`
+    _episode: Rollout | None = None  # of the user's loop
+    _on_trial: RuleActor | None = None  # the best rules, while they play such an episode
 
     def __init__(
         self,
@@ -84,20 +85,22 @@ class LearningAgent(Agent):
         guards: Sequence[str] = (),
         **options: Any,
     ) -> None:
-        from lcs.spaces import build_spec  # imports Gymnasium, which loading does not need
+        from lcs.spaces import SETTINGS, build_spec  # imports Gymnasium, which loading does not need
 
-        self.check_options(options)
+        known = [field.name for kind in (self.kind.parameters, *SETTINGS) for field in fields(kind)]
+        check_names("parameter", options, [*known, *signature(LearningAgent).parameters])
         options = self.defaults | options
         parameters = from_options(self.kind.parameters, options)
         if {observation_space is None, action_space is None} != {env is not None}:
             raise ValueError("an agent needs either env, or both observation_space and action_space")
-        opened, recipe = None, None
-        if env is not None:
-            opened, recipe = open_any(env)
-            observation_space, action_space = opened.observation_space, opened.action_space
+        opened, recipe = (None, None) if env is None else open_environment(env)
         if is_copies(opened):
             self.kind.check_off_policy("a vector environment")
-        spaces = observation_space, action_space
+        spaces = (
+            (opened.observation_space, opened.action_space)
+            if opened is not None
+            else (observation_space, action_space)
+        )
         spec = build_spec(
             labels_of(opened), spaces, memory, feature_names, options, lists_actions=self.lists_actions
         )
@@ -105,30 +108,22 @@ class LearningAgent(Agent):
             from lcs.formats.rule_file import with_guards
 
             spec = replace(spec, interface=with_guards(spec.interface, guards))
-        first = None if rules is None else self.read_start(rules, spec.interface)
-        if first is not None:
+        if rules is not None:
+            first = self.read_start(rules, spec.interface)
             grids = zip(spec.interface.effectors.parts, first.effectors.parts, strict=True)
             if options.get("settings") is not None and any({*a.values} - {*b.values} for a, b in grids):
                 raise ValueError(f"{rules} declares other settings than settings=: leave one of them out")
             spec = replace(spec, interface=first.interface, offers=first.distinct_offers[0])
         keep_best = options["keep_best"] if keep_best is None else keep_best
-        self._take_up(Training.begin(self.kind, spec, seed, parameters, keep_best), recipe)
-        self._env, self.env_is_borrowed = opened, not isinstance(env, str | Recipe | None)
-        if opened is not None:
-            self._wrappers = Wrappers.of(opened)
-        if first is not None and rules is not None:
-            self.learner.adopt(first)
-            self.training.first_rules = file_digest(rules)
-            self.training.champion = Champion(first, is_given=True) if keep_best else None
-            self.training.latest = first if self.acts_on_first_rules else None
-
-    @classmethod
-    def check_options(cls, names: Iterable[str]) -> None:
-        """Refuse a name that is not one of the constructor's."""
-        from lcs.spaces import SETTINGS
-
-        known = [field.name for kind in (cls.kind.parameters, *SETTINGS) for field in fields(kind)]
-        check_names("parameter", names, [*known, *_ARGUMENTS])
+        training = Training.begin(self.kind, spec, seed, parameters, keep_best)
+        if rules is not None:
+            training.learner.adopt(first)
+            training.first_rules = hashlib.sha256(Path(rules).read_bytes()).hexdigest()
+            training.champion = Champion(first, is_given=True) if keep_best else None
+            training.latest = first if self.acts_on_first_rules else None
+        self._take_up(training, recipe)
+        if env is not None and opened is not None:
+            self._attach(env, opened, recipe)
 
     @staticmethod
     def read_start(path: PathLike, interface: Interface) -> Policy:
@@ -150,13 +145,16 @@ class LearningAgent(Agent):
 
     def _take_up(self, training: Training, recipe: Recipe | None) -> None:
         super().__init__(None, recipe, training.history)
-        self.training, self.learner, self.schedule = training, training.learner, training.schedule
-        self.seed, self.parameters, self.keep_best = training.seed, training.parameters, training.keep_best
-        self._episode: tuple[float, int] | None = None  # the total reward and length, in the user's loop
-        self._on_trial: Actor | None = None  # the best rules, while they play such an episode
+        self.training = training
+        self.learner = training.learner
+        self.schedule = training.schedule
+        self.seed = training.seed
+        self.parameters = training.parameters
+        self.keep_best = training.keep_best
 
     def set_env(self, env: Source, *, is_own: bool = False) -> None:
-        before, recipe = self._env, self.recipe
+        before = self._env
+        recipe = self.recipe
         super().set_env(env, is_own=is_own)
         if recipe is not None and self.recipe is not None:
             has_moved = not recipe.is_like(self.recipe)
@@ -205,10 +203,10 @@ class LearningAgent(Agent):
         checkpoint
             A file to save to every few seconds, at the end and on Ctrl-C; new, or this agent's own.
         """
-        budgets = [budget for budget in (steps, total_timesteps) if budget is not None]
-        if len(budgets) != 1:
-            raise ValueError("learn needs the number of steps once: as steps, or as total_timesteps")
-        self.plan(budgets[0], target)
+        steps = total_timesteps if steps is None else steps
+        if steps is None:
+            raise ValueError("learn needs the number of steps")
+        self.plan(steps, target)
         return self.resume(callback=callback, progress_bar=progress_bar, checkpoint=checkpoint)
 
     def plan(self, steps: int, target: float | None = None) -> None:
@@ -216,10 +214,12 @@ class LearningAgent(Agent):
         check_number("steps", steps, 0)
         if target is not None:
             check_number("target", target)
-        schedule, has_learnt = self.schedule, self.learner.cycles > 0
-        if self.keep_best and self.champion is None and has_learnt and not schedule.stints:
+        schedule = self.schedule
+        if self.keep_best and self.champion is None and self.learner.cycles and not schedule.chunks:
             self.training.champion = Champion(self.policy, is_given=True)  # from a log, or the user's loop
-        schedule.start, schedule.goal, schedule.reached = schedule.steps, schedule.steps + int(steps), False
+        schedule.start = schedule.steps
+        schedule.goal = schedule.steps + int(steps)
+        schedule.reached = False
         schedule.target = None if target is None else float(target)
         schedule.arrange()
 
@@ -237,23 +237,33 @@ class LearningAgent(Agent):
                 raise FileExistsError(f"{checkpoint} exists: load it and resume, or choose another file")
         if callback is not None and not callable(callback):
             raise ValueError(f"callback must be a function of the agent and the episode, not {callback!r}")
-        if progress_bar:
-            from lcs.training.progress import live_progress
+        self._episode = None
         with self._run_environment() as env:
-            run, self._episode = Run(self.training, env, callback and partial(callback, self)), None
-            with live_progress(self.training) if progress_bar else nullcontext():
+            run = Run(self.training, env, callback and partial(callback, self))
+            with watching(run.status) if progress_bar else nullcontext():
                 run.complete(None if checkpoint is None else partial(self._save_checkpoint, checkpoint))
         self._wrappers = self.wrappers  # copies in other processes cannot be asked once they are closed
         return self
 
-    def _run_environment(self) -> AbstractContextManager[Env]:
+    @contextmanager
+    def _run_environment(self) -> Iterator[Env]:
         """Open the agent's environment. Unless that was given, make any copies that the run began with."""
-        schedule, env = self.schedule, self._opened()
-        if self.env_is_borrowed:
-            schedule.arrange(*env.arrangement if is_copies(env) else ())
+        schedule = self.schedule
+        env = self._opened()
+        if is_copies(env):
+            schedule.arrange(env.count, env.vectorization, env.autoreset.value)
+        elif self.env_is_borrowed:
+            schedule.arrange()
         elif schedule.vectorization and schedule.remaining:
-            return copies_for(self._known_recipe(), schedule)
-        return nullcontext(env)
+            vector = self._known_recipe().make_copies(
+                schedule.copies, schedule.vectorization, schedule.autoreset
+            )
+            try:
+                yield open_environment(vector)[0]
+            finally:
+                vector.close(timeout=1)  # a second Ctrl-C may have broken a step off
+            return
+        yield env
 
     def _save_checkpoint(self, path: PathLike) -> None:
         self.save(path, overwrite=Path(path).resolve() in self.files, checkpoint=True)
@@ -277,7 +287,7 @@ class LearningAgent(Agent):
         passes
             How often to go through the steps. By default from 2 for a long log to 30 for a short one.
         """
-        from lcs.logs.log import Log
+        from lcs.logs import Log
 
         arrays = observations, actions, rewards, next_observations, terminated, truncated
         return self.study(
@@ -302,9 +312,10 @@ class LearningAgent(Agent):
         The best rules stay in force until the loop's episodes clearly beat their record. If that is too
         short to tell, they play the loop's first episodes.
         """
-        self._episode, self._on_trial = (0.0, 0), None
+        self._episode = Rollout()
+        self._on_trial = None
         if self.champion is not None and len(self.champion.returns) < ENOUGH_UNPAIRED:
-            self._on_trial = apart(self.champion.policy)
+            self._on_trial = RuleActor(self.champion.policy)
         return self._advance(observation, 0.0, FIRST, action_mask)
 
     def step(
@@ -316,27 +327,30 @@ class LearningAgent(Agent):
         action_mask: Any = None,
     ) -> Any:
         """Learn from the outcome of the last action. Return the next one, or None if the episode is over."""
-        if self._episode is None:
+        episode = self._episode
+        if episode is None or episode.ended:
             raise ValueError("no episode is running: call start(observation) first")
         status = TERMINATED if terminated else TRUNCATED if truncated else MIDDLE
         self.schedule.steps += 1
-        episode = self._episode[0] + float(reward), self._episode[1] + 1
         action = self._advance(observation, float(reward), status, action_mask)
-        self._episode = episode if status == MIDDLE else None
-        if status != MIDDLE:
-            self._end_episode(*episode)
+        episode.add(float(reward), status)
+        if episode.ended:
+            self._end_episode(episode.total, episode.length)
         return action
 
     def _end_episode(self, total_reward: float, length: int) -> None:
         champion = self.champion
-        if champion is not None and self._on_trial is not None:
+        if champion and self._on_trial:
             champion.enter(len(champion.returns), Outcome(total_reward, length, True))
             return
         self.history.add(self.schedule.steps, total_reward, length)
-        recent = self.history[-_RECENT_EPISODES:] if champion else []
-        returns = [episode.total_reward for episode in recent if episode.step > self.schedule.last_verdict]
-        if champion is not None and is_outplayed(champion, returns):
-            self.training.champion = self.training.challenger = None
+        if champion:
+            recent = self.history[-_RECENT_EPISODES:]
+            returns = [
+                episode.total_reward for episode in recent if episode.step > self.schedule.last_verdict
+            ]
+            if is_outplayed(champion, returns):
+                self.training.champion = self.training.challenger = None
 
     def _advance(self, observation: Any, reward: float, status: int, action_mask: Any) -> Any:
         if action_mask is None:
@@ -351,19 +365,3 @@ class LearningAgent(Agent):
             raise ValueError(f"step {self.schedule.steps:,}: {error}") from None
         self.training.latest = None
         return None if first < 0 else self.learner.action(first)
-
-
-def file_digest(path: PathLike) -> str:
-    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
-
-
-_ARGUMENTS = (
-    "observation_space",
-    "action_space",
-    "seed",
-    "memory",
-    "keep_best",
-    "feature_names",
-    "rules",
-    "guards",
-)

@@ -13,8 +13,8 @@ from lcs.agent import Agent
 from lcs.formats.saved.agents import read_saved
 from lcs.learning_agent import LearningAgent
 from lcs.tables import holds_model
-from lcs.training.environment import Env, Recipe
-from lcs.training.opening import Source
+from lcs.training import Env
+from lcs.training.environment import Recipe, Source
 
 # The agents that learn, and their modules in this package. Each is imported only when it is asked for.
 KINDS = {

@@ -6,9 +6,10 @@ import ast
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
-import typer
+from typer import Argument, Option
 
 from ga.support.checks import check_names
+from ga.support.terminal import progress, results
 
 if TYPE_CHECKING:
     from lcs.agent import Agent
@@ -16,58 +17,70 @@ if TYPE_CHECKING:
     from lcs.tables.model import Model
     from lcs.training.environment import Recipe
 
-AgentFile: TypeAlias = Annotated[Path, typer.Argument(metavar="FILE", help="A saved agent.")]
+AgentFile: TypeAlias = Annotated[Path, Argument(metavar="FILE", help="A saved agent.")]
 OtherEnv: TypeAlias = Annotated[
     str | None,
-    typer.Option("--env", metavar="ID", help="Play in this environment instead of the agent's own."),
+    Option("--env", metavar="ID", help="Play in this environment instead of the agent's own."),
 ]
 EnvArguments: TypeAlias = Annotated[
-    list[str] | None, typer.Option("--env-arg", metavar="KEY=VALUE", help="An argument for gymnasium.make.")
+    list[str] | None, Option("--env-arg", metavar="KEY=VALUE", help="An argument for gymnasium.make.")
 ]
 AllowImport: TypeAlias = Annotated[
-    bool, typer.Option("--allow-import", help="Run the module that another's file names for its environment.")
+    bool, Option("--allow-import", help="Run the module that another's file names for its environment.")
 ]
 Header: TypeAlias = Annotated[
     bool | None,
-    typer.Option("--header/--no-header", help="Whether the table names its columns. Default: found."),
+    Option("--header/--no-header", help="Whether the table names its columns. Default: found."),
 ]
-Decimal: TypeAlias = Annotated[str | None, typer.Option(help="The table's decimal mark, if it is in doubt.")]
-Encoding: TypeAlias = Annotated[str, typer.Option(help="The table's text encoding.")]
-EnvId: TypeAlias = Annotated[
-    str, typer.Argument(metavar="ENV", help="A Gymnasium id, module:id or file.py:id.")
-]
-AgentName: TypeAlias = Annotated[str | None, typer.Option(metavar="NAME", help="default, scs, zcs or xcs.")]
+Decimal: TypeAlias = Annotated[str | None, Option(help="The table's decimal mark, if it is in doubt.")]
+Encoding: TypeAlias = Annotated[str, Option(help="The table's text encoding.")]
+EnvId: TypeAlias = Annotated[str, Argument(metavar="ENV", help="A Gymnasium id, module:id or file.py:id.")]
+AgentName: TypeAlias = Annotated[str | None, Option(metavar="NAME", help="default, scs, zcs or xcs.")]
 Memory: TypeAlias = Annotated[
     str | None,
-    typer.Option(metavar="BITS|auto", help="Bits of internal message, or auto to find what to remember."),
+    Option(metavar="BITS|auto", help="Bits of internal message, or auto to find what to remember."),
 ]
-Parameters: TypeAlias = Annotated[
-    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A parameter.")
-]
-FirstRules: TypeAlias = Annotated[Path | None, typer.Option(help="Start from this file of rules.")]
+Parameters: TypeAlias = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="A parameter.")]
+FirstRules: TypeAlias = Annotated[Path | None, Option(help="Start from this file of rules.")]
 Guards: TypeAlias = Annotated[
-    list[str] | None, typer.Option(metavar="TEXT", help="A rule that forces or forbids an action.")
+    list[str] | None, Option(metavar="TEXT", help="A rule that forces or forbids an action.")
 ]
 DEFAULT_STEPS = 600_000
-AGENTS = {"default": "ClassifierSystem", "scs": "SCS", "zcs": "ZCS", "xcs": "XCS"}
-_WORDS = {"true": True, "false": False, "none": None}
+_AGENTS = {
+    "default": "ClassifierSystem",
+    "classifiersystem": "ClassifierSystem",
+    "scs": "SCS",
+    "zcs": "ZCS",
+    "xcs": "XCS",
+}
+
+
+def say(text: str) -> None:
+    """Print a result, and leave it to the terminal to wrap."""
+    results().print(text, soft_wrap=True)
+
+
+def note(text: str) -> None:
+    """Print a remark on standard error."""
+    progress().print(text, soft_wrap=True)
 
 
 def parse_value(text: str) -> Any:
-    """Read a Python literal, or else keep the text."""
+    """Read a Python literal, or else keep the text. True, False and None may be in any case."""
     try:
-        return _WORDS[text.lower()] if text.lower() in _WORDS else ast.literal_eval(text)
+        return ast.literal_eval(text.title() if text.lower() in ("true", "false", "none") else text)
     except (ValueError, SyntaxError):
         return text
 
 
 def parse_pairs(option: str, pairs: list[str] | None) -> dict[str, Any]:
+    parsed = {}
     for pair in pairs or ():
-        if "=" not in pair:
+        key, sign, text = pair.partition("=")
+        if not sign:
             raise ValueError(f"{option} takes KEY=VALUE, not {pair!r}")
-    return {
-        key.strip(): parse_value(text.strip()) for key, _, text in (p.partition("=") for p in pairs or ())
-    }
+        parsed[key.strip()] = parse_value(text.strip())
+    return parsed
 
 
 def agent_options(
@@ -90,9 +103,8 @@ def agent_options(
 def agent_kind(name: str) -> type[LearningAgent]:
     from lcs.loading import agent_class
 
-    known = AGENTS | {"classifiersystem": AGENTS["default"]}
-    check_names("agent", [name.lower()], known)
-    return agent_class(known[name.lower()])
+    check_names("agent", [name.lower()], _AGENTS)
+    return agent_class(_AGENTS[name.lower()])
 
 
 def recipe(env: str, arguments: list[str] | None = None) -> Recipe:

@@ -7,8 +7,7 @@ from typing import Any
 
 from ga.support.checks import check_integer, check_number
 from lcs.compaction.parameters import CONSTANTS
-from lcs.training.evaluation import Evaluation
-from lcs.training.intervals import Interval
+from lcs.training.evaluation import Evaluation, Interval
 
 _MOST_RANGES = 8  # that are printed
 _STOPS = {

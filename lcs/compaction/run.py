@@ -28,12 +28,11 @@ from lcs.detectors.formulas import Term, TermKind
 from lcs.message_list import Interface
 from lcs.policy import Policy
 from lcs.population import pack
-from lcs.training.actors import apart
-from lcs.training.environment import Env, time_limit
-from lcs.training.evaluation import Evaluation, episode_cap, is_agent
-from lcs.training.history import HORIZON, History
-from lcs.training.intervals import mean_interval
-from lcs.training.playing import Outcome, Player
+from lcs.training import Env
+from lcs.training.environment import time_limit
+from lcs.training.evaluation import Evaluation, episode_cap, is_agent, mean_interval
+from lcs.training.playing import Outcome, Player, RuleActor
+from lcs.training.state import HORIZON, History
 
 Result = TypeVar("Result")
 
@@ -179,7 +178,7 @@ class Finalist:
         self._rules = trimmed(rules)
         policy = self._rules.policy
         self._auctioneer = policy.auctioneer
-        self._unmasked = apart(policy)
+        self._unmasked = RuleActor(policy)
         self._plays = simulator.play(policy, itertools.count(-1, -1), self)
         self.outcomes: list[Outcome] = []
         self._lowest = np.full(len(policy.detectors.features), np.inf)

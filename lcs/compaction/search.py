@@ -22,7 +22,7 @@ from lcs.compaction.decision_list import (
 from lcs.compaction.imitation import Fit, Imitator
 from lcs.compaction.parameters import CONSTANTS, Budget
 from lcs.compaction.teacher import Cases, Dataset, Demonstrator, Teacher
-from lcs.training.environment import Env
+from lcs.training import Env
 from lcs.training.playing import Outcome, Player
 
 

@@ -26,7 +26,7 @@ from lcs.message_list import Interface
 from lcs.policy import Bidders, CycleState, Policy, Pooling, pool_bids
 from lcs.population import accepts, list_slots, match, unpack
 from lcs.shield import Shield
-from lcs.training.actors import actor_for
+from lcs.training.playing import actor_for
 
 _TIE = 1e-300  # the gap of a choice that loses only because it comes later
 

@@ -2,6 +2,6 @@
 
 from lcs.sweep.results import RunResult, Summary, SweepResult
 from lcs.sweep.runner import run_sweep
-from lcs.training.intervals import Interval
+from lcs.training.evaluation import Interval
 
 __all__ = ["Interval", "RunResult", "Summary", "SweepResult", "run_sweep"]

@@ -20,8 +20,8 @@ from gymnasium.spaces import flatten
 from lcs.learning_agent import LearningAgent
 from lcs.loading import from_bytes
 from lcs.sweep.grid import Combination
+from lcs.training import Env
 from lcs.training import run as training
-from lcs.training.environment import Env
 from lcs.training.evaluation import episode_cap, evaluate
 
 CURVE_POINTS = 40
@@ -49,7 +49,7 @@ class Score:
     training_lengths: list[float]
 
 
-class Rollout(NamedTuple):
+class Recording(NamedTuple):
     """Calls on an environment, its answers to them, and a hash of the source of its class.
 
     A call is ("reset", seed) or ("step", action). An answer is a checksum of the observation, the reward,
@@ -68,7 +68,7 @@ class JobResult:
     checkpoint: bytes = b""
     steps: int = 0
     score: Score | None = None
-    rollout: Rollout | None = None
+    rollout: Recording | None = None
     error: str | None = None
     traceback: str = ""
 
@@ -122,7 +122,7 @@ def _score(agent: LearningAgent, env: Env, seed: int, episodes: int) -> Score:
     return Score(*means, result.capped, len(agent.rules), *curves)
 
 
-def replay(combination: Combination, calls: list[tuple[str, Any]]) -> Rollout:
+def replay(combination: Combination, calls: list[tuple[str, Any]]) -> Recording:
     """Make the recorded calls on a fresh environment."""
     with combination.open_env() as env:
         recorder = _RolloutRecorder(env)
@@ -135,7 +135,7 @@ def replay(combination: Combination, calls: list[tuple[str, Any]]) -> Rollout:
     return recorder.rollout
 
 
-def _record(env: Env, seed: int, *policies: Any) -> Rollout:
+def _record(env: Env, seed: int, *policies: Any) -> Recording:
     recorder = _RolloutRecorder(env)
     for policy in policies:
         recorder.steps_left = _RECORDED_STEPS
@@ -155,7 +155,7 @@ class _RolloutRecorder(gymnasium.Wrapper[Any, Any, Any, Any]):
         source = ""
         with suppress(OSError, TypeError):  # a class that was typed at a prompt has no source
             source = hashlib.sha256(inspect.getsource(type(env.unwrapped)).encode()).hexdigest()[:16]
-        self.rollout = Rollout([], [], source)
+        self.rollout = Recording([], [], source)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
         observation, _ = answer = self.env.reset(seed=seed)

@@ -19,7 +19,7 @@ from ga.support.files import PathLike, replacing
 from lcs.formats.csv_text import csv_text
 from lcs.sweep.grid import Combination
 from lcs.sweep.job import CURVE_POINTS, Score
-from lcs.training.intervals import Interval, mean_interval
+from lcs.training.evaluation import Interval, mean_interval
 
 _LABEL_WIDTH = 60  # letters in a line of a chart's title or legend
 

@@ -29,7 +29,7 @@ from ga.support.terminal import Status, watching
 from lcs.learning_agent import LearningAgent
 from lcs.loading import load
 from lcs.sweep.grid import MAX_RUNS, Combination, Grid, check_size, combinations, listed
-from lcs.sweep.job import JobResult, Rollout, Score, replay, run_job
+from lcs.sweep.job import JobResult, Recording, Score, replay, run_job
 from lcs.sweep.results import RunResult, SweepResult
 from lcs.training.environment import Recipe
 from lcs.training.evaluation import evaluate
@@ -223,18 +223,18 @@ def _has_changed(run: RunResult, episodes: int, rescored: set[str]) -> bool:
     once for each environment, whose key is added to `rescored`. An environment that does not repeat its
     own answers can be judged only by the source of its class.
     """
-    recorded = _read(run.file.with_suffix(".steps.json"), Rollout._make)
+    recorded = _read(run.file.with_suffix(".steps.json"), Recording._make)
     if not recorded:
         if not run.score or run.score.capped or run.combination.env_key in rescored:
             return False
         rescored.add(run.combination.env_key)
-        recorded = Rollout([], [[run.score.mean_return]], "")
+        recorded = Recording([], [[run.score.mean_return]], "")
 
-    def again() -> Rollout:
+    def again() -> Recording:
         if recorded.calls:
             return replay(run.combination, recorded.calls)
         with run.combination.open_env() as env:
-            return Rollout([], [[evaluate(load(run.file), env, episodes, run.seed).mean]], "")
+            return Recording([], [[evaluate(load(run.file), env, episodes, run.seed).mean]], "")
 
     now = again()
     if _alike(now, recorded):
@@ -244,7 +244,7 @@ def _has_changed(run: RunResult, episodes: int, rescored: set[str]) -> bool:
     return bool(now.source and recorded.source) and now.source != recorded.source
 
 
-def _alike(one: Rollout, other: Rollout) -> bool:
+def _alike(one: Recording, other: Recording) -> bool:
     """Compare answers, allowing for the rounding of another machine."""
     same_length = len(one.answers) == len(other.answers)
     return same_length and np.allclose(one.answers, other.answers, rtol=1e-6, atol=1e-9, equal_nan=True)

@@ -8,18 +8,42 @@ import numpy as np
 
 from lcs.policy import Policy
 from lcs.training.playing import Outcome
-from lcs.training.racing import Tally
 
 Play = Callable[[int, int], Outcome]  # takes the episode's number, which fixes its seed, and a cap
 
-_FEWEST_EPISODES, _MOST_EPISODES = 5, 3_000
+_FEWEST_EPISODES = 5
+_MOST_EPISODES = 3_000
 ENOUGH_UNPAIRED = 10  # episodes on each side, where the two did not play from the same seeds
 _MOST_OF_A_RECORD = 0.75
 _CLEARLY = 2.5  # standard errors
 _HASTE = 1e-9  # a step: between equal returns, the sooner gain or the later loss wins
-_CONFIRMING_EPISODES, _CONFIRMING_STEPS = 20, 5_000
+_CONFIRMING_EPISODES = 20
+_CONFIRMING_STEPS = 5_000
 _MOST_FLAWLESS_STEPS = 50_000
 _BEYOND_DOUBT = 3.0  # standard errors: a run tries many times, so two would now and then pass by luck
+
+
+class RunningMean:
+    """A running mean and its standard error (Welford 1962)."""
+
+    count = 0
+    mean = _total = _squares = 0.0
+
+    def add(self, value: float) -> None:
+        shift = value - self.mean
+        self.count += 1
+        self._total += value
+        self.mean = self._total / self.count
+        self._squares += shift * shift * (1 - 1 / self.count)
+
+    def bound(self, errors: float) -> float:
+        """Return the mean plus this many standard errors."""
+        return self.mean + errors * math.sqrt(self._squares / max(1, self.count - 1) / self.count)
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether it is clearly not 0."""
+        return self.count >= 3 and not self.bound(-_CLEARLY) <= 0 <= self.bound(_CLEARLY)
 
 
 @dataclass
@@ -44,6 +68,10 @@ class Champion:
     def mean(self) -> float:
         return sum(self.returns) / len(self.returns) if self.returns else -math.inf
 
+    @property
+    def mean_length(self) -> float:
+        return sum(self.lengths) / max(1, len(self.lengths))
+
     def steps(self, copies: int) -> int:
         """Return what it takes to play the record again, if copies play together and wait for the slowest."""
         return copies * sum(max(self.lengths[n : n + copies]) for n in range(0, len(self.lengths), copies))
@@ -54,7 +82,8 @@ class Champion:
         if number == len(self.returns) and (outcome.finished or has_outlasted):
             self.returns.append(outcome.total_reward)
             self.lengths.append(outcome.length)
-            self.cut_off += [] if outcome.finished else [number]
+            if not outcome.finished:
+                self.cut_off.append(number)
 
     def whole_episodes(self) -> "Champion":
         """Return the record up to the first episode that was cut off."""
@@ -80,7 +109,9 @@ def hold_trial(
     takes over `most`.
     """
     rival = champion or Champion(challenger.policy)
-    record, lead, spent = len(rival.returns), Tally(), 0
+    record = len(rival.returns)
+    lead = RunningMean()
+    spent = 0
     sides = [(challenger, player(challenger.policy), rival.lengths)]
     if champion is not None:
         sides.append((champion, player(champion.policy), []))
@@ -98,19 +129,15 @@ def hold_trial(
         played = min(len(side.returns) for side, _, _ in sides)
         for number in range(first, min(played, numbers.stop) if champion else 0):
             lead.add(_merit(challenger, number) - _merit(rival, number))
-        if played < numbers.stop or (4 * spent >= usual and _is_clear(lead) and lead.mean < 0):
+        if played < numbers.stop or (4 * spent >= usual and lead.is_clear and lead.mean < 0):
             break
     if champion is None:
         return challenger if challenger.returns else None
-    if _is_clear(lead):
+    if lead.is_clear:
         return challenger if lead.mean > 0 else champion
     if lead.count < (_FEWEST_EPISODES if champion.is_given else max(1, _MOST_OF_A_RECORD * record)):
         return None
     return challenger if lead.mean >= 0 and not champion.is_given else champion
-
-
-def _is_clear(lead: Tally) -> bool:
-    return lead.count >= 3 and abs(lead.mean) > _CLEARLY * lead.error
 
 
 def is_outplayed(champion: Champion, returns: Sequence[float]) -> bool:
@@ -127,17 +154,20 @@ def _merit(side: Champion, number: int) -> float:
 
 def can_confirm(target: float, champion: Champion, most: int) -> bool:
     """Say whether the record is good enough, and `most` steps are enough, to try."""
-    usual_length = sum(champion.lengths) / max(1, len(champion.lengths))
-    return champion.mean >= target and most >= max(_CONFIRMING_STEPS, _CONFIRMING_EPISODES * usual_length)
+    return champion.mean >= target and most >= max(
+        _CONFIRMING_STEPS, _CONFIRMING_EPISODES * champion.mean_length
+    )
 
 
-def confirms(target: float, play: Play, first: int, most: int, trained: int = 0) -> Tally | None:
+def confirms(target: float, play: Play, first: int, most: int, trained: int = 0) -> RunningMean | None:
     """Play episodes from number `first` on. Return their excess over the target, if it is clearly reached.
 
     Where every episode meets the target exactly, there is no margin for a miss that has not yet been seen.
     The more steps the rules were `trained` for, the rarer such a miss, so the longer it is looked for.
     """
-    excess, spent, flawless = Tally(), 0, min(trained // 2, _MOST_FLAWLESS_STEPS)
+    excess = RunningMean()
+    spent = 0
+    flawless = min(trained // 2, _MOST_FLAWLESS_STEPS)
     while spent < most:
         total, length, finished = play(first + excess.count, most - spent)
         if not finished:

@@ -8,7 +8,7 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from ga.support.charts import Chart, Series, save_charts
 from ga.support.files import PathLike
 from lcs.arrays import Floats
-from lcs.training.subject import Subject
+from lcs.training.evaluation import Subject
 from lcs.views.text import View, count
 
 _FAR = 10  # times the gap between the median and the best: a trial further back would flatten the chart

@@ -21,7 +21,7 @@ from lcs.arrays import Floats, Ints, Levels
 from lcs.effectors import UNNAMED, Effector, is_quantity
 from lcs.policy import Policy
 from lcs.prediction import state_after, unfold
-from lcs.training.environment import Env
+from lcs.training import Env
 from lcs.views.text import View, plain, printable
 
 ARROWS = "↑↗→↘↓↙←↖"  # a maze's actions, clockwise from north

@@ -22,11 +22,10 @@ from ga.support.checks import check_integer, check_number
 from ga.support.terminal import results
 from lcs.arrays import Floats, Levels
 from lcs.policy import Policy
-from lcs.training.environment import Env, Recipe
-from lcs.training.evaluation import episode_cap
-from lcs.training.opening import Source
+from lcs.training import Env
+from lcs.training.environment import Recipe, Source
+from lcs.training.evaluation import Subject, episode_cap
 from lcs.training.playing import Player
-from lcs.training.subject import Subject
 from lcs.views.explanation import (
     Explanation,
     auction_list,

@@ -15,8 +15,8 @@ from lcs.arrays import Floats, Ints
 from lcs.detectors.features import Feature
 from lcs.policy import Policy, Pooling
 from lcs.rules import field_weights, named_outputs
-from lcs.training.opening import Source
-from lcs.training.subject import Subject
+from lcs.training.environment import Source
+from lcs.training.evaluation import Subject
 from lcs.views.explanation import field_equals
 from lcs.views.maps import ARROWS, ActionGrid, Axis, MazeMap, decide_rows, is_maze
 from lcs.views.observations import reading

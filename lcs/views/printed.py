@@ -14,8 +14,8 @@ from lcs.formats.csv_text import text_cell
 from lcs.policy import Policy
 from lcs.population import unpack
 from lcs.rules import WORDS, general_condition, number_names, record
-from lcs.training.opening import Source
-from lcs.training.subject import Subject
+from lcs.training.environment import Source
+from lcs.training.evaluation import Subject
 from lcs.views.playback import sample_play
 from lcs.views.table import Rules
 from lcs.views.text import printable

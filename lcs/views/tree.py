@@ -21,8 +21,8 @@ from rich.tree import Tree
 from ga.support.checks import check_integer
 from lcs.arrays import Floats, Ints
 from lcs.rules import record, related
-from lcs.training.opening import Source
-from lcs.training.subject import Subject
+from lcs.training.environment import Source
+from lcs.training.evaluation import Subject
 from lcs.views.playback import Step, sample_steps
 from lcs.views.table import Rules
 from lcs.views.text import ACCENT, View, count, plain

@@ -8,9 +8,8 @@ import pytest
 from gymnasium import spaces
 
 import lcs
-from lcs.logs.evidence import count_tries, supported
-from lcs.logs.log import Log
-from lcs.logs.table import read_log
+from lcs.logs import Log, read_log
+from lcs.logs.study import count_tries, supported
 from lcs.replay import NO_CHOICE, stored_times
 
 PRESS = "envs:lcs/Maintenance-v0"

@@ -17,7 +17,7 @@ from lcs.formats.export.program import PYTHON_WORDS, ExportedProgram
 from lcs.formats.export.translation import C_KEYWORDS, C_LIBRARY, comment, translate
 from lcs.masks import MASK_NAMES
 from lcs.policy import Policy
-from lcs.training.subject import Subject
+from lcs.training.evaluation import Subject
 
 _LONGEST_LIST = 2_000  # Python compiles a longer one slowly, and splits a string quickly
 

@@ -40,9 +40,9 @@ from lcs.guards import Guard, offer_of, settings_within
 from lcs.message_list import Interface, Register
 from lcs.policy import Policy, Pooling
 from lcs.population import information_of, unpack
-from lcs.training.environment import Env, Recipe, open_environment
-from lcs.training.subject import Subject
-from lcs.training.wrappers import Wrappers
+from lcs.training import Env
+from lcs.training.environment import Recipe, Wrappers, open_environment
+from lcs.training.evaluation import Subject
 
 __all__ = ["read_fixed_rules", "read_policy", "rules_text", "with_guards", "write_rules"]
 

@@ -37,8 +37,7 @@ from lcs.formats.rule_file.words import (
 from lcs.guards import MAX_GUARDS
 from lcs.message_list import MAX_MEMORY, Interface, Register
 from lcs.policy import Policy
-from lcs.training.arguments import UNPARSABLE, as_json
-from lcs.training.environment import Recipe
+from lcs.training.environment import UNPARSABLE, Recipe, as_json
 
 Value = TypeVar("Value")
 

@@ -17,11 +17,8 @@ from lcs.formats.saved.learning import read_training, write_checkpoint, write_le
 from lcs.formats.saved.policies import Arrays, read_policy, without_observations, write_policy
 from lcs.formats.saved.version1 import migrate
 from lcs.policy import Policy
-from lcs.training.arguments import as_json, as_literal
-from lcs.training.environment import Recipe
-from lcs.training.history import History, Trial
-from lcs.training.state import AgentKind, Training
-from lcs.training.wrappers import Wrappers
+from lcs.training.environment import Recipe, Wrappers, as_json, as_literal
+from lcs.training.state import AgentKind, History, Training, Trial
 
 FORMAT, VERSION = "holland-lcs agent", 2
 _COUNTS = ("episodes", "stride", "longest", "horizon")  # of a history

@@ -143,11 +143,12 @@ def _begin(
 
 
 def _read_schedule(record: dict[str, Any]) -> Schedule:
-    schedule = from_options(Schedule, record)
+    # Up to release 0.2.0, a chunk was called a stint.
+    schedule = from_options(Schedule, {name.replace("stint", "chunk"): record[name] for name in record})
     for field in fields(Schedule):
         value = getattr(schedule, field.name)
         if field.type in (int, bool):
-            check_integer(field.name, int(value) if field.type is bool else value, field.name == "next_stint")
+            check_integer(field.name, int(value) if field.type is bool else value, field.name == "next_chunk")
         elif field.type is float or (field.type == float | None and value is not None):
             check_number(field.name, value)
     return schedule

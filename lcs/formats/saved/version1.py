@@ -21,7 +21,7 @@ from lcs.formats.saved.steps import NO_ACTION
 from lcs.message_list import MAX_MEMORY, Interface, Register
 from lcs.policy import Policy, Pooling
 from lcs.population import MAX_RULES, information_of
-from lcs.training.history import HORIZON
+from lcs.training.state import HORIZON
 
 _LEAST_CAP = 100_000  # on an episode of a task without a time limit
 _FINDINGS = {  # by kind: an array of the learner's, and the names of its entries

@@ -26,7 +26,7 @@ from lcs.learner import Learner
 from lcs.message_list import Interface
 from lcs.policy import Policy, Pooling, pool_bids
 from lcs.population import accepts, living
-from lcs.training.environment import Env
+from lcs.training import Env
 from lcs.training.run import Run
 from lcs.training.state import Training
 from lcs.views.explanation import Explanation, message_line, posted, verdict

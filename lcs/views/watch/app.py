@@ -22,7 +22,7 @@ from ga.support.checks import check_number
 from lcs.journal import Phase
 from lcs.policy import Policy
 from lcs.population import living
-from lcs.training.environment import Env
+from lcs.training import Env
 from lcs.training.state import Training
 from lcs.views.explanation import explain_readings
 from lcs.views.maps import ARROWS, is_maze, maze_tile

@@ -98,8 +98,17 @@ def test_a_finished_run_leaves_no_experience_and_the_usual_permissions(run):
 def test_resuming_compares_an_effectors_settings(run):
     line = "train Pendulum-v1 --out a.lcs --resume"
     run(f"{line} --steps 200 --set settings=[-2,0.3,2]")
-    assert "other settings for" in run(f"{line} --set settings=5")
+    assert "with other settings" in run(f"{line} --set settings=5")
     assert "300 steps" in run(f"{line} --steps 300 --set settings=[-2,0.3,2]")
+
+
+def test_the_same_command_resumes_after_the_detectors_have_been_calibrated_and_bred(run):
+    line = (
+        "train CartPole-v1 --resume --no-stop --memory auto --seed 0 --set categorical=['cart\\x20position']"
+    )
+    line += " --set ranges={'pole\\x20angle':(-1,1)} --set discount=0.9"
+    run(f"{line} --steps 12000")
+    assert "12,100 steps" in run(f"{line} --steps 12100")
 
 
 def test_train_claims_no_more_of_a_target_than_it_saw(run):
@@ -113,13 +122,13 @@ def test_train_claims_no_more_of_a_target_than_it_saw(run):
         ("--set levels=4", "levels=48"),
         ("--set keep_best=false", "keep_best=True"),
         ("--set discont=0.9", "did you mean 'discount'"),
-        ("--set thresholds={'position':[0.1]}", "another detector for 'position'"),
-        ("--set categorical=['velocity']", "another detector for 'velocity'"),
-        ("--set action_names=['a','b','c']", "action_names="),
-        ("--set effector_names=['pedal']", "effector_names="),
+        ("--set thresholds={'position':[0.1]}", "other thresholds"),
+        ("--set categorical=['velocity']", "other categorical"),
+        ("--set action_names=['push\\x20left','c','push\\x20right']", "other action_names"),
+        ("--set effector_names=['pedal']", "other effector_names"),
         ("--memory auto", "memory=0"),
         ("--rules absent.txt", "absent.txt"),
-        ("--rules other.txt", "another --rules file"),
+        ("--rules other.txt", "other rules"),
         ("", "Trained for 300 steps"),
     ],
 )

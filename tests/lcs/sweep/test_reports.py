@@ -7,9 +7,9 @@ from rich.console import Console
 from typer.testing import CliRunner
 
 from lcs.cli import app
-from lcs.cli.commands.sweep import _grid
+from lcs.cli.training import _grid
 from lcs.formats.csv_text import csv_text
-from lcs.training.intervals import mean_interval
+from lcs.training.evaluation import mean_interval
 
 AWKWARD = "=[bold]$\\x$"
 

@@ -35,7 +35,7 @@ SLIPS = [
     ({"reset": lambda self: (np.zeros(2, np.float32), {})}, "reset.*seed=None"),
     (
         {"step": lambda self, action: (np.zeros(2, np.float32), 1.0, True, {})},
-        "4 values.*terminated, truncated",
+        "got 4.*terminated, truncated",
     ),
     ({"step": lambda self, action: None}, "step.*terminated, truncated"),
     (

@@ -10,8 +10,8 @@ import pytest
 from gymnasium import spaces
 
 import lcs
-from lcs.training import history
 from lcs.training import run as training
+from lcs.training import runners
 from lcs.training.playing import Outcome
 from lcs.training.trials import Champion, confirms, hold_trial
 
@@ -97,7 +97,7 @@ def test_a_broken_run_resumes_to_the_result_of_an_unbroken_one(
 ):
     monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr(training, "_SAVES_APART", 0)
-    monkeypatch.setattr(training, "GRACE", 60)
+    monkeypatch.setattr(runners, "GRACE", 60)
     with pytest.raises(error):
         lcs.ClassifierSystem(Watched(5_000, event), seed=0).learn(12_000, checkpoint=tmp_path / "run.lcs")
     agent = lcs.load(tmp_path / "run.lcs", Watched())
@@ -106,7 +106,7 @@ def test_a_broken_run_resumes_to_the_result_of_an_unbroken_one(
 
 
 def test_ctrl_c_cuts_a_long_episode_short_and_keeps_the_work(scripted, tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "GRACE", 0)
+    monkeypatch.setattr(runners, "GRACE", 0)
     env = scripted(spaces.Discrete(2), length=10**9)
     env.payoff = lambda *_: (signal.raise_signal(signal.SIGINT) if env.calls == 700 else None) or 0.0
     with pytest.raises(KeyboardInterrupt):
@@ -161,8 +161,8 @@ def test_threads_and_copies_predict_alike(cartpole):
 
 
 def test_history_levels_off(monkeypatch):
-    monkeypatch.setattr(history, "MAX_EPISODES", 10)
-    record = history.History()
+    monkeypatch.setattr("lcs.training.state.MAX_EPISODES", 10)
+    record = lcs.History()
     for episode in range(100):
         record.add(episode, 1.0, 1)
     assert (record.episodes, record.steps.tolist()) == (100, list(range(0, 100, 16)))

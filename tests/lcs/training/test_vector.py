@@ -16,7 +16,7 @@ from gymnasium.wrappers import vector as wrappers
 
 import lcs
 from lcs.replay import FIRST, MIDDLE, NO_CHOICE, stored_readings
-from lcs.training import run as training
+from lcs.training import runners
 from lcs.training.playing import Outcome
 from lcs.training.trials import Champion, hold_trial
 
@@ -139,7 +139,7 @@ def test_a_checkpoint_makes_its_copies_again_and_resumes_exactly(
             pressed.append(signal.raise_signal(signal.SIGINT))
 
     pressed = []
-    monkeypatch.setattr(training, "GRACE", 60)
+    monkeypatch.setattr(runners, "GRACE", 60)
     with pytest.raises(KeyboardInterrupt):
         start().learn(5_000, callback=press, checkpoint=tmp_path / "run.lcs")
     agent = lcs.load(tmp_path / "run.lcs")
@@ -202,7 +202,7 @@ def test_a_collector_remembers_its_episode_through_new_detectors(tmp_path):
         assert collector.replay.messages[collector.replay.clock.count - 1].tolist() == [5, 1, place]
 
 
-def test_a_trial_plays_whole_heats_and_pays_for_the_slowest():
+def test_a_trial_plays_whole_batches_and_pays_for_the_slowest():
     def play(number, cap):
         return Outcome(1.0, min(cap, length := 10 + 30 * (number % 4 == 3)), cap >= length)
 

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from lcs.training.intervals import Interval, critical_t, mean_interval
+from lcs.training.evaluation import Interval, mean_interval
 
 
 @pytest.mark.parametrize(
@@ -10,7 +10,9 @@ from lcs.training.intervals import Interval, critical_t, mean_interval
     [(1, 12.7062), (2, 4.3027), (3, 3.1824), (4, 2.7764), (5, 2.5706), (30, 2.0423), (99_999, 1.9600)],
 )
 def test_critical_values_match_the_tables(degrees, t):
-    assert critical_t(degrees) == pytest.approx(t, abs=1e-4)
+    values = [1.0] + [0.0] * degrees  # whose standard error is 1 / len(values)
+    mean, _, high = mean_interval(values)
+    assert (high - mean) * len(values) == pytest.approx(t, abs=1e-4)
 
 
 def test_a_worked_interval():
