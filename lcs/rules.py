@@ -119,8 +119,8 @@ def influence(policy: Policy) -> Floats:
     if "agreement" in policy.statistics:
         # Lift is 0 if a rule's offer wins no more often where it matches than overall, and 1 if it always
         # wins there. Overall, an offer wins at least as often as the most used of its rules.
-        menu, places = policy.distinct_offers
-        overall = np.zeros(len(menu))
+        distinct, places = policy.distinct_offers
+        overall = np.zeros(len(distinct))
         np.maximum.at(overall, places, use)
         gain = policy.statistics["agreement"] - overall[places]
         rating = rating * (gain / np.maximum(1 - overall[places], _LEAST_LIFT)).clip(_LEAST_LIFT, 1) ** 4
@@ -130,9 +130,9 @@ def influence(policy: Policy) -> Floats:
 def with_action(policy: Policy, name: str) -> Found:
     """Find the rules for an action or an effector of this name, or whose range holds this setting."""
     effectors = policy.effectors
-    menu, places = policy.distinct_offers
-    named = named_outputs(policy, menu)
-    actions = np.array([policy.interface.describe_offer(offer)[0] for offer in menu], object)
+    distinct, places = policy.distinct_offers
+    named = named_outputs(policy, distinct)
+    actions = np.array([policy.interface.describe_offer(offer)[0] for offer in distinct], object)
     found: dict[str, Any] = {ANY_ACTION: ~named.any(axis=1)}
     if name in actions:
         found[name] = actions == name
@@ -141,10 +141,10 @@ def with_action(policy: Policy, name: str) -> Found:
         ranges = [(0, size - 1) for size in effectors.sizes]
         for setting in range(part.size):
             ranges[place] = setting, setting
-            found[effectors.describe(ranges)] = named[:, place] & accepts(menu[:, place], setting)
+            found[effectors.describe(ranges)] = named[:, place] & accepts(distinct[:, place], setting)
     if name in effectors.combination_names:
         settings = np.array(np.unravel_index(effectors.combination_names.index(name), effectors.sizes))
-        found[name] = accepts(menu[:, : len(settings)], settings).all(axis=1) & actions.astype(bool)
+        found[name] = accepts(distinct[:, : len(settings)], settings).all(axis=1) & actions.astype(bool)
     check_names("action", [name], [*filter(None, found), *effectors.combination_names])
     return np.asarray(found[name][places])
 
@@ -155,10 +155,10 @@ def with_text(policy: Policy, text: str) -> Found:
     Each distinct offer and condition is put into words only once.
     """
     text = text.casefold()
-    menu, places = policy.distinct_offers
-    found = np.array([text in describe_offer(policy.interface, offer).casefold() for offer in menu], bool)[
-        places
-    ]
+    distinct, places = policy.distinct_offers
+    found = np.array(
+        [text in describe_offer(policy.interface, offer).casefold() for offer in distinct], bool
+    )[places]
     rules, fields = np.nonzero(policy.conditions != general_condition(policy))
     # A field's number and its 32-bit gene make one key.
     keys, places = np.unique(fields << 32 | policy.conditions[rules, fields], return_inverse=True)

@@ -279,8 +279,7 @@ def plot(
 ) -> None:
     """Draw the learning curve, or a map of the policy."""
     from lcs.views.curve import LearningCurve, learning_curve
-    from lcs.views.maps import Map
-    from lcs.views.policy_map import policy_map
+    from lcs.views.policy_map import Map, policy_map
 
     check_names("kind of plot", [kind or "curve"], ("curve", "policy"))
     sliced = bool(x or y or at or columns or effector)

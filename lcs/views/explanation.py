@@ -219,9 +219,9 @@ class Explanation(View):
     def auctions(self) -> list[AuctionResult]:
         """One for each effector and register, or for those that share one."""
         policy = self.policy
-        menu = policy.bidders.coverage
-        offers = np.bincount(policy.distinct_offers[1][self.matched], minlength=len(menu.auctions))
-        bidders = np.bincount(menu.choices, np.repeat(offers, np.diff(menu.ends)), len(self.pooled))
+        coverage = policy.bidders.coverage
+        offers = np.bincount(policy.distinct_offers[1][self.matched], minlength=len(coverage.auctions))
+        bidders = np.bincount(coverage.choices, np.repeat(offers, np.diff(coverage.ends)), len(self.pooled))
         return [
             AuctionResult(
                 interface=policy.interface,
@@ -268,10 +268,10 @@ class Explanation(View):
     @property
     def matches(self) -> Rules:
         """The matching rules: by the rank of the best choice that each bids for, and then by weight."""
-        menu = self.policy.bidders.coverage
+        coverage = self.policy.bidders.coverage
         ranks = np.concatenate([np.argsort(auction.ranking) for auction in self.auctions])
-        best = np.full(len(menu.auctions), len(ranks))  # by offer; that for any action stays last
-        np.minimum.at(best, np.repeat(np.arange(len(best)), np.diff(menu.ends)), ranks[menu.choices])
+        best = np.full(len(coverage.auctions), len(ranks))  # by offer; that for any action stays last
+        np.minimum.at(best, np.repeat(np.arange(len(best)), np.diff(coverage.ends)), ranks[coverage.choices])
         keys = -_weights(self.policy, self.matched), best[self.policy.distinct_offers[1][self.matched]]
         return Rules(self.policy).take(self.matched[np.lexsort(keys)])
 

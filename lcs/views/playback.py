@@ -94,7 +94,6 @@ class PlaySample(NamedTuple):
     """A row for each step played. The `policy` is the agent's, with `use` and `agreement` as seen in them."""
 
     numbers: Floats  # (steps, fields)
-    levels: Levels  # (steps, fields)
     settings: Levels  # (steps, outputs)
     policy: Policy
 
@@ -107,7 +106,7 @@ def sample_play(agent: Subject, env: Env) -> PlaySample:
     deadline = None  # the first step may have to compile, so the time runs from its end
     for step in sample_steps(agent, env, None, 0, _SAMPLE_EPISODE):
         cycle = step.explanation
-        rows.append((cycle.numbers, cycle.levels, cycle.settings))
+        rows.append((cycle.numbers, cycle.settings))
         matches[cycle.matched] += 1
         wins[cycle.winner_ids] += 1
         deadline = deadline or time.monotonic() + _SAMPLE_SECONDS
@@ -115,8 +114,8 @@ def sample_play(agent: Subject, env: Env) -> PlaySample:
             break
     seen = {"use": wins / len(rows), "agreement": (wins + 0.5) / (matches + 1)}
     statistics = {name: seen.get(name, column) for name, column in policy.statistics.items()}
-    numbers, levels, settings = map(np.array, zip(*rows, strict=True))
-    return PlaySample(numbers, levels, settings, replace(policy, statistics=statistics))
+    numbers, settings = map(np.array, zip(*rows, strict=True))
+    return PlaySample(numbers, settings, replace(policy, statistics=statistics))
 
 
 @contextmanager

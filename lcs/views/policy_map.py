@@ -1,38 +1,261 @@
-"""A map of a policy: one effector's setting over two fields of the message list, or over a maze."""
+"""A map of a policy, in the terminal or as an image: over two fields of the message list, or over a maze."""
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Mapping
+import statistics
+import string
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
+from rich.cells import cell_len
+from rich.columns import Columns
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.text import Text
 
+from ga.support.charts import check_image
 from ga.support.checks import check_integer, check_names
+from ga.support.files import PathLike, replacing
 from lcs.arrays import Floats, Ints
 from lcs.detectors.features import Feature
-from lcs.policy import Policy, Pooling
+from lcs.effectors import UNNAMED, Effector, is_quantity
+from lcs.policy import Policy
+from lcs.prediction import predict, unfold
 from lcs.rules import field_weights, named_outputs
+from lcs.training import Env
 from lcs.training.environment import Source
 from lcs.training.evaluation import Subject
 from lcs.views.explanation import field_equals
-from lcs.views.maps import ARROWS, ActionGrid, Axis, MazeMap, decide_rows, is_maze
 from lcs.views.observations import reading
 from lcs.views.playback import PlaySample, sample_play
+from lcs.views.text import View, plain, printable
 
-_SHORTLIST = 12  # features that are tried as axes
-_PROBES = 200  # messages on which each is tried
-_FINE = 64  # cells on an axis, where bred detectors cut across it
-_COARSE = 14  # cells on an axis, where steps are counted
-_FAITHFUL = 0.8  # the share of the steps played that a slice must get right, unless the user chose it
-_MOST_HELD = 8  # values that a note names
-_MOST_LEVELS = 256  # on an axis; a discrete feature with more is sampled
+ARROWS = "↑↗→↘↓↙←↖"  # a maze's actions, clockwise from north
+_FOODS = ("F", "G")
+# Okabe and Ito's palette, which stays distinct with poor colour vision.
+_COLOURS = ("#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#f0e442", "#0072b2", "#d55e00", "#999999")
+_VIRIDIS = ("#3b528b", "#2c728e", "#21918c", "#28ae80", "#5ec962", "#addc30", "#d8e219", "#fde725")
+_BARS = "▁▂▃▄▅▆▇█"
+_WIDTH = 64  # characters, for a measured feature
+_HEIGHT = 14
+_FINE = (192, 140)  # points on each axis of a slice
+_COARSE = (28, 14)  # and where steps are counted
 _FEW_VALUES = 14  # up to here, each value has its label
-_OUTLYING = 0.005  # the share of the values seen that an axis leaves out at each end
-_MARGIN = 0.1  # of its span, which is added at each end
-_FLAT = Axis.discrete("", "")  # the second axis of a map over one field
+_MOST_TICKS = 24  # on an axis of an image
+_MOST_HELD = 8  # values that a note names
+_SHORTLIST = 200  # fields that are tried as axes
+_PROBES = 200  # message lists on which each is tried
+_FAITHFUL = 0.8  # the share of the steps played that a slice must get right, unless the user chose it
+
+
+class Map(View):
+    """A picture of what an agent does where."""
+
+    @abstractmethod
+    def draw(self, figure: Any) -> None:
+        """Draw on a matplotlib figure."""
+
+    def save(self, path: PathLike) -> None:
+        """Write an image in the format that the path's suffix names."""
+        check_image(path)
+        from matplotlib import rc_context
+        from matplotlib.figure import Figure
+
+        with rc_context({"text.parse_math": False}), replacing(path) as file:  # a name is not a formula
+            self.draw(figure := Figure(figsize=(7.2, 4.8), layout="constrained"))
+            figure.savefig(file, format=Path(path).suffix[1:].lower(), dpi=130)
+
+
+class Axis(NamedTuple):
+    """The value at each of a grid's rows or columns, and their `labels` if the field is discrete."""
+
+    name: str
+    points: Floats
+    labels: Sequence[str] = ()
+
+    def sample(self, count: int) -> tuple[Ints, list[str]]:
+        """Return so many evenly spaced places, and a name for each."""
+        places = (2 * np.arange(count) + 1) * len(self.points) // (2 * count)
+        if self.labels:
+            return places, [printable(self.labels[place]) for place in places.tolist()]
+        digits = 3 + int(np.log10(max(1, np.abs(self.points).max() / np.ptp(self.points))))
+        return places, [f"{point:z.{digits}g}" for point in self.points[places]]
+
+    @property
+    def ends(self) -> Floats:
+        """Where an image of it begins and ends. Labels stand at 0, 1, 2 and so on."""
+        return np.array([-0.5, len(self.labels) - 0.5]) if self.labels else self.points[[0, -1]]
+
+
+_FLAT = Axis("", np.zeros(1), [""])  # the second axis of a map over one field
+
+
+@dataclass(eq=False, repr=False)
+class ActionGrid(Map):
+    """The setting of one effector at each point of a grid.
+
+    Attributes
+    ----------
+    actions
+        (y, x) numbers of settings, from the bottom up; -1 where there is none.
+    note
+        In words, what else holds throughout the grid.
+    """
+
+    actions: Ints
+    effector: Effector
+    x: Axis
+    y: Axis
+    note: str
+
+    def __post_init__(self) -> None:
+        self._taken = np.unique(self.actions[self.actions >= 0]).tolist()
+        self._title = "" if self.effector.name == UNNAMED else printable(self.effector.name)
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        x, y = self.x, self.y
+        is_graded = is_quantity(self.effector)
+        marks = dict((_bars if is_graded else _letters)(self.effector, self._taken))
+        rows, row_names = y.sample(len(y.labels) or _HEIGHT)
+        margin = max(map(cell_len, row_names))
+        room = max(10, options.max_width - margin - 2)
+        columns, column_names = x.sample(min(len(x.labels) or _WIDTH, room))
+        width = min(room // len(columns), 1 + max(map(cell_len, column_names))) if x.labels else 1
+        yield plain(y.name, "bold")
+        for place in reversed(range(len(rows))):
+            name = row_names[place] if y.labels or place % 3 == 0 else ""
+            line = Text(f"{' ' * (margin - cell_len(name))}{name} {'┤' if name else '│'}")
+            for action in self.actions[rows[place], columns]:
+                symbol, colour, _ = marks.get(action, (" ", "", ""))
+                line.append(symbol.ljust(width, symbol if is_graded else " "), colour)
+            line.rstrip()
+            yield line
+        length = width * len(columns)
+        yield f"{'':{margin}} └{'─' * length}"
+        yield Text(f"{'':{margin}}  {_ticks(column_names, width, 1 if x.labels else 6)}")
+        yield plain(f"{'':{margin}}  {x.name.center(length).rstrip()}", "bold")
+        keys = [plain(f"{symbol}: {name}", colour) for symbol, colour, name in dict.fromkeys(marks.values())]
+        yield Columns([Text(self._title, "bold"), *keys] if self._title else keys, (0, 3))
+        yield plain(self.note, "dim")
+
+    def draw(self, figure: Any) -> None:
+        from matplotlib import colormaps
+
+        axes = figure.add_subplot(xlabel=printable(self.x.name), ylabel=printable(self.y.name))
+        axes.set_title(printable(self.note) or "Policy", fontsize=9, wrap=True)
+        image = axes.imshow(
+            np.ma.masked_where(self.actions < 0, np.searchsorted(self._taken, self.actions)),
+            colormaps["viridis"].resampled(len(self._taken)),
+            clim=(-0.5, len(self._taken) - 0.5),
+            extent=(*self.x.ends, *self.y.ends),
+            origin="lower",
+            aspect="auto",
+            interpolation="nearest",
+        )
+        key = figure.colorbar(image, label=self._title).ax
+        settings = list(map(self.effector.label, self._taken))
+        for side, labels in ((axes.xaxis, self.x.labels), (axes.yaxis, self.y.labels), (key.yaxis, settings)):
+            if labels:
+                stride = math.ceil(len(labels) / _MOST_TICKS)
+                side.set_ticks(range(0, len(labels), stride), list(map(printable, labels[::stride])))
+
+
+# Each setting, with the symbol, colour and name that stand for it in the terminal.
+Marks = Iterator[tuple[int, tuple[str, str, str]]]
+
+
+def _bars(effector: Effector, taken: list[int]) -> Marks:
+    """Share the settings from the lowest taken to the highest among bars of rising height."""
+    settings = range(taken[0], taken[-1] + 1)
+    heights = np.linspace(0, len(_BARS) - 1, min(len(_BARS), len(settings)), dtype=int)
+    for height, group in zip(heights, np.array_split(settings, len(heights)), strict=True):
+        for setting in group:
+            yield setting, (_BARS[height], _VIRIDIS[height], effector.span(group[0], group[-1]))
+
+
+def _letters(effector: Effector, taken: list[int]) -> Marks:
+    """Give each setting the initial of its name's last word, or else the first symbol that is free."""
+    free = [*string.ascii_letters, *string.digits, *map(chr, range(0x100, 0x100 + len(taken)))]
+    for setting, colour in zip(taken, itertools.cycle(_COLOURS)):
+        name = effector.label(setting)
+        initials = (word[0].upper() for word in reversed(name.split()))
+        symbol = next((initial for initial in initials if initial in free), free[0])
+        free.remove(symbol)
+        yield setting, (symbol, colour, name)
+
+
+def _ticks(names: list[str], width: int, gap: int) -> str:
+    """Start each name under its column, leaving out those that would crowd the last."""
+    line = ""
+    for place, name in enumerate(names):
+        start = place * width
+        if not line or len(line) + gap <= start <= len(names) * width - len(name):
+            line = line.ljust(start) + name
+    return line
+
+
+def is_maze(env: Env) -> bool:
+    core = env.unwrapped
+    is_unchanged = env.observation_space == core.observation_space
+    return is_unchanged and all(hasattr(core, name) for name in ("grid", "cells", "observe"))
+
+
+def maze_tile(symbol: str, width: int) -> Text:
+    return Text(
+        symbol.ljust(width), "bold green" if symbol in _FOODS else "" if symbol[0] in ARROWS else "dim"
+    )
+
+
+class MazeMap(Map):
+    """The move that a policy makes on each empty cell, and the bits that it posts there.
+
+    `pictures` holds the rows of symbols for each internal message, by title.
+    """
+
+    def __init__(self, policy: Policy, maze: Any) -> None:
+        self._memory = memory = 0 if policy.detectors.remembers else policy.interface.memory
+        self._key = "An arrow is the agent's move" + ", and the bits are what it posts" * bool(memory)
+        self.pictures = {}
+        messages = list(map("".join, itertools.product("01", repeat=memory)))
+        for state, message in enumerate(messages):
+            title = f"memory = {message}" if memory else "Policy"
+            title += " (at the start)" * (policy.interface.needs_state and not state)
+            picture = self.pictures[title] = list(map(list, maze.grid))
+            for row, column in maze.cells:
+                action, post = predict(
+                    policy, maze.observe((row, column)), state if memory else None, None, None
+                )
+                picture[row][column] = ARROWS[action] + messages[post if memory else 0]
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        blocks = []
+        for title, picture in self.pictures.items():
+            rows = (Text(" ").join(maze_tile(symbol, 1 + self._memory) for symbol in row) for row in picture)
+            blocks.append(Text("\n", no_wrap=True).join([Text(title, "bold"), *rows]))
+        yield Columns(blocks, (1, 4))
+        yield Text(f"F is food. {self._key}.", "dim")
+
+    def draw(self, figure: Any) -> None:
+        across = math.isqrt(len(self.pictures))
+        for place, (title, picture) in enumerate(self.pictures.items(), 1):
+            axes = figure.add_subplot(math.ceil(len(self.pictures) / across), across, place)
+            axes.set(title=title, xticks=[], yticks=[])
+            colours = np.full((len(picture), len(picture[0]), 3), 0.6)
+            for (row, column), symbol in np.ndenumerate(picture):
+                if symbol in _FOODS:
+                    colours[row, column] = 0, 0.6, 0.45
+                elif symbol[0] in ARROWS:
+                    colours[row, column] = 1
+                    size = 110 / across / len(picture[0])
+                    axes.text(column, row, symbol, ha="center", va="center", fontsize=size)
+            axes.imshow(colours)
+        figure.supxlabel(f"Food is green. {self._key}.", fontsize=9)
 
 
 def policy_map(
@@ -64,166 +287,155 @@ def policy_map(
     """
     policy = replace(agent.policy, needs_mask=False)
     at = at or {}
-    places = {feature.name: place for place, feature in enumerate(policy.fields)}
+    names = [feature.name for feature in policy.fields]
     parts = [part.name for part in policy.effectors.parts]
     named = [*filter(None, (x, y)), *at]
-    check_names("feature", named, places)
+    check_names("feature", named, names)
     check_names("effector", [effector := effector or parts[0]], parts)
     if len(set(named)) < len(named):
         raise ValueError("a feature can be on one axis, or held at a value, but not both")
-    fits_maze = policy.effectors.sizes == (len(policy.detectors.features),) == (len(ARROWS),)
     sample = None
     with suppress(ValueError) if env is None else nullcontext(), agent.environment(env) as opened:
-        if not (named or columns) and fits_maze and is_maze(opened):
+        if not (named or columns) and is_maze(opened) and policy.effectors.sizes == (len(ARROWS),):
             return MazeMap(policy, opened.unwrapped)
         sample = sample_play(agent, opened)
-    names_bred = any(policy.fields[places[name]].formula for name in named)
+    names_bred = not set(named) <= set(names[: policy.interface.own_fields])
     if names_bred and not sample:
         raise ValueError("a map over a bred detector is drawn from play, so it needs the environment")
-    held = {places[name]: _held_value(policy.fields[places[name]], value) for name, value in at.items()}
-    mapper = _Mapper(policy, parts.index(effector), sample, held, names_bred or policy.detectors.remembers)
-    free = iter([] if x and y else [name for name in mapper.by_effect() if name not in named])
-    return mapper.grid([places[name] for given in (x, y) if (name := given or next(free, ""))], columns)
+    mapper = _Mapper(policy, parts.index(effector), sample, names_bred or policy.detectors.remembers)
+    free = (place for place in mapper.by_effect() if names[place] not in named)
+    places = [names.index(name) if name else next(free, None) for name in (x, y)]
+    held = {names.index(name): _held_value(policy.fields[names.index(name)], at[name]) for name in at}
+    return mapper.grid([place for place in places if place is not None], held, columns)
 
 
 class _Mapper:
     """Asks a policy what one effector does where.
 
-    A point has a reading for each feature and register. A slice varies one or two of them, and holds the
-    others. Bred detectors cannot be set at will, since they follow from those and from the past. So a map
-    that `needs_play` counts the settings taken in the sample instead.
+    A slice varies one or two fields, and holds the others. Bred detectors cannot be set at will, since they
+    follow from the others and from the past. So a map that `needs_play` counts the settings taken in the
+    sample instead. Without a sample, a mixture of all levels stands in for the states visited.
     """
 
-    def __init__(
-        self, policy: Policy, part: int, sample: PlaySample | None, held: dict[int, float], needs_play: bool
-    ) -> None:
+    def __init__(self, policy: Policy, part: int, sample: PlaySample | None, needs_play: bool) -> None:
         self._policy = policy
+        self._fields = policy.fields
         self._part = part
         self._sample = sample
-        self._held = held
         self._counts = bool(sample) and needs_play
-        self._fields = [feature for feature in policy.fields if not feature.formula]
-
-    def by_effect(self) -> list[str]:
-        """Rank the fields by how often a change in one changes the setting, then by their rules' weight."""
-        policy = self._sample.policy if self._sample else self._policy
-        weights = named_outputs(policy, policy.offers)[:, self._part] * (policy.statistics["use"] + 1e-6)
-        if policy.pooling == Pooling.SUM:
-            weights *= np.abs(policy.bids)
-        places = np.argsort(-field_weights(policy, np.arange(len(policy)), weights), kind="stable").tolist()
-        if not self._counts:
-            places = [place for place in places if place < len(self._fields)]
-            rng = np.random.default_rng(0)
-            if self._sample:
-                points = rng.choice(self._sample.numbers, _PROBES)
-            else:
-                points = np.column_stack([rng.choice(_readings(field), _PROBES) for field in self._fields])
-            settings = self._settings(points)
-            # A feature may act through a bred detector alone, and then no rule's weight tells of it.
-            tried = len(places) if policy.detectors.bred and len(places) <= _PROBES else _SHORTLIST
-            places[:tried] = sorted(
-                places[:tried],
-                key=lambda n: -np.abs(self._settings(points, {n: np.roll(points[:, n], 1)}) - settings).sum(),
-            )
-        return [policy.fields[place].name for place in places]
-
-    def grid(self, places: list[int], columns: int | None) -> ActionGrid:
-        if not places:
-            raise ValueError("every feature is held at a value, so none is left to plot")
-        is_page = len(places) == 1 and self._policy.fields[places[0]].thresholds is None and not self._counts
-        if columns is not None and not is_page:
-            raise ValueError("columns applies only to a policy over a single discrete feature")
-        held = {n: self._held.get(n, self._usual(n)) for n in range(len(self._fields)) if n not in places}
-        note = self._note(held) + " (at an episode's first step)" * self._policy.detectors.remembers
-        if is_page:
-            settings, x, y = self._page(held, places[0], columns)
-        elif self._sample and (self._counts or self._misleads(self._sample.numbers, held)):
-            settings, x, y, note = self._count(self._sample, places)
+        self._rng = np.random.default_rng(0)
+        if sample:
+            self._seen = sample.numbers
         else:
-            settings, x, y = self._slice(held, places)
-        return ActionGrid(settings, self._policy.effectors.parts[self._part], x, y, note.strip())
+            steps = max(_PROBES, *(field.size for field in self._fields))
+            levels = [np.resize(_readings(field), steps) for field in self._fields]
+            self._seen = self._rng.permuted(levels, axis=1).T
 
-    def _misleads(self, played: Floats, held: dict[int, float]) -> bool:
-        """Where features move together, such as hour and price, holding one shows states that never occur."""
-        return not self._held and bool(
-            np.mean(self._settings(played, held) == self._settings(played)) < _FAITHFUL
+    def by_effect(self) -> list[int]:
+        """Rank the fields by how far shuffling one moves the setting, then by the use of their rules.
+
+        This is permutation importance (Breiman, 2001).
+        """
+        policy = self._policy
+        weights = named_outputs(policy, policy.offers)[:, self._part] * policy.statistics["use"]
+        tested = field_weights(policy, np.arange(len(policy)), weights * np.abs(policy.bids))
+        if self._counts:
+            return list(map(int, np.argsort(-tested)))
+        points = self._rng.choice(self._seen, _PROBES)
+        settings = self._settings(points, {})
+        return sorted(
+            np.argsort(-tested[: policy.interface.own_fields], kind="stable")[:_SHORTLIST].tolist(),
+            key=lambda n: -np.abs(self._settings(points, {n: np.roll(points[:, n], 1)}) - settings).sum(),
         )
 
-    def _slice(self, held: dict[int, float], places: list[int]) -> tuple[Ints, Axis, Axis]:
-        cells = _FINE if self._policy.detectors.bred else 1
-        (x, readings), *second = (axis_of(self._fields[n], self._seen(n), cells) for n in places)
-        y, heights = second[0] if second else (_FLAT, np.zeros(1))
-        rows = [self._along(held | {places[-1]: height}, places[0], readings) for height in heights]
-        return np.array(rows), x, y
+    def grid(self, places: list[int], chosen: dict[int, float], columns: int | None) -> ActionGrid:
+        """Map one or two fields, with some others held at `chosen` values."""
+        if not places:
+            raise ValueError("every feature is held at a value, so none is left to plot")
+        first, *second = places
+        is_page = not second and self._fields[first].thresholds is None and not self._counts
+        if columns is not None and not is_page:
+            raise ValueError("columns applies only to a policy over a single discrete feature")
+        others = (place for place in range(self._policy.interface.own_fields) if place not in places)
+        held = {place: self._usual(place) for place in others} | chosen
+        note = self._note(held) + " (at an episode's first step)" * self._policy.detectors.remembers
+        if is_page:
+            settings, x, y = self._page(first, held, columns)
+        elif self._sample and (self._counts or (not chosen and self._misleads(held))):
+            x, y = self._axes(places, _COARSE)
+            counts = self._count(dict(zip(places, (x, y), strict=False)), chosen, self._sample)
+            settings = np.where(counts.any(axis=-1), counts.argmax(axis=-1), -1).T.reshape(-1, len(x.points))
+            note = f"What it did most often in {counts.sum():,} steps. {self._note(chosen)}"
+        else:
+            x, y = self._axes(places, _FINE)
+            settings = np.array([self._along(first, x.points, held | {places[-1]: up}) for up in y.points])
+        return ActionGrid(settings, self._policy.effectors.parts[self._part], x, y, note.strip())
 
-    def _page(self, held: dict[int, float], place: int, columns: int | None) -> tuple[Ints, Axis, Axis]:
+    def _misleads(self, held: dict[int, float]) -> bool:
+        """Where features move together, such as hour and price, holding one shows states that never occur."""
+        return bool(np.mean(self._settings(self._seen, held) == self._settings(self._seen, {})) < _FAITHFUL)
+
+    def _axes(self, places: list[int], counts: tuple[int, int]) -> list[Axis]:
+        axes = map(axis_of, (self._fields[place] for place in places), self._seen.T[places], counts)
+        return [*axes, _FLAT][:2]
+
+    def _page(self, place: int, held: dict[int, float], columns: int | None) -> tuple[Ints, Axis, Axis]:
         """Lay a single discrete feature out in rows: as a square if it makes one."""
         feature = self._fields[place]
         size = feature.size
         side = math.isqrt(size)
         columns = columns or (side if side**2 == size and side <= 32 else min(20, size))
         check_integer("columns", columns, 1, size)
-        settings = np.pad(
-            self._along(held, place, _readings(feature)), (0, -size % columns), constant_values=-1
-        )
-        x = Axis.discrete("added to the row's first value", *map(str, range(columns)))
-        y = Axis.discrete(feature.name, *map(feature.label, range(0, size, columns)[::-1]))
-        return settings.reshape(-1, columns)[::-1], x, y
+        settings = self._along(place, _readings(feature), held)
+        rows = np.pad(settings, (0, -size % columns), constant_values=-1).reshape(-1, columns)
+        x = Axis("added to the row's first value", np.arange(float(columns)), list(map(str, range(columns))))
+        return rows[::-1], x, _levels_axis(feature, np.arange(0, size, columns)[::-1])
 
-    def _count(self, sample: PlaySample, places: list[int]) -> tuple[Ints, Axis, Axis, str]:
-        """Give each cell the setting most often taken in it, in the steps on the levels that are held."""
-        fields = self._policy.fields
-        steps = np.arange(len(sample.levels))
-        for place, value in self._held.items():
-            feature = fields[place]
-            level = (
-                value - feature.start if feature.thresholds is None else np.searchsorted(feature.cuts, value)
-            )
-            steps = steps[sample.levels[steps, place] == level]
-        if not len(steps):
-            raise ValueError(f"none of {len(sample.levels):,} steps played had the values that are held")
-        axes = [_FLAT, _FLAT]
-        cells = np.zeros((2, len(steps)), np.int64)
-        for side, place in enumerate(places):
-            axes[side], readings = axis_of(fields[place], self._seen(place), _COARSE, cut=False)
-            cells[side] = np.searchsorted(_centres(readings), sample.numbers[steps, place])
-        x, y = axes
-        counts = np.zeros((len(y.edges) - 1, len(x.edges) - 1, self._policy.interface.sizes[self._part]))
-        np.add.at(counts, (cells[1], cells[0], sample.settings[steps, self._part]), 1)
-        note = f"What it did most often in {len(steps):,} steps. {self._note(self._held)}"
-        return np.where(counts.any(axis=2), counts.argmax(axis=2), -1), x, y, note
+    def _count(self, axes: dict[int, Axis], held: dict[int, float], sample: PlaySample) -> Ints:
+        """Count each setting by the nearest point on each axis, in the steps on the levels that are held."""
+        kept = np.ones(len(self._seen), bool)
+        for place, value in held.items():
+            cuts = self._fields[place].cuts or _readings(self._fields[place])
+            kept &= np.searchsorted(cuts, self._seen[:, place]) == np.searchsorted(cuts, value)
+        if not kept.any():
+            raise ValueError(f"none of {len(kept):,} steps played had the values that are held")
+        cells = [np.searchsorted(_centres(axis.points), self._seen[kept, n]) for n, axis in axes.items()]
+        shape = [len(axis.points) for axis in axes.values()]
+        counts = np.zeros((*shape, self._policy.interface.sizes[self._part]), np.int64)
+        np.add.at(counts, (*cells, sample.settings[kept, self._part]), 1)
+        return counts
 
-    def _along(self, held: dict[int, float], place: int, readings: Floats) -> Ints:
+    def _along(self, place: int, readings: Floats, held: dict[int, float]) -> Ints:
         return self._settings(np.zeros((len(readings), len(self._fields))), held | {place: readings})
 
-    def _settings(self, points: Floats, changes: Mapping[int, Any] = {}) -> Ints:
-        """Return the effector's setting on each point, once these columns of the points are changed."""
+    def _settings(self, points: Floats, changes: Mapping[int, Any]) -> Ints:
+        """Return the effector's setting at each point, once these columns of the points are changed.
+
+        No mask applies. Where detectors remember, each point is taken as an episode's first step.
+        """
+        interface = self._policy.interface
+        auctioneer = self._policy.auctioneer
         points = points.copy()
         for place, values in changes.items():
             points[:, place] = values
-        features = len(self._policy.detectors.features)
+        features = len(interface.detectors.features)
         bits = np.zeros(len(points), np.int64)
-        for place, register in enumerate(self._policy.interface.registers, features):
+        for place, register in enumerate(interface.registers, features):
             bits = bits << register.bits | points[:, place].astype(np.int64)
-        return decide_rows(self._policy, points[:, :features], bits)[0][:, self._part].astype(np.int64)
-
-    def _seen(self, place: int) -> Floats:
-        return self._sample.numbers[:, place] if self._sample else np.zeros(0)
+        state = bits if interface.registers and not interface.detectors.remembers else None
+        recall, settings = unfold(interface, auctioneer.cycle.message_list, state, None, bits.shape)
+        auctioneer.decide_all(points[:, :features], recall, settings)
+        return settings[:, self._part].astype(np.int64)
 
     def _usual(self, place: int) -> float:
-        """Return the commonest value of a discrete feature, or a measured one's median.
-
-        Without a sample, that is its first value or its middle level.
-        """
-        feature = self._fields[place]
-        seen = np.sort(self._seen(place) if self._sample else _readings(feature))
-        if feature.thresholds is None:
-            values, counts = np.unique(seen, return_counts=True)
-            return float(values[counts.argmax()])
-        return float(seen[len(seen) // 2])
+        """Return the commonest value of a discrete feature, or a measured one's median."""
+        seen = np.sort(self._seen[:, place]).tolist()
+        return float(
+            statistics.mode(seen) if self._fields[place].thresholds is None else seen[len(seen) // 2]
+        )
 
     def _note(self, held: dict[int, float]) -> str:
-        words = [field_equals(self._policy.fields[place], value) for place, value in held.items()]
+        words = [field_equals(self._fields[place], value) for place, value in held.items()]
         more = f" and {len(words) - _MOST_HELD:,} more" if len(words) > _MOST_HELD else ""
         return f"With {', '.join(words[:_MOST_HELD])}{more}" if words else ""
 
@@ -236,51 +448,37 @@ def _held_value(feature: Feature, given: Any) -> float:
     return value
 
 
-def axis_of(feature: Feature, seen: Floats, cells: int = 1, cut: bool = True) -> tuple[Axis, Floats]:
-    """Return an axis that spans the values `seen`, if they vary, with a reading in each cell.
-
-    A measured feature's cells end at `cells` even steps and, if `cut`, at each threshold.
-    """
+def axis_of(feature: Feature, seen: Floats, count: int) -> Axis:
+    """Return an axis that spans the values `seen`, if they vary. A measured one has up to `count` points."""
     seen = seen[np.isfinite(seen)]
+    if len(set(seen)) < 2:
+        seen = _readings(feature)
     if feature.thresholds is None or 0 < len(feature.values) <= _FEW_VALUES:
-        readings = _readings(feature)
-        first, last = 0, feature.size - 1
-        if feature.size > _FEW_VALUES and len(set(seen)) > 1:
-            first, last = np.searchsorted(readings, [seen.min(), seen.max()])
-        levels = np.linspace(first, last, min(last - first + 1, _MOST_LEVELS)).round().astype(int)
-        return Axis.discrete(feature.name, *map(feature.label, levels.tolist())), readings[levels]
-    low, high = np.quantile(seen, [_OUTLYING, 1 - _OUTLYING]) if len(seen) else (0, 0)
-    if low == high:
-        low, high = _level_edges(feature)[[0, -1]]
-    else:
-        low, high = low - _MARGIN * (high - low), high + _MARGIN * (high - low)
-        if (seen == seen.round()).all():  # a count, such as an hour, may end where it was seen to
-            low, high = max(np.floor(low), seen.min()), min(np.ceil(high), seen.max())
-            if high - low < _FEW_VALUES:
-                numbers = np.arange(low, high + 1)
-                return Axis.discrete(feature.name, *(f"{number:z.0f}" for number in numbers)), numbers
-            if high - low < (_MOST_LEVELS if cut else 2 * cells):
-                edges = np.arange(low - 0.5, high + 1)
-                return Axis(feature.name, edges, whole=True), _centres(edges)
-    edges = np.union1d(
-        np.linspace(low, high, cells + 1), np.clip(feature.thresholds if cut else (), low, high)
-    )
-    return Axis(feature.name, edges), _centres(edges)
+        levels = np.arange(feature.size)
+        if feature.size > _FEW_VALUES:
+            levels = (
+                np.unique(np.linspace(seen.min(), seen.max(), _FINE[0]).round()).astype(int) - feature.start
+            )
+        return _levels_axis(feature, levels)
+    if (seen == seen.round()).all():  # a count, such as an hour
+        points = np.unique(np.linspace(seen.min(), seen.max(), count).round())
+        return Axis(feature.name, points, [f"{point:z.0f}" for point in points] * (len(points) < _FEW_VALUES))
+    low, high = np.quantile(seen, [0.005, 0.995])  # without outliers
+    margin = (high - low) / 10 or 1
+    return Axis(feature.name, np.linspace(low - margin, high + margin, count))
+
+
+def _levels_axis(feature: Feature, levels: Ints) -> Axis:
+    return Axis(feature.name, _readings(feature)[levels], list(map(feature.label, levels.tolist())))
 
 
 def _readings(feature: Feature) -> Floats:
     """Return a reading on each level."""
     if feature.thresholds is None:
         return feature.start + np.arange(feature.size, dtype=np.float64)
-    return np.array(feature.values) if feature.values else _centres(_level_edges(feature))
-
-
-def _level_edges(feature: Feature) -> Floats:
-    """Bound a measured feature's levels. The outer ones are endless, and are drawn like their neighbours."""
-    cuts = np.array(feature.thresholds or [0.0])
-    gaps = np.diff(cuts) if len(cuts) > 1 else [abs(cuts[0]) or 1.0]
-    reach = max(gaps[0], gaps[-1], np.ptp(cuts) / 10)
-    return np.array([cuts[0] - reach, *(feature.thresholds or ()), cuts[-1] + reach])
+    cuts = feature.thresholds or (0.0,)
+    reach = (cuts[-1] - cuts[0]) / 5 or abs(cuts[0]) or 1  # for the outer levels, which have no end
+    return np.array(feature.values or _centres(np.array([cuts[0] - reach, *cuts, cuts[-1] + reach])))
 
 
 def _centres(edges: Floats) -> Floats:

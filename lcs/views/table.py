@@ -88,7 +88,7 @@ class Rules(Sequence[Rule]):
         self._wildcards = [feature.ternary(0, feature.size - 1) for feature in policy.fields]
         self._separator = " " if any(len(text) > 1 for text in self._wildcards) else ""
         self._words: dict[tuple[int, int], tuple[str, str]] = {}  # by field and gene
-        self._offers: dict[int, tuple[str | None, str | None]] = {}  # by place on the policy's menu
+        self._offers: dict[int, tuple[str | None, str | None]] = {}  # by place in `Policy.distinct_offers`
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -354,9 +354,9 @@ class TableLayout:
         for heading, (name, column) in zip(headings, columns.items(), strict=True):
             ends = column.min(initial=0), column.max(initial=0)
             self.widths[name] = max(len(heading), *(len(format(end, self._formats[name])) for end in ends))
-        menu, places = rules.policy.distinct_offers
+        distinct, places = rules.policy.distinct_offers
         offers = (
-            describe_offer(rules.policy.interface, offer) for offer in menu[np.unique(places[rules.ids])]
+            describe_offer(rules.policy.interface, offer) for offer in distinct[np.unique(places[rules.ids])]
         )
         lengths = map(cell_len, map(printable, offers))
         self.widths["action"] = max([len("action"), *(length for length in lengths if 3 * length <= width)])
@@ -462,8 +462,8 @@ class Summary(View):
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
         policy = rules.policy
-        menu, places = policy.distinct_offers
-        actions = [policy.interface.describe_offer(offer)[0] or ANY_ACTION for offer in menu]
+        distinct, places = policy.distinct_offers
+        actions = [policy.interface.describe_offer(offer)[0] or ANY_ACTION for offer in distinct]
         self.actions = dict(Counter(actions[place] for place in np.sort(places[rules.ids])).most_common())
         tests = field_weights(policy, rules.ids, np.ones(len(rules)))
         self.features = most_first([feature.name for feature in policy.fields], tests)

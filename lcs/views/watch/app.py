@@ -25,8 +25,8 @@ from lcs.population import living
 from lcs.training import Env
 from lcs.training.state import Training
 from lcs.views.explanation import explain_readings
-from lcs.views.maps import ARROWS, is_maze, maze_tile
 from lcs.views.playback import Scene, picture_of
+from lcs.views.policy_map import ARROWS, is_maze, maze_tile
 from lcs.views.text import ACCENT, count, window
 from lcs.views.watch import ACTIVITIES, Auction, Birth, Death, Event, Update, Watcher
 

@@ -9,8 +9,7 @@ import lcs
 from lcs.detectors.features import Feature
 from lcs.detectors.formulas import Term, TermKind
 from lcs.views.curve import learning_curve
-from lcs.views.maps import ARROWS
-from lcs.views.policy_map import axis_of, policy_map
+from lcs.views.policy_map import ARROWS, axis_of, policy_map
 
 STOCK = Feature(name="stock", size=4, thresholds=(-600.0, 15.0, 900.0), ordered=True)
 
