@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from lcs.detectors.detection import Detectors
 from lcs.detectors.features import Feature
@@ -13,6 +13,8 @@ from lcs.effectors import Effector, Effectors
 from lcs.population import pack
 
 MAX_GUARDS = 1_000
+
+Span: TypeAlias = tuple[int, float, float]  # an output, with the lowest and highest value asked of it
 
 
 class ValueRange(NamedTuple):
@@ -49,12 +51,12 @@ class Limit:
 class Guard:
     """While all its `limits` hold, the action must lie within all its `spans`; or, if it `forbids`, must not.
 
-    A span is an effector's place, with the lowest and the highest value. `text` is what the user wrote.
+    `text` is what the user wrote.
     """
 
     text: str
     limits: tuple[Limit, ...]
-    spans: tuple[tuple[int, float, float], ...]
+    spans: tuple[Span, ...]
     forbids: bool
 
     def check(self, detectors: Detectors, effectors: Effectors) -> None:
@@ -63,7 +65,9 @@ class Guard:
             layers = {term.source, term.anchor} if term.kind >= TermKind.CELL else {term.source}
             places = detectors.grid.corners() if term.kind.looks else range(len(detectors.features))
             if term.kind.remembers or any(layer not in places for layer in layers):
-                raise ValueError(f"the guard {self.text!r} reads what the observation does not hold")
+                raise ValueError(
+                    f"the guard {self.text!r} reads the past, or what the observation does not hold"
+                )
         for part, low, high in self.spans:
             if part not in range(len(effectors.parts)) or not settings_within(
                 effectors.parts[part], low, high
@@ -76,7 +80,7 @@ def settings_within(output: Effector, low: float, high: float) -> range:
     return range(bisect_left(output.values, low), bisect_right(output.values, high))
 
 
-def offer_of(spans: Sequence[tuple[int, float, float]], outputs: Sequence[Effector]) -> list[int]:
+def offer_of(spans: Sequence[Span], outputs: Sequence[Effector]) -> list[int]:
     """Return a gene for each output: the settings within its span, or all if it has none."""
     genes = [output.size - 1 for output in outputs]
     for place, low, high in spans:

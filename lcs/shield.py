@@ -18,7 +18,7 @@ from lcs.auction import (
 )
 from lcs.detectors.formulas import Formula, Program, Term, TermKind, assemble, compute
 from lcs.detectors.grid import find_things
-from lcs.guards import Guard, ValueRange, settings_within
+from lcs.guards import Guard, ValueRange
 from lcs.message_list import Interface
 
 _MOST_POINTS = 5_000  # at which the guards are tried against each other, shared equally among them
@@ -157,20 +157,17 @@ def _truth_table(formula: Formula, tests: list[tuple[int, ValueRange]], interfac
 
 def _bar(guard: Guard, interface: Interface, auctions: Auctions) -> Any:
     """Flag the choices that a guard rules out or, if it forbids across auctions, their combinations."""
-    first = auctions.first
-    counts = np.diff(first).tolist()
-    outside = np.zeros(first[-1], bool)  # by choice
-    named = np.zeros(len(counts), bool)  # by auction
+    choices = np.arange(auctions.first[-1])
+    owners = np.searchsorted(auctions.first, choices, "right") - 1  # by choice: its auction
+    outside = np.zeros(len(choices), bool)
     for part, low, high in guard.spans:
-        settings = settings_within(interface.outputs[part], low, high)
         auction, stride, size = auctions.outputs[part].item()
-        named[auction] |= len(settings) < size
-        choices = np.arange(counts[auction])
-        outside[first[auction] + choices] |= ~np.isin(choices // stride % size, settings)
+        values = np.take(interface.outputs[part].values, (choices - auctions.first[auction]) // stride % size)
+        outside |= (owners == auction) & ((values < low) | (values > high))
     if not guard.forbids:
         return outside
-    if named.sum() <= 1:
-        return ~outside & (named.repeat(counts) | ~named.any())
+    if len(named := np.unique(owners[outside])) <= 1:
+        return ~outside & (owners[:, None] == named).all(axis=1)
     return np.append(np.zeros_like(outside), ~outside[list_combinations(auctions)].any(axis=1))
 
 

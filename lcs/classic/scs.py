@@ -26,7 +26,7 @@ from lcs.classic.auction import (
     run_cycle,
 )
 from lcs.classic.learner import ClassicAgent, RewardScale, StrengthLearner, payoff, positive
-from lcs.classic.notation import STATED, has_notation, read_lines, read_notation
+from lcs.classic.notation import STATED, has_notation, read_notation
 from lcs.classic.parameters import SCSParameters, usual_wildcard_rate
 from lcs.classic.store import (
     ClassifierStore,
@@ -243,5 +243,4 @@ class SCS(ClassicAgent):
 
     @staticmethod
     def read_start(path: PathLike, interface: Interface) -> Policy:
-        in_notation = any(map(has_notation, read_lines(path)))
-        return read_notation(path, interface) if in_notation else ClassicAgent.read_start(path, interface)
+        return (read_notation if has_notation(path) else ClassicAgent.read_start)(path, interface)

@@ -20,9 +20,10 @@ from lcs.detectors.features import describe_range
 from lcs.detectors.formulas import Formula, Term, TermKind
 from lcs.detectors.grid import FAR
 from lcs.formats.export.translation import C_KEYWORDS
-from lcs.formats.rule_file.rules import tests_of
+from lcs.formats.rule_file.writing import tests_of
 from lcs.guards import ValueRange
 from lcs.policy import Policy, Pooling
+from lcs.rules import describe_offer
 from lcs.shield import Shield
 
 PYTHON_WORDS = {*keyword.kwlist, *dir(builtins)}
@@ -48,7 +49,7 @@ class ExportedProgram:
 
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
-        self._interface = interface = policy.interface
+        interface = policy.interface
         self._observed = len(interface.detectors.features)
         self._cells = 1 + len(interface.outputs)  # of the state, so far
         self._data = _data(policy)
@@ -92,8 +93,7 @@ class ExportedProgram:
         for field, name in variables.items():
             yield f"{name}: float = x[{field}]  # {policy.fields[field].name!r}"
         for rule, tests in self._tests.items():
-            action, message = self._interface.describe_offer(policy.offers[rule])
-            words = ", ".join(filter(None, (action, message and f"post {message}")))
+            words = describe_offer(policy.interface, policy.offers[rule])
             weight = f", {float(policy.weights[rule])!r}" * is_mean
             offer = policy.distinct_offers[1][rule]
             bid = f"_bid(totals, {offer}, {float(policy.bids[rule])!r}{weight})  # {words!r}"
@@ -116,7 +116,7 @@ class ExportedProgram:
         yield "def _guard(x: tuple[float, ...], barred: list[bool]) -> None:"
         yield '"""Each guard that holds rules out some choices."""'
         values: dict[Formula, str] = {}
-        for number, guard in enumerate(self._interface.guards):
+        for number, guard in enumerate(self._policy.interface.guards):
             for formula in (limit.formula for limit in guard.limits if limit.formula not in values):
                 if formula == (Term(TermKind.READING, formula[0].source),):
                     values[formula] = f"x[{formula[0].source}]"
@@ -136,10 +136,8 @@ class ExportedProgram:
         yield from _branch([f"{target} != {target}"], f"{target} = 0.0")  # NaN counts as 0
 
     def _term(self, term: Term) -> str:
-        now = f"x[{term.source}]"
-        if term.source >= self._observed:  # an effector's last setting
-            cell = 1 + len(self._interface.registers) + term.source - self._observed
-            now = f"(state[{cell}] if state[0] > 0 else -1.0)"
+        part = term.source - self._observed
+        now = f"x[{term.source}]" if part < 0 else f"_last(state, {part})"
         cells = f"state, {self._cells}"
         thing = f"x, {term.source}, {term.value!r}"
         both = f"{thing}, _find(x, {term.anchor}, {term.anchor_value!r}), {term.a}"
@@ -161,18 +159,18 @@ class ExportedProgram:
 
     def _tabulate(self) -> None:
         rules = list(self._tests)
-        numbers: dict[tuple[int, ValueRange], int] = {}
-        listed = [numbers.setdefault(test, len(numbers)) for tests in self._tests.values() for test in tests]
-        above, top, negated = np.reshape([interval for _, interval in numbers], (-1, 3)).T
+        listed = [(field, *interval) for tests in self._tests.values() for field, interval in tests]
+        tests, places = np.unique(np.reshape(listed, (-1, 4)), axis=0, return_inverse=True)
+        field, above, top, negated = tests.T
         self._data |= {
-            "TESTS": len(numbers),
+            "TESTS": len(tests),
             "RULES": len(rules),
-            "TEST_FIELD": np.array([field for field, _ in numbers], int),
+            "TEST_FIELD": field.astype(int),
             "ABOVE": above,
             "TOP": top,
             "NEGATED": negated.astype(int),
             "RULE_ENDS": np.cumsum([0, *map(len, self._tests.values())]),
-            "RULE_TESTS": np.array(listed, int),
+            "RULE_TESTS": places.ravel(),
             "OFFERS": self._policy.distinct_offers[1][rules],
             "BIDS": self._policy.bids[rules],
             "WEIGHTS": self._policy.weights[rules],
@@ -180,26 +178,24 @@ class ExportedProgram:
 
     def _variables(self) -> dict[int, str]:
         """Make a different variable from each tested field's name. A name that holds weights is numbered."""
-        variables: dict[str, int] = {}
-        sums = itertools.count(1)
+        variables: dict[int, str] = {}
         for field in self._tested:
-            feature = self._policy.fields[field]
-            words = feature.name.lower()
-            if feature.formula:
-                spelt = re.sub("(^| )-", " minus ", words).replace(" + ", " plus ")
-                words = f"weighted sum {next(sums)}" if " × " in words else spelt
-            name = "_".join(re.findall("[a-z0-9]+", words))[:50].rstrip("_")
-            if not re.match("(?!lcs_)[a-z]", name):
-                name = f"feature_{name}"
-            variables[f"{name}__{field}" if name in variables or name in _TAKEN else name] = field
-        return {field: name for name, field in variables.items()}
+            words = self._policy.fields[field].name.lower().replace(" - ", " minus ").replace(" + ", " plus ")
+            name = (
+                f"weighted_sum_{field}" if " × " in words else "_".join(re.findall("[a-z0-9]+", words))[:50]
+            )
+            is_free = (
+                re.match("(?!lcs_)[a-z]", name) and name not in _TAKEN and name not in variables.values()
+            )
+            variables[field] = name if is_free else f"feature__{field}_{name}"
+        return variables
 
 
 def _data(policy: Policy) -> dict[str, Any]:
     interface = policy.interface
-    sizes = np.array(interface.effectors.sizes)
+    effectors = interface.effectors
+    sizes = np.array(effectors.sizes)
     first = policy.auctions.first
-    grid = interface.detectors.grid
     combinations = math.prod(np.diff(first).tolist())
     bars = Shield(interface, policy.auctions).bars if interface.guards else np.zeros((0, first[-1]))
     ends = [
@@ -208,10 +204,8 @@ def _data(policy: Policy) -> dict[str, Any]:
     ]
     lowest, highest = np.array(ends, float).T
     outputs = policy.auctions.outputs
-    actions = interface.effectors.action(np.minimum(np.arange(sizes.max())[:, None], sizes - 1))
-    sent = interface.effectors.layout.flatten(
-        actions
-    )  # (settings, effectors), as the action's type holds them
+    # (settings, effectors), as the action's type holds them
+    sent = effectors.layout.flatten(effectors.action(np.minimum(np.arange(sizes.max())[:, None], sizes - 1)))
     return {
         "FEATURES": len(ends),
         "FIELDS": len(interface.fields),
@@ -222,10 +216,7 @@ def _data(policy: Policy) -> dict[str, Any]:
         "COMBINATIONS": combinations if combinations <= MAX_COMBINATIONS else 0,
         "FLAGS": bars.shape[1],
         "NEEDS_MASK": int(policy.needs_mask),
-        "HEIGHT": grid.height,
-        "WIDTH": grid.width,
-        "ROW_STRIDE": grid.row_stride,
-        "COLUMN_STRIDE": grid.column_stride,
+        **{name.upper(): number for name, number in interface.detectors.grid._asdict().items()},
         "FAR": int(FAR),
         "LOWEST": lowest,
         "HIGHEST": highest,
@@ -234,7 +225,7 @@ def _data(policy: Policy) -> dict[str, Any]:
         "STRIDE": outputs.stride,
         "SIZE": outputs.settings,
         "STAYS": np.array([register.stays for register in interface.registers], int),
-        "START": sizes.cumsum() - sizes,
+        "OFFSET": sizes.cumsum() - sizes,
         "VALUES": np.concatenate([sent[:size, part] for part, size in enumerate(sizes)]),
         "ENDS": policy.bidders.coverage.ends,
         "COVERED": policy.bidders.coverage.choices,
@@ -251,16 +242,15 @@ def _clause(variable: str, interval: ValueRange) -> str:
     clause = describe_range(variable, interval.above, interval.top)
     if " = " in clause:
         return clause.replace(" = ", " != " if interval.negated else " == ")
-    return f"not {clause}" if interval.negated else clause
+    return f"not ({clause})" if interval.negated else clause
 
 
 # What follows is the same for every policy, and an export takes the functions that it calls. They do what the
 # agent's auction and detectors do, in the same order, so that sums round alike. Names in capitals are data.
 
 _DECIDE = '''\
-def _decide(
-    seen: tuple[float, ...], state: list[float], by_part: bytes, by_combination: bytes, action: list[float]
-) -> int:
+def _decide(seen: tuple[float, ...], state: list[float], by_part: bytes, by_combination: bytes, \
+action: list[float]) -> int:
     """Fill `action` and return 0; or 1 for a bad observation, 2 if no action is left, 3 without a mask."""
     x: list[float] = [0.0] * FIELDS
     totals: list[float] = [0.0] * (2 * CHOICES)
@@ -280,7 +270,7 @@ def _decide(
     if not _choose(totals, barred, by_combination, chosen):
         return 2
     for part in range(EFFECTORS):
-        action[part] = VALUES[START[part] + _setting(part, chosen[AUCTION[part]])]
+        action[part] = VALUES[OFFSET[part] + _setting(part, chosen[AUCTION[part]])]
     {remember}return 0'''
 
 _TABLE_OF_RULES = """\
@@ -323,7 +313,7 @@ _AUCTION = '''
 def _fault(x: tuple[float, ...]) -> int:
     """Return the first feature that cannot have its value, or -1."""
     for place in range(FEATURES):
-        if not LOWEST[place] <= x[place] <= HIGHEST[place]:
+        if not (LOWEST[place] <= x[place] <= HIGHEST[place]):
             return place
         if LOWEST[place] > -INFINITY and int(x[place] - LOWEST[place]) != x[place] - LOWEST[place]:
             return place
@@ -342,7 +332,7 @@ def _setting(output: int, choice: int) -> int:
 def _mask(by_part: bytes, barred: list[bool]) -> None:
     for part in range(EFFECTORS):
         for choice in range(FIRST[AUCTION[part]], FIRST[AUCTION[part] + 1]):
-            if not by_part[START[part] + _setting(part, choice)]:
+            if not by_part[OFFSET[part] + _setting(part, choice)]:
                 barred[choice] = True
 
 
@@ -423,6 +413,10 @@ def _remember(state: list[float], chosen: list[int]) -> None:
 
 # `state[0]` counts the episode's steps so far, and `cell` is where a term keeps what it remembers.
 _TERMS = '''
+def _last(state: list[float], part: int) -> float:
+    return state[1 + REGISTERS + part] if state[0] > 0 else -1.0
+
+
 def _earlier(state: list[float], cell: int, lag: int, at_first: float, now: float) -> float:
     if state[0] == 0:
         for place in range(lag):
@@ -445,12 +439,14 @@ def _kept(state: list[float], cell: int, keeps: bool, now: float) -> float:
 
 
 def _total(state: list[float], cell: int, now: float) -> float:
-    state[cell] = (state[cell] if state[0] > 0 else 0.0) + now
+    state[cell] = state[cell] + now if state[0] > 0 else 0.0 + now
     return state[cell]
 
 
 def _whole(value: float, lowest: float, highest: float) -> float:
-    return highest if value >= highest else lowest if value <= lowest else lowest + int(value - lowest)
+    if value >= highest:
+        return highest
+    return lowest if value <= lowest else lowest + int(value - lowest)
 
 
 def _holds(x: tuple[float, ...], layer: int, value: float, row: int, column: int) -> bool:
@@ -475,7 +471,9 @@ def _find(x: tuple[float, ...], layer: int, value: float) -> int:
 
 
 def _place(cell: int, axis: int) -> float:
-    return -1 if cell < 0 else cell % WIDTH if axis else cell // WIDTH
+    if cell < 0:
+        return -1
+    return cell % WIDTH if axis else cell // WIDTH
 
 
 def _cell(x: tuple[float, ...], layer: int, value: float, anchor: int, down: int, right: int) -> float:
@@ -485,20 +483,25 @@ def _cell(x: tuple[float, ...], layer: int, value: float, anchor: int, down: int
 def _nearest(x: tuple[float, ...], layer: int, value: float, anchor: int, measure: int) -> float:
     least: int = HEIGHT + WIDTH
     answer: float = FAR
-    for cell in range(HEIGHT * WIDTH if anchor >= 0 else 0):
+    if anchor < 0:
+        return FAR
+    for cell in range(HEIGHT * WIDTH):
         down: int = cell // WIDTH - anchor // WIDTH
         right: int = cell % WIDTH - anchor % WIDTH
-        distance: int = (down if down > 0 else -down) + (right if right > 0 else -right)
+        rows: int = down if down > 0 else -down
+        distance: int = rows + right if right > 0 else rows - right
         if distance < least and _holds(x, layer, value, cell // WIDTH, cell % WIDTH):
             least = distance
-            answer = down if measure == 0 else right if measure == 1 else distance
-    return answer
+            answer = down if measure == 0 else right
+    return least if measure == 2 and least < HEIGHT + WIDTH else answer
 
 
 def _ray(x: tuple[float, ...], layer: int, value: float, anchor: int, way: int, aside: int) -> float:
     for distance in range(HEIGHT + WIDTH):
         along: int = distance if way % 2 else -distance
-        if _cell(x, layer, value, anchor, along if way < 2 else aside, aside if way < 2 else along):
+        down: int = along if way < 2 else aside
+        right: int = aside if way < 2 else along
+        if _cell(x, layer, value, anchor, down, right):
             return distance
     return FAR
 '''

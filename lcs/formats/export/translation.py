@@ -1,13 +1,11 @@
-"""Translating the functions of an exported program from Python into C99.
+"""Translating the functions of an exported program from Python into C99, a line at a time.
 
 It knows only what they use: annotated variables and lists, `if`, `while`, `for` over a range, and arithmetic.
+A conditional expression must be all that is assigned or returned, and `not` must stand before a single value.
 `//` and `%` are never applied to a negative number, on which the two languages differ.
 """
 
-import ast
 import re
-import unicodedata
-from collections.abc import Iterator
 
 # With those of later standards, and the macros in lower case that compilers and the standard library define.
 _KEYWORDS = """
@@ -63,145 +61,59 @@ C_LIBRARY = r"""(?x)
     | u?sleep | socket | [fl]?stat | stpn?cpy | sync | wait | write
 """
 
-_TYPES = {
-    "None": "void ",
-    "bool": "int ",
-    "int": "int64_t ",
-    "float": "double ",
-    "bytes": "const unsigned char *",
-    "list[bool]": "unsigned char *",
-    "list[int]": "int64_t *",
-    "list[float]": "double *",
-    "tuple[float, ...]": "const double *",
-}
-_SIGNS: dict[type, str] = {
-    ast.Add: "+",
-    ast.Sub: "-",
-    ast.Mult: "*",
-    ast.Div: "/",
-    ast.FloorDiv: "/",
-    ast.Mod: "%",
-    ast.Lt: "<",
-    ast.LtE: "<=",
-    ast.Gt: ">",
-    ast.GtE: ">=",
-    ast.Eq: "==",
-    ast.NotEq: "!=",
-    ast.Is: "==",
-    ast.IsNot: "!=",
-    ast.And: "&&",
-    ast.Or: "||",
-    ast.Not: "!",
-    ast.USub: "-",
+_INDENT = "    "
+
+# How a line of Python is rewritten, in this order. A type is marked as <type> until the last step.
+_REWRITES = {
+    r"^def (\w+)(\(.*\)) -> (\w+):$": r"static <\3>\1\2 {",
+    r"^(\w+): list\[(\w+)\] = \[.*\] \* (.+)": r"<\2>\1[\3] = {0}",
+    r"(\w+): list\[(\w+)\]": r"<\2>*\1",
+    r"(\w+): tuple\[float, \.\.\.\]": r"const <float>*\1",
+    r"(\w+): bytes": r"const <bool>*\1",
+    r"(\w+): (\w+)": r"<\2>\1",
+    r"^for (\w+) in range\((?:(.+), )?(.+)\):$": r"for (<int>\1 = \2; \1 < \3; \1++) {",
+    r" = ;": " = 0;",
+    r"^(if|while) (.+):$": r"\1 (\2) {",
+    r"(= |^return )(.+) if (.+) else (.+)": r"\1\3 ? \2 : \4",
+    r"([-+.\w\[\]]+ <=?) ([\w\[\]]+) (<=? [-+.\w\[\]]+)": r"(\1 \2 && \2 \3)",
+    r"\bint\(": "(int64_t)(",
+    r"\b_(?=[a-z])": "lcs_",  # C keeps names that start with an underscore for itself
+    r" is not ": " != ",
+    r" is ": " == ",
+    r" and ": " && ",
+    r" or ": " || ",
+    r"\bnot ": "!",
+    r"//": "/",
+    r"\bTrue\b": "1",
+    r"\bFalse\b|\bNone\b(?!>)": "0",
+    r"(?<! \{)$": ";",
+    "<None>": "void ",
+    "<bool>": "unsigned char ",
+    "<int>": "int64_t ",
+    "<float>": "double ",
 }
 
 
 def comment(text: str) -> str:
     """Write any text as a comment of plain ASCII that it cannot end, nor continue with a trigraph."""
-    plain = re.sub("[^ -~]", lambda found: _in_ascii(found[0]), text)
+    plain = re.sub("[^ -~]", lambda found: ascii(found[0])[1:-1], text.replace("×", "*"))
     return "/* " + re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", plain) + " */"
 
 
-def _in_ascii(character: str) -> str:
-    """Write a times sign as C does, a letter without its accent, and anything else as its code."""
-    if character == "×":
-        return "*"
-    base = unicodedata.normalize("NFD", character)[0]
-    return base if base.isascii() and base.isalpha() else ascii(character)[1:-1]
-
-
-def translate(source: str) -> str:
+def translate(function: str) -> str:
     """Translate one function, with its docstring and the comments that end its lines."""
-    function = ast.parse(source).body[0]
-    assert isinstance(function, ast.FunctionDef) and function.returns is not None
-    remarks = {number: line.partition("  # ")[2] for number, line in enumerate(source.split("\n"), 1)}
-    purpose = ast.get_docstring(function)
-    arguments = function.args.args
-    listed = ", ".join(_type(argument.annotation) + argument.arg for argument in arguments)
-    used = {node.id for node in ast.walk(function) if isinstance(node, ast.Name)}
-    return "\n".join(
-        [
-            *([comment(purpose)] if purpose else []),
-            f"static {_type(function.returns)}{_name(function.name)}({listed})\n{{",
-            *(f"    (void){argument.arg};" for argument in arguments if argument.arg not in used),
-            *_block(function.body[bool(purpose) :], remarks),
-            "}",
-        ]
-    )
-
-
-def _block(statements: list[ast.stmt], remarks: dict[int, str]) -> Iterator[str]:
-    for statement in statements:
-        remark = remarks[statement.lineno]
-        yield f"    {_statement(statement)}{'  ' + comment(remark) if remark else ''}"
-        if isinstance(statement, ast.If | ast.For | ast.While):
-            yield from (f"    {line}" for line in _block(statement.body, remarks))
-            yield "    }"
-
-
-def _statement(node: ast.stmt) -> str:
-    match node:
-        case ast.AnnAssign(target, kind, ast.BinOp(ast.List(), _, length)):
-            return f"{_type(kind).rstrip('*')}{_value(target)}[{_value(length)}] = {{0}};"
-        case ast.AnnAssign(target, kind, ast.expr() as value):
-            return f"{_type(kind)}{_value(target)} = {_value(value)};"
-        case ast.Assign([target], value):
-            return f"{_value(target)} = {_value(value)};"
-        case ast.AugAssign(target, sign, value):
-            return f"{_value(target)} {_SIGNS[type(sign)]}= {_value(value)};"
-        case ast.If(test, _, []) | ast.While(test, _, []):
-            return f"{type(node).__name__.lower()} ({_value(test)}) {{"
-        case ast.For(ast.Name(name), ast.Call(ast.Name("range"), [*start, stop]), _, []):
-            first = _value(start[0]) if start else "0"
-            return f"for (int64_t {name} = {first}; {name} < {_operand(stop)}; {name}++) {{"
-        case ast.Return(ast.expr() as value):
-            return f"return {_value(value)};"
-        case ast.Expr(value):
-            return f"{_value(value)};"
-    raise NotImplementedError(ast.unparse(node))
-
-
-def _value(node: ast.expr) -> str:
-    match node:
-        case ast.Constant(value):
-            return repr(value) if isinstance(value, float) else str(int(value or 0))  # type: ignore[arg-type]
-        case ast.Name(name):
-            return _name(name)
-        case ast.Subscript(array, index):
-            return f"{_value(array)}[{_value(index)}]"
-        case ast.Call(ast.Name("int"), [value]):
-            return f"(int64_t){_operand(value)}"
-        case ast.Call(function, arguments):
-            return f"{_value(function)}({', '.join(map(_value, arguments))})"
-        case ast.UnaryOp(sign, value):
-            return _SIGNS[type(sign)] + _operand(value)
-        case ast.BinOp(left, sign, right):
-            return f"{_operand(left)} {_SIGNS[type(sign)]} {_operand(right)}"
-        case ast.BoolOp(sign, values):
-            sides = (
-                _operand(one) if isinstance(one, ast.BoolOp | ast.IfExp) else _value(one) for one in values
-            )
-            return f" {_SIGNS[type(sign)]} ".join(sides)
-        case ast.Compare(left, signs, rights):
-            pairs = zip([left, *rights], signs, rights, strict=False)
-            chain = " && ".join(f"{_operand(a)} {_SIGNS[type(sign)]} {_operand(b)}" for a, sign, b in pairs)
-            return f"({chain})" if len(signs) > 1 else chain
-        case ast.IfExp(test, body, other):
-            return f"{_operand(test)} ? {_operand(body)} : {_operand(other)}"
-    raise NotImplementedError(ast.unparse(node))
-
-
-def _operand(node: ast.expr) -> str:
-    is_chain = isinstance(node, ast.Compare) and len(node.ops) > 1
-    is_loose = isinstance(node, ast.BinOp | ast.BoolOp | ast.Compare | ast.IfExp) and not is_chain
-    return f"({_value(node)})" if is_loose else _value(node)
-
-
-def _type(annotation: ast.expr | None) -> str:
-    assert annotation is not None
-    return _TYPES[ast.unparse(annotation)]
-
-
-def _name(name: str) -> str:
-    """C keeps names that start with an underscore for itself."""
-    return f"lcs{name}" if name.startswith("_") else name
+    lines = []
+    depth = 0  # of the blocks that are open
+    for line in [*function.split("\n"), ""]:
+        code, _, remark = line.lstrip().partition("  # ")
+        while not line.startswith(_INDENT * depth):
+            depth -= 1
+            lines.append(_INDENT * depth + "}")
+        if code.startswith('"""'):
+            lines.append(_INDENT * depth + comment(code.strip('"')))
+        elif code:
+            for pattern, replacement in _REWRITES.items():
+                code = re.sub(pattern, replacement, code)
+            lines.append(_INDENT * depth + code + (remark and f"  {comment(remark)}"))
+            depth += code.endswith("{")
+    return "\n".join(lines)

@@ -1,4 +1,4 @@
-"""The lines of a rule file that are not rules: `key: value`.
+"""Reading the lines of a rule file that are not rules: `key: value`.
 
 Some say what the file's words stand for, so that it can be read without its environment.
 """
@@ -8,8 +8,9 @@ import difflib
 import itertools
 import json
 import math
+import operator
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -18,26 +19,16 @@ import numpy as np
 
 from ga.support.checks import check_integer, check_names
 from ga.support.files import PathLike
-from lcs.detectors.detection import MAX_FEATURES, Detectors
-from lcs.detectors.features import Feature, exactly
+from lcs.detectors.detection import Detectors
+from lcs.detectors.features import Feature
 from lcs.detectors.layout import Layout, default_name
 from lcs.effectors import UNNAMED, Effector, Effectors, check_settings
-from lcs.formats.rule_file.rules import write_guard
-from lcs.formats.rule_file.words import (
-    Formulas,
-    Line,
-    blaming,
-    number,
-    quoted,
-    read_lines,
-    spelt,
-    unmasked,
-    value_names,
-)
+from lcs.formats.lines import Line, blaming, read_lines
+from lcs.formats.rule_file.formulas import Formulas
+from lcs.formats.rule_file.words import MAX_FILE_BYTES, masked, number, unmasked
 from lcs.guards import MAX_GUARDS
 from lcs.message_list import MAX_MEMORY, Interface, Register
-from lcs.policy import Policy
-from lcs.training.environment import UNPARSABLE, Recipe, as_json
+from lcs.training.environment import UNPARSABLE, Recipe
 
 Value = TypeVar("Value")
 
@@ -56,30 +47,32 @@ class RuleFile:
     def __init__(self, path: PathLike) -> None:
         self.rules: list[Line] = []
         self.settings: dict[str, list[Line]] = {key: [] for key in _KEYS}  # each with its value as the text
-        for line in read_lines(path):
-            with blaming(line.place):
-                self._sort(line)
+        for place, text in read_lines(path, MAX_FILE_BYTES):
+            with blaming(place):
+                if line := masked(text):
+                    self._sort(place, line)
         if not (self.rules or self.settings["pooling"]):
             raise ValueError(f"it holds no rules; a line must read {_FORMS}")
-        self.pooling = self._value("pooling", _one_of("first", "sum", "mean", "best")) or "first"
-        self.needs_mask = self._value("needs mask", _one_of("yes", "no", "true", "false")) in ("yes", "true")
+        self.pooling = self._value("pooling", _read_pooling) or "first"
+        self.needs_mask = self._value("needs mask", str.lower) not in (None, "no", "false")
         self.registers = self._value("memory", _read_registers)
 
-    def _sort(self, line: Line) -> None:
-        found = _SETTING.fullmatch(line.text)
+    def _sort(self, place: str, text: str) -> None:
+        """File a line as a rule or a setting. A title may stand above the first of them."""
+        found = _SETTING.fullmatch(text)
         key = found[1].lower().replace("_", " ") if found else ""
-        if _RULE_START.match(line.text):
-            self.rules.append(line)
+        if _RULE_START.match(text):
+            self.rules.append(Line(place, text))
         elif found and difflib.get_close_matches(key, _KEYS, cutoff=0.8):
             check_names("setting", [key], _KEYS)
             if key in _ONCE and self.settings[key]:
                 raise ValueError(f"{key} was already set on {self.settings[key][0].place.split(', ')[-1]}")
             if not found[2]:
                 raise ValueError(f"{key} has no value")
-            self.settings[key].append(Line(line.place, found[2]))
+            self.settings[key].append(Line(place, found[2]))
             check_integer("the number of guards", len(self.settings["guard"]), 0, MAX_GUARDS)
-        elif self.rules or any(self.settings.values()) or _NO_TITLE.search(line.text.strip("= ")):
-            raise ValueError(f"expected {_FORMS}, not {unmasked(line.text)!r:.60}")
+        elif self.rules or any(self.settings.values()) or _NO_TITLE.search(text.strip("= ")):
+            raise ValueError(f"expected {_FORMS}, not {unmasked(text)!r:.60}")
 
     def _value(self, key: str, read: Callable[[str], Value]) -> Value | None:
         """Read the one line with this key, if there is one."""
@@ -100,13 +93,15 @@ class RuleFile:
                 entries[name] = read(name, found[2])
         return entries
 
-    def recipe(self) -> Recipe | None:
+    def recipe(self, allow_import: bool) -> Recipe | None:
         arguments = self._entries("argument", _read_argument)
         if (name := self._value("environment", unmasked)) is None:
             return None
         known = {key: value for key, value in arguments.items() if value is not ...}
         withheld = tuple(key for key in arguments if key not in known)
-        return Recipe(f"envs:{name}" if name.startswith("lcs/") else name, known, withheld, is_chosen=False)
+        return Recipe(
+            f"envs:{name}" if name.startswith("lcs/") else name, known, withheld, is_chosen=allow_import
+        )
 
     def spaces(self) -> tuple[Detectors, Effectors] | None:
         """Return the detectors, without thresholds, and the effectors, if the file declares them."""
@@ -123,42 +118,36 @@ class RuleFile:
         """Join the `effector` lines. Without any, the parts are found from the `action` lines."""
         parts = list(self._entries("effector", _read_effector).values())
         actions = self._entries("action", _read_action)
-        layout = self._value("action shape", _read_layout) or Layout((len(parts),) * (len(parts) > 1))
         if len(shapes := {action.shape for action in actions.values()}) > 1:
             raise ValueError("its actions must all have the same shape")
-        rows = [action.ravel().tolist() for action in actions.values()]
-        if not parts:
+        listed = [tuple(action.flat) for action in actions.values()]
+        if parts:
+            layout = self._value("action shape", _read_layout) or Layout((len(parts),) * (len(parts) > 1))
+        else:
             layout = Layout(*shapes)
-            parts = [
-                Effector(
-                    name=default_name(path if layout.size > 1 else (), UNNAMED), values=tuple(np.unique(its))
-                )
-                for path, its in zip(layout.paths(), np.transpose(rows), strict=True)
-            ]
-        arrays = [math.prod(shape) for _, shape in layout.arrays()]
+            for path, values in zip(layout.paths(), np.transpose(listed), strict=True):
+                name = default_name(path if layout.size > 1 else (), UNNAMED)
+                parts.append(Effector(name=name, values=tuple(np.unique(values))))
+        sizes = [math.prod(shape) for _, shape in layout.arrays()]
         dtypes = self._value("action type", _read_types) or ("int64",)
-        effectors = Effectors(tuple(parts), layout, dtypes * len(arrays) if len(dtypes) == 1 else dtypes)
-        types = np.repeat(effectors.dtypes, arrays).tolist()
-        typed = (
-            replace(
-                part, values=tuple(_typed(value, dtype) for value in part.values), continuous="float" in dtype
-            )
-            for part, dtype in zip(parts, types, strict=True)
+        effectors = Effectors(tuple(parts), layout, dtypes * len(sizes) if len(dtypes) == 1 else dtypes)
+        if actions:
+            effectors = self._named(effectors, listed, actions)
+        return replace(
+            effectors, parts=tuple(map(_typed, effectors.parts, np.repeat(effectors.dtypes, sizes)))
         )
-        effectors = replace(effectors, parts=tuple(typed))
-        listed = [tuple(map(_typed, row, types)) for row in rows]
-        return self._named(effectors, listed, list(actions)) if actions else effectors
 
-    def _named(self, effectors: Effectors, listed: list[tuple[float, ...]], names: list[str]) -> Effectors:
+    def _named(
+        self, effectors: Effectors, listed: list[tuple[float, ...]], names: Iterable[str]
+    ) -> Effectors:
         """Name the whole actions that are `listed`. The others are known by their numbers."""
         check_settings(UNNAMED, effectors.combinations)
-        combinations = list(itertools.product(*(part.values for part in effectors.parts)))
-        given = dict(zip(listed, names, strict=True))
-        may_omit = self.pooling == "first" and not self.settings["effector"]  # else a tie could go to another
-        if listed != combinations and not (may_omit and len(given) == len(listed)):
-            raise ValueError("its action lines must list each combination of settings once, in rising order")
+        combinations = itertools.product(*(part.values for part in effectors.parts))
         usual = {values: " ".join([UNNAMED, *map("{:g}".format, values)]) for values in combinations}
-        words = tuple((usual | given).values())
+        may_omit = self.pooling == "first" and not self.settings["effector"]  # else a tie could go to another
+        if listed != list(usual) and not may_omit:
+            raise ValueError("its action lines must list each combination of settings once, in rising order")
+        words = tuple((usual | dict(zip(listed, names, strict=True))).values())
         if words == tuple(usual.values()):
             return effectors
         if len(effectors.parts) == 1:
@@ -183,20 +172,18 @@ class RuleFile:
         return interface.with_detectors(bred=bred)
 
 
-def _one_of(*words: str) -> Callable[[str], str]:
-    def read(text: str) -> str:
-        check_names("value", [word := unmasked(text).lower()[:40]], words)
-        return word
-
-    return read
+def _read_pooling(text: str) -> str:
+    check_names("pooling", [word := unmasked(text).lower()], ("first", "sum", "mean", "best"))
+    return word
 
 
 def _read_registers(text: str) -> tuple[Register, ...]:
-    items = re.split(" ?, ?", text.lower())
-    registers = [Register(_read_json(item.removesuffix(" stays")), item.endswith(" stays")) for item in items]
-    for register in registers:
-        check_integer("memory", register.bits, 0, MAX_MEMORY)
-    return tuple(register for register in registers if register.bits)
+    registers = []
+    for item in re.split(" ?, ?", text.lower()):
+        check_integer("memory", bits := _read_json(item.removesuffix(" stays")), 0, MAX_MEMORY)
+        if bits:
+            registers.append(Register(bits, item.endswith(" stays")))
+    return tuple(registers)
 
 
 def _read_argument(name: str, text: str) -> Any:
@@ -247,7 +234,7 @@ def _read_values(text: str) -> tuple[range | list[str], tuple[str, ...]]:
     values, *named = re.split("(?i) named ", text, maxsplit=1)
     names = tuple(unmasked(name.strip()) for listed in named for name in listed.split(","))
     found = _WHOLE_NUMBERS.fullmatch(values)
-    return range(int(found[1]), int(found[2]) + 1) if found else values.split(","), names
+    return range(int(found[1]), int(found[2]) + 1) if found else re.split(" ?, ?", values), names
 
 
 def _read_types(text: str) -> tuple[str, ...]:
@@ -257,94 +244,26 @@ def _read_types(text: str) -> tuple[str, ...]:
     return types
 
 
-def _typed(value: float, dtype: str) -> float:
-    """Return a value as the type holds it, in the fewest digits."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        held = np.array(value).astype(dtype)
+def _typed(part: Effector, dtype: str) -> Effector:
+    """Give a part its values as the type holds them, in the fewest digits."""
+    with np.errstate(all="ignore"):
+        held = np.array(part.values).astype(dtype)
     if "float" in dtype:
-        return float(str(held)) + 0.0
-    if held != value:
+        return replace(part, values=tuple(float(str(value)) + 0.0 for value in held), continuous=True)
+    if (held != part.values).any():
         raise ValueError(f"its settings must be {dtype} numbers: is 'action type: float32' missing?")
-    return int(held)
+    return replace(part, values=tuple(map(int, held)))
 
 
 def _read_layout(text: str) -> Layout:
-    with suppress(*UNPARSABLE):
+    with suppress(AttributeError, *UNPARSABLE):
         return _layout(ast.literal_eval(unmasked(text, repr)))
     raise ValueError("expected a shape such as (4,), or a [list] or {dictionary} of such")
 
 
-def _layout(value: Any) -> Layout:
-    match value:
-        case tuple() if len(value) <= 32 and all(type(n) is int and 0 <= n <= MAX_FEATURES for n in value):
-            return Layout(value)
-        case list([_, *_]):
-            return Layout(parts=tuple(enumerate(map(_layout, value))), is_tuple=True)
-        case dict() if value and all(type(key) in (str, int) for key in value):
-            return Layout(parts=tuple((key, _layout(part)) for key, part in value.items()))
-    raise ValueError
-
-
-def write_heading(recipe: Recipe | None, pooling: str, policy: Policy) -> Iterator[str]:
-    """Yield the settings that stand above the rules."""
-    interface = policy.interface
-    if recipe := recipe and recipe.for_file():
-        yield "environment: " + (recipe.id if re.fullmatch(r"[\w./:-]+", recipe.id) else quoted(recipe.id))
-        for name, value in recipe.arguments.items():
-            yield f"argument: {spelt(name)} = {as_json(value) or 'python ' + quoted(repr(value))}"
-        yield from (f"argument: {spelt(name)} = <withheld>" for name in recipe.withheld)
-    yield f"pooling: {pooling}"
-    if interface.registers:
-        yield "memory: " + ", ".join(f"{one.bits}{' stays' * one.stays}" for one in interface.registers)
-    if policy.needs_mask:
-        yield "needs mask: yes  # only an action mask keeps these rules from a forbidden action"
-    formulas = Formulas(interface)
-    yield from (f"guard: {write_guard(guard, interface, formulas)}" for guard in interface.guards)
-
-
-def write_declarations(interface: Interface) -> Iterator[str]:
-    """Yield the lines that say what the words stand for. They hold no threshold, and no observed value."""
-    effectors = interface.effectors
-    formulas = Formulas(interface)
-    yield f"observation: {_write_layout(interface.detectors.layout)}"
-    for feature in interface.detectors.features:
-        yield f"feature: {spelt(feature.name)} = {_write_feature(feature)}"
-    for bred in interface.detectors.bred:
-        kind = _write_feature(bred)
-        ending = "" if kind == _write_feature(formulas.feature(bred.formula)) == "number" else f", as {kind}"
-        yield f"detector: {spelt(bred.name)} = {formulas.write(bred.formula)}{ending}"
-    if effectors.layout != Layout():
-        yield f"action shape: {_write_layout(effectors.layout)}"
-    if set(effectors.dtypes) != {"int64"}:
-        yield f"action type: {', '.join(effectors.dtypes)}"
-    for part in effectors.parts:
-        first, last = int(part.values[0]), int(part.values[-1])
-        is_range = not part.continuous and last - first == part.size - 1
-        settings = f"{first} to {last}" if is_range else ", ".join(map(exactly, part.values))
-        yield f"effector: {spelt(part.name)} = {settings}{_write_names(part.names)}"
-    combinations = itertools.product(*(part.values for part in effectors.parts))
-    for name, values in zip(effectors.combination_names, combinations, strict=False):
-        yield f"action: {spelt(name)} = {json.dumps(values)}"
-
-
-def _write_feature(feature: Feature) -> str:
-    if feature.thresholds is not None:
-        return "float32" if feature.single else "number"
-    return f"{feature.start} to {feature.start + feature.size - 1}{_write_names(value_names(feature))}"
-
-
-def _write_names(names: Sequence[str]) -> str:
-    listed = ", ".join(quoted(name) if "," in name else spelt(name) for name in names)
-    return listed and f" named {listed}"
-
-
-def _write_layout(layout: Layout) -> str:
-    """Write an array as its shape, a tuple as a list, and a dictionary as itself."""
-    parts = {quoted(key) if isinstance(key, str) else key: _write_layout(part) for key, part in layout.parts}
-    if layout.is_tuple:
-        return f"[{', '.join(parts.values())}]"
-    return (
-        "{" + ", ".join(f"{key}: {part}" for key, part in parts.items()) + "}"
-        if parts
-        else repr(layout.shape)
-    )
+def _layout(shapes: Any) -> Layout:
+    if isinstance(shapes, tuple):
+        return Layout(tuple(map(operator.index, shapes)))
+    is_tuple = isinstance(shapes, list)
+    parts = enumerate(shapes) if is_tuple else shapes.items()
+    return Layout(parts=tuple((key, _layout(part)) for key, part in parts), is_tuple=is_tuple)
