@@ -262,7 +262,7 @@ def _stem(combination: Combination, folder: Path, found: dict[str, Path]) -> str
     if note.exists():
         return prefix + note.read_text()
     if prefix + combination.key not in found:
-        kind = combination.agent.replace("ClassifierSystem", "QLearner")
+        kind = combination.agent.replace("ClassifierSystem", "Market")  # as its parameters were then named
         for stem in filter(lambda stem: stem.startswith(prefix), found):
             with suppress(ValueError), read_archive(found[stem], "holland-lcs agent", version=1) as archive:
                 saved = archive.header["learning"]

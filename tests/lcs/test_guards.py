@@ -256,4 +256,4 @@ def test_the_command_takes_guards_and_a_resumed_run_refuses_others(run):
 
     train("if charge = 0 then never sell")
     assert "guard: if charge = 0 then never sell" in rules_text(lcs.load("b.lcs"))
-    assert "trained with the guards" in train("never buy", "--resume")
+    assert "trained with other guards" in train("never buy", "--resume")

@@ -141,7 +141,7 @@ def test_refusals(press):
         lcs.ClassifierSystem(PRESS).learn_from(*[[]] * 6)
     with pytest.raises(ValueError, match="internal messages"):
         lcs.ClassifierSystem(PRESS, memory=1).learn_from(*press)
-    with pytest.raises(ValueError, match="ZCS learns only from actions of its own"):
+    with pytest.raises(ValueError, match=r"ZCS .* cannot learn from a log"):
         lcs.ZCS(PRESS).learn_from(*press)
 
 

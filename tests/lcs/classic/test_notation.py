@@ -42,9 +42,9 @@ def test_several_conditions(write):
         ("01#:0000", "has 3 symbols, but needs 4"),
         ("0 1 # # 1:0000", "has 5 symbols"),
         ("01##:00#0", "holds '#'"),
-        ("01##:000 1", "has 3 bits"),
-        ("01##:0 0 0 10", "has 3 bits"),
-        ("01##:", "has 0 bits"),
+        ("01##:000 1", "has 3 symbols"),
+        ("01##:0 0 0 10", "has 3 symbols"),
+        ("01##:", "has 0 symbols"),
         ("01## 0000 200", "needs one colon"),
         ("01## 0000 strong", "needs one colon"),
         ("01##:0000 ##00:0001", "needs one colon"),
@@ -53,7 +53,7 @@ def test_several_conditions(write):
         ("01##:0000,#VALUE!", "must be one number"),
         ("01##:0000 nan", "must be one number"),
         ("01##:0000 1e999", "must be one number"),
-        ("####," * 16 + "####:0000", "at most 16 conditions"),
+        ("####," * 16 + "####:0000", "conditions must be an integer from 1 to 16"),
         pytest.param("#" * 30_000, "longer than the limit", id="long"),
     ],
 )
@@ -70,7 +70,7 @@ def test_files_that_cannot_be_read(write, tmp_path):
     ):
         with pytest.raises(ValueError, match=cause):
             read(write(content))
-    with pytest.raises(OSError, match="cannot read"):
+    with pytest.raises(OSError, match=r"directory|denied"):
         read(tmp_path)
 
 

@@ -103,9 +103,7 @@ def test_resuming_compares_an_effectors_settings(run):
 
 
 def test_the_same_command_resumes_after_the_detectors_have_been_calibrated_and_bred(run):
-    line = (
-        "train CartPole-v1 --resume --no-stop --memory auto --seed 0 --set categorical=['cart\\x20position']"
-    )
+    line = "train CartPole-v1 --resume --no-stop --memory auto --seed 0 --set levels=40"
     line += " --set ranges={'pole\\x20angle':(-1,1)} --set discount=0.9"
     run(f"{line} --steps 12000")
     assert "12,100 steps" in run(f"{line} --steps 12100")

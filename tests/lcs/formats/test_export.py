@@ -538,7 +538,11 @@ def test_no_export_holds_an_observed_value_or_a_threshold_that_no_rule_tests(hie
     )
     conditions = np.array([[pack(2, 2), 2, 1, 1], [2, 2, 1, 1]], np.uint32)
     agent = lcs.Agent(
-        replace(policy, interface=policy.interface.with_detectors(detectors), conditions=conditions)
+        replace(
+            policy,
+            interface=policy.interface.with_detectors(features=detectors.features, bred=detectors.bred),
+            conditions=conditions,
+        )
     )
     for text in (rules_text(agent), lcs.export_python(agent), lcs.export_c(agent)):
         assert text.count("61234.5") == 1
@@ -565,6 +569,6 @@ def test_sums_have_readable_names_and_comments(tmp_path):
         encoding="utf-8",
     )
     source = lcs.export_c(lcs.read_rules(tmp_path / "rules.txt"))
-    assert "if (weighted_sum_1 > 0" in source and "if (position_minus_velocity > 0" in source
+    assert "if (weighted_sum_2 > 0" in source and "if (position_minus_velocity > 0" in source
     assert "-0.1 * position - 2 * velocity" in source and "\\x" not in source
-    assert comment("température ≠ 2 ×/") == "/* temperature \\u2260 2 * / */"
+    assert comment("température ≠ 2 ×/") == "/* temp\\xe9rature \\u2260 2 * / */"

@@ -305,8 +305,8 @@ def test_limits(read, monkeypatch):
         read(many, "CartPole-v1")
     with pytest.raises(ValueError, match="a line may have at most"):
         read("if " + "a" * words.MAX_LINE_LENGTH)
-    monkeypatch.setattr(words, "MAX_CHARACTERS", 50)
-    with pytest.raises(ValueError, match="passes the limit of 50 characters"):
+    monkeypatch.setattr("lcs.formats.rule_file.settings.MAX_FILE_BYTES", 50)
+    with pytest.raises(ValueError, match="is larger than the limit of"):
         read(CART)
 
 

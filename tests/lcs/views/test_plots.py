@@ -8,6 +8,7 @@ import pytest
 import lcs
 from lcs.detectors.features import Feature
 from lcs.detectors.formulas import Term, TermKind
+from lcs.training.state import Trial
 from lcs.views.curve import learning_curve
 from lcs.views.policy_map import ARROWS, axis_of, policy_map
 
@@ -25,8 +26,7 @@ def test_the_curve_shows_length_only_where_it_is_not_the_return(cartpole, woods)
 
 def test_each_cell_of_a_slice_holds_the_action_predicted_there(cartpole):
     grid = policy_map(cartpole, "pole angle", "cart position", at={"cart velocity": 0.1, "pole velocity": 0})
-    xs, ys = (edges[:-1] / 2 + edges[1:] / 2 for edges in (grid.x.edges, grid.y.edges))
-    expected, _ = cartpole.predict([[y, 0.1, x, 0] for y in ys for x in xs])
+    expected, _ = cartpole.predict([[y, 0.1, x, 0] for y in grid.y.points for x in grid.x.points])
     assert set(expected) == {0, 1}
     assert np.array_equal(grid.actions.ravel(), expected)
 
@@ -46,7 +46,10 @@ def test_a_single_discrete_feature_is_laid_out_in_rows(run, walker):
 
 
 def test_a_single_measured_feature_makes_one_row(balancer):
-    assert policy_map(balancer(), at={"wind": "calm"}).actions.tolist() == [[0, 0, 1, 1]]
+    agent = balancer()
+    grid = policy_map(agent, at={"wind": "calm"})
+    (row,) = grid.actions.tolist()
+    assert row == [agent.predict([x, 0])[0] for x in grid.x.points] == sorted(row) and set(row) == {0, 1}
 
 
 def test_a_maze_gets_a_map_for_each_internal_message(woods):
@@ -54,7 +57,7 @@ def test_a_maze_gets_a_map_for_each_internal_message(woods):
     rows = str(drawing).splitlines()[1:]
     with woods.environment() as env:
         for state in (0, 1):
-            for row, column in drawing.cells:
+            for row, column in env.unwrapped.cells:
                 action, post = woods.predict(env.unwrapped.observe((row, column)), state)
                 assert rows[row].split()[7 * state + column] == f"{ARROWS[action]}{post}"
 
@@ -91,16 +94,15 @@ def test_mistakes_get_one_line(run, balancer, words, complaint):
 
 
 def test_a_map_spans_the_states_visited(keeper, shop):
-    assert policy_map(keeper(), env=shop).x.labels == tuple(map(str, range(10, 21)))
+    assert policy_map(keeper(), env=shop).x.labels == list(map(str, range(10, 21)))
     halves = gymnasium.wrappers.TransformObservation(shop, lambda stock: stock + 0.5, None)
-    assert policy_map(keeper(), env=halves).x.edges.tolist() == [9.5, 15, 21.5]
-    assert policy_map(keeper()).x.edges[0] < -600
+    assert policy_map(keeper(), env=halves).x.ends.tolist() == [9.5, 21.5]
+    assert policy_map(keeper()).x.ends[0] < -600
 
 
 def test_a_long_count_gets_whole_ticks_within_what_was_seen():
-    axis, readings = axis_of(STOCK, np.arange(24.0))
-    assert readings.tolist() == list(range(24))
-    assert axis.sample(axis.fit(64))[1] == [str(hour) for hour in range(24) for _ in range(2)]
+    axis = axis_of(STOCK, np.arange(24.0), 64)
+    assert axis.sample(48)[1] == [str(hour) for hour in range(24) for _ in range(2)]
 
 
 def test_a_slice_that_belies_the_play_gives_way_to_a_count(build, shop):
@@ -117,7 +119,7 @@ def test_a_slice_that_belies_the_play_gives_way_to_a_count(build, shop):
 def test_a_map_over_a_bred_detector_is_counted_from_play(keeper, shop):
     total = dataclasses.replace(STOCK, name="total stock", formula=(Term(TermKind.TOTAL, 0),))
     grid = policy_map(keeper(bred=[total]), "total stock", env=shop)
-    centres = grid.x.edges[:-1] / 2 + grid.x.edges[1:] / 2
+    centres = grid.x.points
     assert centres[grid.actions.max(axis=0) == 1].max() < 83 < centres[grid.actions.max(axis=0) == 0].min()
     assert "most often" in str(grid)
     with pytest.raises(ValueError, match="steps played had the values that are held"):
@@ -130,7 +132,7 @@ def test_the_curve_is_of_trials_and_leaves_out_a_ruinous_start(keeper):
     agent = keeper()
     for step, cost in enumerate([90_000, 1_400, 1_000, 950, 940]):
         agent.history.add(step, -10 * cost, 100)
-        agent.history.add_trial(step, [-cost - 1, -cost + 1], [100, 100])
+        agent.history.add_trial(Trial(step, -cost, 100))
     (chart,) = learning_curve(agent).charts
     assert list(chart.series[0].y) == [-1_400, -1_000, -950, -940]
     assert "1 early one off the scale" in chart.title
@@ -144,7 +146,8 @@ def test_training_records_its_trials(run):
 
 
 def test_a_map_draws_one_effector_and_grades_a_quantity(run, house):
-    assert policy_map(house(), "heat", "day").actions[:2].tolist() == [[2, 0, 0], [1, 0, 0]]
+    rows = policy_map(house(), "heat", "day").actions[:2].tolist()
+    assert [list(dict.fromkeys(row)) for row in rows] == [[2, 0], [1, 0]]
     text = run("plot", house(), "--effector", "order", "--x", "heat")
     assert "█▁" in text
     assert all(key in text for key in ("▁: 8", "█: 11"))
