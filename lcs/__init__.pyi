@@ -10,8 +10,8 @@ from .formats.rule_file import write_rules as write_rules
 from .loading import load as load
 from .loading import read_rules as read_rules
 from .rules import Rule as Rule
-from .sweep import SweepResult as SweepResult
 from .sweep import run_sweep as run_sweep
+from .sweep.results import SweepResult as SweepResult
 from .tables.estimators import RuleClassifier as RuleClassifier
 from .tables.estimators import RuleRegressor as RuleRegressor
 from .training.evaluation import Comparison as Comparison

@@ -15,10 +15,9 @@ from typing import TYPE_CHECKING, Any
 
 from ga.support.checks import check_names
 from ga.support.files import PathLike, replacing
-from lcs.formats.saved.agents import Saved, read_saved, write_saved
+from lcs.formats.saved import Saved, read_saved, write_saved
 from lcs.message_list import Interface
-from lcs.policy import Policy
-from lcs.prediction import predict
+from lcs.policy import Policy, predict
 from lcs.training import Env
 from lcs.training.environment import (
     Recipe,
@@ -237,8 +236,8 @@ class CompactAgent(Agent):
         levels: int = 0,
     ) -> CompactAgent:
         """Compact any kind of policy in `opened`. The result belongs in `home`, or else with the teacher."""
+        from lcs.compaction import Compaction, horizons
         from lcs.compaction.parameters import Options
-        from lcs.compaction.run import Compaction, horizons
 
         check_names("option", options, ["env", *(field.name for field in fields(Options))])
         checked = Options(**options)
@@ -258,7 +257,7 @@ class CompactAgent(Agent):
 
     def __str__(self) -> str:
         """Print the list of each auction, and then the report."""
-        from lcs.views.text import printable
+        from lcs.text import printable
 
         lines = []
         has_exceptions = False

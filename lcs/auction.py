@@ -309,3 +309,10 @@ def wins(bidding: Bidding, offer: int, chosen: Ints) -> bool:
     return bool(
         bidding.covers[np.uint64(offer), np.uint64(chosen[auction] - bidding.auctions.first[auction])]
     )
+
+
+def draw_settings(auctions: Auctions, forbidden: Flags, rng: np.random.Generator) -> Levels:
+    """Return the settings of a random action that the flags allow."""
+    chosen = np.zeros(len(auctions.first) - 1, np.int64)
+    find_winners(auctions, rng.random(auctions.first[-1]), forbidden, chosen)
+    return settings_of(auctions, chosen)

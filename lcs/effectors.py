@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from lcs.arrays import Floats, Levels
+from lcs.detectors.features import midpoints
 from lcs.detectors.layout import Layout
 
 MAX_EFFECTORS = 256
@@ -143,7 +144,7 @@ class Effectors:
         settings = np.zeros(numbers.shape, np.uint16)
         for place, part in enumerate(self.parts):
             values, column = np.array(part.values, np.float64), numbers[..., place]
-            settings[..., place] = np.searchsorted(values[:-1] / 2 + values[1:] / 2, column)
+            settings[..., place] = np.searchsorted(midpoints(values), column)
             wrong = ~np.isfinite(column) if part.continuous else values[settings[..., place]] != column
             if wrong.any():
                 raise ValueError(f"{column[wrong].flat[0]:g} is not a setting of {part.name!r}")

@@ -15,7 +15,7 @@ from ga.support.checks import check_integer, check_names, check_number, from_opt
 from ga.support.files import PathLike, check_writable
 from ga.support.terminal import reporting, watching
 from lcs.agent import Agent
-from lcs.formats.saved.agents import Saved
+from lcs.formats.saved import Saved
 from lcs.learner import check_reward
 from lcs.masks import mask_within
 from lcs.message_list import Interface

@@ -10,7 +10,7 @@ from typing import Any
 from ga.support.checks import check_names
 from ga.support.files import PathLike
 from lcs.agent import Agent
-from lcs.formats.saved.agents import read_saved
+from lcs.formats.saved import read_saved
 from lcs.learning_agent import LearningAgent
 from lcs.tables import holds_model
 from lcs.training import Env

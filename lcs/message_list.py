@@ -5,6 +5,7 @@ They lie end to end in one array of levels, so all of a rule's conditions are ma
 A register holds an internal message: winners post to it, as they set an effector.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -137,6 +138,11 @@ class Interface:
             if high - low + 1 < output.size
         ]
         return self.effectors.describe(ranges[:parts]) or None, ", ".join(posts) or None
+
+    def with_fields(self, fields: Sequence[Feature]) -> "Interface":
+        """Change the `fields`. Those of the registers are passed over."""
+        features = tuple(fields[: len(self.detectors.features)])
+        return self.with_detectors(features=features, bred=tuple(fields[self.own_fields :]))
 
     def with_detectors(self, **changes: Any) -> "Interface":
         return replace(self, detectors=replace(self.detectors, **changes))

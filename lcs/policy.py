@@ -6,20 +6,30 @@ settles any conflict at its effectors.
 
 import enum
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ga.support.compiled import Held, bind_held, contents_of, inner_kernel, kernel
 from lcs.arrays import Flags, Floats, Genes, Ints, Levels, Words, copy_into
-from lcs.auction import Auctions, Coverage, auctions_for, find_winners, list_choices, write_settings
+from lcs.auction import (
+    Auctions,
+    Coverage,
+    auctions_for,
+    draw_settings,
+    find_winners,
+    list_choices,
+    write_settings,
+)
+from lcs.detectors.calibration import coarsen
 from lcs.detectors.detection import Detectors
 from lcs.detectors.features import Feature
 from lcs.effectors import Effectors
-from lcs.masks import Masks
+from lcs.masks import Masks, mask_within
 from lcs.message_list import REFUSED, STEPS, Interface, MessageList, new_message_list, post
 from lcs.population import (
     Population,
@@ -206,6 +216,26 @@ class Policy:
         arrays = {name: getattr(self, name)[rules] for name in ("conditions", "offers", "bids", "weights")}
         return replace(self, **arrays, statistics={name: row[rules] for name, row in self.statistics.items()})
 
+    def coarsened(self, places: Iterable[int]) -> "Policy":
+        """Keep, of these measured fields, only the thresholds that a rule tests."""
+        fields = list(self.fields)
+        conditions = self.conditions.copy()
+        for place in places:
+            fields[place], conditions[:, place], _ = coarsen(fields[place], conditions[:, place])
+        return replace(self, interface=self.interface.with_fields(fields), conditions=conditions)
+
+    def without_idle_detectors(self) -> "Policy":
+        """Leave out the bred detectors that no rule tests."""
+        kept = self.tests.any(axis=0)
+        kept[: self.interface.own_fields] = True
+        interface = self.interface.with_fields(list(compress(self.fields, kept)))
+        return replace(self, interface=interface, conditions=self.conditions.compress(kept, axis=1))
+
+    @cached_property
+    def tests(self) -> Any:
+        """(rules, fields): whether the rule tests the field."""
+        return self.conditions != self.interface.always
+
     @property
     def detectors(self) -> Detectors:
         return self.interface.detectors
@@ -340,3 +370,102 @@ class Auctioneer:
     def _hold(self) -> None:
         self._held = Held((self._policy.bidders, self.cycle))
         self._decide = bind_held(decide, self._held)
+
+
+# Asking a policy for actions, with a `state` for what one cycle leaves to the next.
+#
+# With registers alone the state is a whole number, whose bits are their messages. With detectors that
+# remember, it is an array: a message list's `recall`, then its `settings`.
+
+
+_RANDOM_SHARE = 0.05  # of actions, when they need not be deterministic
+
+
+def predict(
+    policy: Policy, observation: Any, state: Any, starts: Any, action_mask: Any, deterministic: bool = True
+) -> tuple[Any, Any]:
+    """Return the action and the next state, for one observation or a batch."""
+    auctioneer, interface = policy.auctioneer, policy.interface
+    batch, message_list = auctioneer.read(observation), auctioneer.cycle.message_list
+    action_mask = mask_within(observation) if action_mask is None else action_mask
+    if batch is None and deterministic:
+        if not interface.needs_state:
+            return auctioneer.action(auctioneer.decide(action_mask)), None
+        message_list.recall[:], message_list.settings[:] = unfold(interface, message_list, state, starts, ())
+        return auctioneer.action(auctioneer.decide(action_mask)), state_after(
+            interface, message_list.recall, message_list.settings
+        )
+    readings = auctioneer.readings[None] if batch is None else batch
+    recall, settings = unfold(interface, message_list, state, starts, (len(readings),))
+    auctioneer.decide_all(readings, recall, settings, action_mask)
+    if not deterministic:
+        _randomise(policy, readings, settings, action_mask)
+    recall, settings = (recall[0], settings[0]) if batch is None else (recall, settings)
+    return interface.effectors.action(settings), state_after(interface, recall, settings)
+
+
+def _randomise(policy: Policy, readings: Floats, settings: Levels, action_mask: Any) -> None:
+    """Give some rows a random allowed action, from a generator that is not the agent's."""
+    rng = np.random.default_rng()
+    parts = len(policy.effectors.parts)
+    forbidden = policy.auctioneer.forbidden(np.array(readings, order="C"), action_mask, (len(settings),))
+    for row in np.flatnonzero(rng.random(len(settings)) < _RANDOM_SHARE):
+        settings[row, :parts] = draw_settings(policy.auctions, forbidden[row], rng)[:parts]
+
+
+def state_after(interface: Interface, recall: Floats, settings: Levels) -> Any:
+    """Return the state that follows a cycle, or a batch of them. None if the interface needs none."""
+    if interface.detectors.remembers:
+        return np.concatenate([recall, settings], axis=-1)
+    if not interface.registers:
+        return None
+    state = np.zeros(recall.shape[:-1], np.int64)
+    for place, register in enumerate(interface.registers):
+        posted = settings[..., len(interface.effectors.parts) + place].astype(np.int64) - register.stays
+        state = state << register.bits | np.where(posted < 0, recall[..., 1 + place], posted).astype(np.int64)
+    return state if state.ndim else int(state)
+
+
+def unfold(
+    interface: Interface, message_list: MessageList, state: Any, starts: Any, batch: tuple[int, ...]
+) -> tuple[Floats, Levels]:
+    """Return the `recall` and `settings` that a state stands for. Episodes begin afresh where `starts`."""
+    recall = np.zeros((*batch, len(message_list.recall)))
+    settings = np.zeros((*batch, len(message_list.settings)), np.uint16)
+    if state is None or not interface.needs_state:
+        return recall, settings
+    given = np.asarray(state)
+    if not _is_state(interface, message_list, given, batch):
+        raise ValueError(
+            f"state must be what predict last returned for these observations, not {state!r:.80}"
+        )
+    if interface.detectors.remembers:
+        recall[...], settings[...] = (
+            given[..., : len(message_list.recall)],
+            given[..., len(message_list.recall) :],
+        )
+    else:
+        recall[..., STEPS] = 1
+        for place, register in reversed(list(enumerate(interface.registers))):
+            given, message = np.divmod(given, 1 << register.bits)
+            settings[..., len(interface.effectors.parts) + place] = message + register.stays
+    if starts is not None:
+        recall[..., STEPS] *= ~np.broadcast_to(np.asarray(starts, bool).squeeze(), batch)
+    return recall, settings
+
+
+def _is_state(interface: Interface, message_list: MessageList, state: Any, batch: tuple[int, ...]) -> bool:
+    if not interface.detectors.remembers:
+        return (
+            state.dtype.kind in "iu" and state.shape in ((), batch) and not (state >> interface.memory).any()
+        )
+    width = (len(message_list.recall) + len(message_list.settings),)
+    if state.dtype.kind not in "iuf" or state.shape not in (width, batch + width):
+        return False
+    counted = np.r_[: 1 + len(interface.registers), len(message_list.recall) : width[0]]
+    limits = [
+        1 << 52,
+        *(1 << register.bits for register in interface.registers),
+        *(o.size for o in interface.outputs),
+    ]
+    return bool(((state[..., counted] >= 0) & (state[..., counted] < limits)).all())

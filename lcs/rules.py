@@ -11,7 +11,7 @@ from ga.support.checks import check_names
 from lcs.arrays import Floats, Genes, Ints
 from lcs.message_list import Interface
 from lcs.policy import Policy, Pooling
-from lcs.population import accepts, pack, unpack
+from lcs.population import accepts, unpack
 
 ANY_ACTION = "any action"
 WORDS = ("condition", "ternary", "action", "message")  # the attributes of a rule that are text
@@ -88,19 +88,14 @@ def _offer_text(action: str | None, message: str | None) -> str:
     return ", ".join(filter(None, (action, message and f"post {message}"))) or ANY_ACTION
 
 
-def general_condition(policy: Policy) -> Genes:
-    """Return the condition that accepts every message."""
-    return np.array([pack(0, feature.size - 1) for feature in policy.fields], np.uint32)
-
-
 def named_outputs(policy: Policy, offers: Genes) -> Found:
     """Tell which effectors and registers each offer names. It accepts any setting of the others."""
-    return np.asarray(offers != np.array(policy.interface.sizes) - 1)
+    return np.asarray(offers != policy.interface.any_action)
 
 
 def field_weights(policy: Policy, ids: Ints, weights: Floats) -> Floats:
     """Add up, for each field of the message list, the weights of those of these rules that test it."""
-    rows, fields = np.nonzero(policy.conditions[ids] != general_condition(policy))
+    rows, fields = np.nonzero(policy.tests[ids])
     return np.bincount(fields, weights[rows], len(policy.fields)).astype(np.float64)
 
 
@@ -159,7 +154,7 @@ def with_text(policy: Policy, text: str) -> Found:
     found = np.array(
         [text in describe_offer(policy.interface, offer).casefold() for offer in distinct], bool
     )[places]
-    rules, fields = np.nonzero(policy.conditions != general_condition(policy))
+    rules, fields = np.nonzero(policy.tests)
     # A field's number and its 32-bit gene make one key.
     keys, places = np.unique(fields << 32 | policy.conditions[rules, fields], return_inverse=True)
     words = (policy.fields[key >> 32].describe(*unpack(key & 0xFFFFFFFF)) for key in keys.tolist())

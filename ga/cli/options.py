@@ -6,22 +6,21 @@ from pathlib import Path
 from typing import Annotated, Any, TypeAlias
 
 import typer
+from typer import Option
 
 from ga.support import terminal
 from ga.support.checks import check_names
 from ga.support.files import check_writable
 
-Seed: TypeAlias = Annotated[int | None, typer.Option(min=0, help="Seed, for a run that can be repeated.")]
-Json: TypeAlias = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-Plot: TypeAlias = Annotated[Path | None, typer.Option(help="Save a chart to this image (.png, .svg, .pdf).")]
-MaxGenerations: TypeAlias = Annotated[int | None, typer.Option(help="Stop after this many generations.")]
-MaxSeconds: TypeAlias = Annotated[float | None, typer.Option(help="Stop after this long.")]
-Stall: TypeAlias = Annotated[
-    int | None, typer.Option(help="Stop after this many generations without progress.")
-]
-Checkpoint: TypeAlias = Annotated[Path | None, typer.Option(help="Save the run in this file as it goes.")]
-Resume: TypeAlias = Annotated[bool, typer.Option("--resume", help="Go on from the checkpoint, if it exists.")]
-Force: TypeAlias = Annotated[bool, typer.Option("--force", help="Replace an output file that exists.")]
+Seed: TypeAlias = Annotated[int | None, Option(min=0, help="Seed, for a run that can be repeated.")]
+Json: TypeAlias = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Plot: TypeAlias = Annotated[Path | None, Option(help="Save a chart to this image (.png, .svg, .pdf).")]
+MaxGenerations: TypeAlias = Annotated[int | None, Option(help="Stop after this many generations.")]
+MaxSeconds: TypeAlias = Annotated[float | None, Option(help="Stop after this long.")]
+Stall: TypeAlias = Annotated[int | None, Option(help="Stop after this many generations without progress.")]
+Checkpoint: TypeAlias = Annotated[Path | None, Option(help="Save the run in this file as it goes.")]
+Resume: TypeAlias = Annotated[bool, Option("--resume", help="Go on from the checkpoint, if it exists.")]
+Force: TypeAlias = Annotated[bool, Option("--force", help="Replace an output file that exists.")]
 
 
 def check_output(path: Path | None, force: bool) -> None:
@@ -83,7 +82,7 @@ _OPERATOR_NAMES = {
 
 
 def flag(text: str) -> Any:
-    return typer.Option(metavar="NAME[:KEY=VALUE,...]", help=text)
+    return Option(metavar="NAME[:KEY=VALUE,...]", help=text)
 
 
 Selection: TypeAlias = Annotated[

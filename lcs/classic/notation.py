@@ -13,10 +13,10 @@ from lcs.auction import whole_actions
 from lcs.classic.auction import auction_constants, bid_ratio
 from lcs.classic.parameters import MAX_STRENGTH, SCSParameters
 from lcs.detectors.features import Feature
-from lcs.formats.lines import blaming, read_lines
 from lcs.message_list import Interface
 from lcs.policy import Policy, Pooling
 from lcs.population import MAX_RULES, information_of, new_population, pack
+from lcs.text import blaming, read_lines
 
 MAX_FILE_BYTES = 4 << 20
 MAX_LINE = 20_000  # characters

@@ -150,9 +150,12 @@ def explain(
     if (model := open_model(file)) is not None:
         if state or mask or step:
             raise ValueError("--state, --mask and --step need an agent, and this is the model of a table")
-        from lcs.cli.tables import explain_row
+        from lcs.tables.files import row_of_file, typed_row
+        from lcs.tables.views import RowExplanation
 
-        return explain_row(model, words, row, None if everything else top or 10, as_json)
+        why = RowExplanation(model, row_of_file(model, words, row) if row else typed_row(model, words))
+        why.top = None if everything else top or 10
+        return print(json.dumps(why.to_json())) if as_json else why.show()
     if row is not None:
         raise ValueError("--row needs the model of a table")
     agent = open_agent(file, env, env_arg, allow_import)
@@ -234,8 +237,8 @@ def graph(
     force: Force = False,
 ) -> None:
     """Show who pays whom, or which rules are exceptions to which."""
+    from lcs.text import count
     from lcs.views.graph_files import graph_suffix, write_graph
-    from lcs.views.text import count
     from lcs.views.tree import GraphTree, exception_graph, payment_graph
 
     check_names("kind of graph", [kind], ("payments", "exceptions"))
@@ -320,7 +323,7 @@ def watch(
     force: Force = False,
 ) -> None:
     """Watch an agent learn: auctions, payments and births."""
-    from lcs.views.text import count
+    from lcs.text import count
     from lcs.views.watch import app
 
     check_output(out, force)

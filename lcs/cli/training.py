@@ -252,9 +252,9 @@ def _verdict(agent: LearningAgent) -> str:
 def _report(agent: LearningAgent, out: Path, *, played: bool) -> None:
     """Say what was learnt. An environment in which the agent has not `played` is left alone."""
     from lcs.classifier_system import QLearner
+    from lcs.text import printable
     from lcs.training.evaluation import episode_cap, evaluate, random_play
     from lcs.views.printed import played_rules
-    from lcs.views.text import printable
 
     rules = agent.rules
     if played:

@@ -38,8 +38,8 @@ def eval_(
     as_json: Json = False,
 ) -> None:
     """Score an agent on fresh episodes, beside random play or another policy."""
+    from lcs.text import printable
     from lcs.training.evaluation import compare, evaluate, random_play
-    from lcs.views.text import printable
 
     agent = open_agent(file, env, env_arg, allow_import)
     if other is None:
@@ -74,16 +74,7 @@ def _other(name: str, env: str | None, arguments: list[str] | None, allow_import
 
 
 def _summary(result: Evaluation) -> dict[str, Any]:
-    return {
-        "mean": result.mean,
-        "std": result.std,
-        "episodes": len(result.returns),
-        "capped": result.capped,
-        "reward_per_step": result.reward_per_step,
-        "mean_length": result.lengths.mean(),
-        "returns": result.returns.tolist(),
-        "lengths": result.lengths.tolist(),
-    }
+    return result.to_json() | {"returns": result.returns.tolist(), "lengths": result.lengths.tolist()}
 
 
 _LINES_BELOW = 3  # the two closing notes, and the shell's prompt
@@ -181,9 +172,17 @@ def export(
             raise ValueError(f"{out} would pass for a saved agent: end its name in .txt, .py or .c")
     format_ = format_ or _BY_SUFFIX.get(out.suffix.lower() if out else "", Format.RULES)
     if (model := open_model(file)) is not None:
-        from lcs.cli.tables import export_model
+        from lcs.tables.export import python_text, sql_text
 
-        text = export_model(model, format_, name)
+        if format_ not in (Format.PYTHON, Format.SQL):
+            raise ValueError(
+                "the model of a table exports as --format python or sql; to read it, use lcs rules"
+            )
+        text = (
+            sql_text(model, name or "data")
+            if format_ == Format.SQL
+            else python_text(model, name or "predict")
+        )
         size = model.size
     elif format_ == Format.SQL:
         raise ValueError("SQL is for the model of a table; export an agent as python, c or rules")

@@ -5,14 +5,12 @@ In Holland's words it is a default hierarchy. This module also makes one fit to 
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 
 from lcs.arrays import Floats, Genes, Ints
 from lcs.auction import Auctions, settings_of
-from lcs.detectors.features import Feature
 from lcs.detectors.formulas import TermKind
 from lcs.effectors import is_quantity
 from lcs.message_list import Interface
@@ -187,37 +185,9 @@ def sorted_by_tests(rules: DecisionList) -> DecisionList:
     return rules.take(order)
 
 
-def trimmed(rules: DecisionList) -> DecisionList:
+def trimmed(rules: DecisionList) -> Policy:
     """Keep only the bred detectors and thresholds that a rule tests, and so no other trace of the data."""
-    fields = list(rules.interface.fields)
-    low, high = unpack(rules.conditions)
-    for place, field in enumerate(fields):
-        if field.thresholds is not None:
-            starts = np.setdiff1d([low[:, place], high[:, place] + 1], [0, field.size])
-            fields[place] = _coarsened(field, starts.tolist())
-            for ends in (low, high):
-                ends[:, place] = starts.searchsorted(ends[:, place], side="right")
-    kept = [p for p, tested in enumerate(rules.tests.any(axis=0)) if tested or not fields[p].formula]
-    old = rules.interface.detectors
-    bred = tuple(fields[place] for place in kept if fields[place].formula)
-    interface = rules.interface.with_detectors(features=tuple(fields[: len(old.features)]), bred=bred)
-    return replace(rules, interface=interface, conditions=pack(low, high).take(kept, axis=1))
-
-
-def _coarsened(feature: Feature, starts: list[int]) -> Feature:
-    """Join each level to the one below, unless it is among the `starts`."""
-    cuts = tuple(np.take(feature.thresholds or (), np.array(starts, int) - 1).tolist())
-    coarse = replace(feature, size=len(cuts) + 1, thresholds=cuts, values=(), value_names=())
-    edges = [0, *starts, feature.size]
-    alone = [level for level, stop in pairwise(edges) if stop == level + 1]
-    if feature.ordered or not (cuts and alone and feature.values):
-        return coarse
-    # A category that is still a level of its own keeps its code and name. The others are named by their ends.
-    spans = [
-        f"under {cuts[0]:.7g}",
-        *map("between {:.7g} and {:.7g}".format, cuts, cuts[1:]),
-        f"over {cuts[-1]:.7g}",
-    ]
-    names = (feature.label(edge) if edge in alone else span for edge, span in zip(edges, spans, strict=False))
-    values = (feature.values[min(alone, key=lambda level: abs(level - edge))] for edge in edges[:-1])
-    return replace(coarse, values=tuple(values), value_names=tuple(names))
+    policy = rules.policy.without_idle_detectors()
+    return policy.coarsened(
+        place for place, field in enumerate(policy.fields) if field.thresholds is not None
+    )

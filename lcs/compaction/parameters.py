@@ -3,13 +3,14 @@
 import math
 import time
 from dataclasses import dataclass, field
+from typing import Annotated
 
-from ga.support.checks import check_integer, check_number
+from ga.support.checks import Checked
 from ga.support.terminal import Interrupts
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
+class Options(Checked):
     """What a user may ask of a compaction.
 
     Attributes
@@ -27,23 +28,13 @@ class Options:
         Fixes the result, unless the time runs out. None draws one.
     """
 
-    max_rules: int = 500
-    target: float | None = None
-    steps: int | None = None
-    seconds: float | None = None
-    episodes: int | None = None
-    seed: int | None = 0
+    max_rules: Annotated[int, 1, 2_000] = 500
+    target: Annotated[float | None, -math.inf] = None
+    steps: Annotated[int | None, 1] = None
+    seconds: Annotated[float | None, 0.001] = None
+    episodes: Annotated[int | None, 1] = None
+    seed: Annotated[int | None, 0] = 0
     progress_bar: bool = False
-
-    def __post_init__(self) -> None:
-        check_integer("max_rules", self.max_rules, 1, 2_000)
-        for name, least in (("steps", 1), ("episodes", 1), ("seed", 0)):
-            if getattr(self, name) is not None:
-                check_integer(name, getattr(self, name), least)
-        if self.target is not None:
-            check_number("target", self.target)
-        if self.seconds is not None:
-            check_number("seconds", self.seconds, 0.001)
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ga.support.checks import check_integer, check_number
+from ga.support.checks import check_integer
 from lcs.compaction.parameters import CONSTANTS
-from lcs.training.evaluation import Evaluation, Interval
+from lcs.text import count
+from lcs.training.evaluation import Evaluation, Interval, finite
 
 _MOST_RANGES = 8  # that are printed
 _STOPS = {
@@ -75,7 +76,7 @@ class Report:
             return f"{subject} was {done}."
         if self.lapses:
             return (
-                f"{subject} was NOT {done}: the rules go wrong in {_count(self.lapses, 'rare, grave case')}."
+                f"{subject} was NOT {done}: the rules go wrong in {count(self.lapses, 'rare, grave case')}."
             )
         if not self.difference.high < -self.allowance:
             return f"{subject} was NOT shown to be {done}: more episodes may settle it."
@@ -90,8 +91,6 @@ class Report:
         """
         if max_rules is not None:
             check_integer("max_rules", max_rules, self.front[0].report.rules_after)
-        if target is not None:
-            check_number("target", target)
         allowed = [agent for agent in self.front if agent.report.rules_after <= (max_rules or math.inf)]
         if target is None:
             return max(allowed, key=lambda agent: agent.report.standing)
@@ -102,11 +101,11 @@ class Report:
 
     def to_json(self) -> dict[str, Any]:
         return {
-            "before": _summary(self.rules_before, self.before),
+            "before": {"rules": self.rules_before, **self.before.to_json()},
             **self._figures(),
             "allowance": self.allowance,
             "length_counts": self.length_counts,
-            "ranges": {name: list(map(_finite, ends)) for name, ends in self.ranges.items()},
+            "ranges": {name: list(map(finite, ends)) for name, ends in self.ranges.items()},
             "stopped": self.stopped or None,
             "front": [agent.report._figures() for agent in self.front],
         }
@@ -119,9 +118,9 @@ class Report:
 
     def _figures(self) -> dict[str, Any]:
         return {
-            "after": _summary(self.rules_after, self.after),
+            "after": {"rules": self.rules_after, **self.after.to_json()},
             "episodes": len(self.after.returns),
-            "difference": {name: _finite(value) for name, value in self.difference._asdict().items()},
+            "difference": self.difference.to_json(),
             "lapses": self.lapses,
             "needs_mask": self.needs_mask,
             "kept": self.kept,
@@ -139,9 +138,9 @@ class Report:
         yield ""
 
     def _comparison(self) -> Iterator[str]:
-        rules = "" if self.rules_before is None else f"{_count(self.rules_before, 'rule')}, "
+        rules = "" if self.rules_before is None else f"{count(self.rules_before, 'rule')}, "
         yield f"Before: {rules}{self.before}"
-        yield f"After:  {_count(self.rules_after, 'rule')}, {self.after}"
+        yield f"After:  {count(self.rules_after, 'rule')}, {self.after}"
         spans = [f"{name} {low:.4g} to {high:.4g}" for name, (low, high) in self.ranges.items()]
         more = f", and {len(spans) - _MOST_RANGES:,} more" * (len(spans) > _MOST_RANGES)
         yield f"Tested on: {', '.join(spans[:_MOST_RANGES])}{more}"
@@ -166,21 +165,3 @@ def _signed(value: float) -> str:
 def _spelt(interval: Interval, label: str = "") -> str:
     mean, low, high = map(_signed, interval)
     return mean if math.isnan(interval.low) else f"{mean} ({label}{low} to {high})"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def _finite(value: float) -> float | None:
-    return value if math.isfinite(value) else None
-
-
-def _summary(rules: int | None, result: Evaluation) -> dict[str, float | None]:
-    return {
-        "rules": rules,
-        "mean": result.mean,
-        "std": result.std,
-        "reward_per_step": result.reward_per_step,
-        "mean_length": float(result.lengths.mean()),
-    }

@@ -148,7 +148,7 @@ class Teacher:
             for place, readings in enumerate(steps.readings.T):
                 if features[place].thresholds is not None:
                     features[place] = calibrate(features[place], readings, levels)
-                columns.append(_levels(features[place], readings))
+                columns.append(features[place].levels_of(readings))
         detectors = self.interface.detectors
         bred = list(detectors.bred)
         some = self.sample(steps, rng)
@@ -158,7 +158,7 @@ class Teacher:
             if all(feature.name != field.name for field in self.interface.fields):
                 values = _compute(formula, steps.readings)
                 bred.append(calibrate(feature, values, 64))
-                columns.append(_levels(bred[-1], values))
+                columns.append(bred[-1].levels_of(values))
         interface = self.interface.with_detectors(features=tuple(features), bred=tuple(bred))
         return replace(self, interface=interface), steps._replace(messages=np.column_stack(columns))
 
@@ -335,10 +335,10 @@ def _unmet_steps(teacher: Teacher, rules: Policy, steps: Transcript, rng: np.ran
     for place, field in enumerate(teacher.interface.fields):
         if place < observed:
             rows = moved[:, place]
-            steps.readings[rows, place] = _typical_values(field)[steps.messages[rows, place]]
+            steps.readings[rows, place] = field.typical_readings()[steps.messages[rows, place]]
         elif field.formula and all(t.kind == TermKind.READING and t.source < observed for t in field.formula):
             rows = genes[:, place] == general[place]
-            steps.messages[rows, place] = _levels(field, _compute(field.formula, steps.readings[rows]))
+            steps.messages[rows, place] = field.levels_of(_compute(field.formula, steps.readings[rows]))
     return steps
 
 
@@ -380,16 +380,3 @@ def _compute(formula: Formula, readings: Floats) -> Floats:
     with np.errstate(invalid="ignore"):
         total = np.sum([term.weight * readings[:, term.source] for term in formula], axis=0)
     return np.where(np.isnan(total), 0.0, total)
-
-
-def _levels(feature: Feature, values: Floats) -> Levels:
-    if feature.thresholds is None:
-        return (values - feature.start).clip(0, feature.size - 1).astype(np.uint16)
-    return np.searchsorted(feature.cuts, values).astype(np.uint16)
-
-
-def _typical_values(feature: Feature) -> Floats:
-    """Return a reading for each level."""
-    if not feature.thresholds:
-        return feature.start + np.arange(feature.size, dtype=np.float64)
-    return np.array(feature.values or (*feature.cuts, np.nextafter(feature.cuts[-1], np.inf)))

@@ -5,14 +5,17 @@ import warnings
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 
-from lcs.arrays import Floats, Genes
-from lcs.detectors.features import MAX_THRESHOLDS, Feature
-from lcs.population import all_but, pack, unpack
+from lcs.arrays import Floats, Genes, Ints
+from lcs.detectors.features import MAX_THRESHOLDS, Feature, midpoints
+from lcs.population import accepts, all_but, pack, unpack
 
 FIRST_CALIBRATION = 64  # messages
+Measured = TypeVar("Measured", bound=Feature)
 SAMPLE = 8_192  # readings suffice to place the thresholds
 _EVEN_SHARE = 0.3  # of the thresholds are spread evenly over the range, so that the tails get some
 _OUTLIERS = 0.002  # of the readings, at each end, lie outside that range
@@ -59,7 +62,7 @@ def carry_over(conditions: Genes, old: Sequence[Feature], new: Sequence[Feature]
         if before is after or before == after:
             continue
         cuts = np.array(after.thresholds)
-        nearest = np.searchsorted(cuts[:-1] / 2 + cuts[1:] / 2, before.thresholds or ()) + 1
+        nearest = np.searchsorted(midpoints(cuts), before.thresholds or ()) + 1
         edges = np.concatenate([[0], np.minimum(nearest, after.size - 1), [after.size]])
         genes, rules = np.unique(conditions[:, place], return_inverse=True)
         homes = edges[:-1].copy()  # the level that takes the place of each old one
@@ -146,3 +149,40 @@ def _warn_if_blind(feature: Feature, readings: Floats) -> None:
                 "so no rule can use it",
                 stacklevel=2,
             )
+
+
+def coarsen(feature: Measured, genes: Genes, kept: int = 0) -> tuple[Measured, Genes, Ints]:
+    """Merge the neighbouring levels that no gene tells apart, but keep the first `kept` thresholds.
+
+    Return also the genes that suit the new feature, and the level that each old one has become.
+    """
+    distinct, rules = np.unique(genes, return_inverse=True)
+    accepted = accepts(distinct[:, None], np.arange(feature.size))
+    tested = (accepted[:, 1:] != accepted[:, :-1]).any(axis=0)
+    tested[:kept] = True
+    levels = np.append(0, np.cumsum(tested))
+    cuts = tuple(np.array(feature.thresholds)[tested].tolist())
+    merged = replace(feature, size=len(cuts) + 1, thresholds=cuts, values=(), value_names=())
+    moved = [
+        all_but(levels[high + 1], merged.size) if low > high else pack(levels[low], levels[high])
+        for low, high in map(unpack, distinct.tolist())
+    ]
+    if cuts and not feature.ordered:
+        merged = _with_codes(merged, feature, levels)
+    return merged, np.array(moved, np.uint32)[rules], levels
+
+
+def _with_codes(merged: Measured, feature: Feature, levels: Ints) -> Measured:
+    """Keep the name and code of each level that stands alone. The others are named by their ends."""
+    names, values, cuts = [], [], merged.thresholds or ()
+    for level, (low, high) in enumerate(pairwise((-np.inf, *cuts, np.inf))):
+        first, *more = np.flatnonzero(levels == level).tolist()
+        ends = f"between {low:.7g} and {high:.7g}"
+        ends = f"under {high:.7g}" if not level else f"over {low:.7g}" if level == len(cuts) else ends
+        is_code = not more and bool(feature.values) and low < feature.values[first] <= high
+        names.append(feature.label(first) if is_code else ends)
+        values.append(feature.values[first] if is_code else None)
+    if not (codes := [value for value in values if value is not None]):
+        return replace(merged, value_names=tuple(names))
+    filled = tuple(codes[0] if value is None else value for value in values)
+    return replace(merged, values=filled, value_names=tuple(names))

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from ga.support.checks import check_integer
+from lcs.arrays import Floats, Levels
 from lcs.detectors.formulas import Formula
 
 MAX_LEVELS = 65_535
@@ -91,17 +92,30 @@ class Feature:
     def describe(self, low: int, high: int) -> str:
         """Say which values a gene's ends stand for; "" if they stand for all."""
         if (left_out := self.left_out(low, high)) is not None:
-            if self.thresholds is None or self.values:
-                return f"{self.name} != {self.label(left_out)}"
-            return f"not {self.describe(left_out, left_out)}"
-        has_floor, has_ceiling = low > 0, high < self.size - 1
-        if not (has_floor or has_ceiling):
+            low = high = left_out
+        elif (low, high) == (0, self.size - 1):
             return ""
         if low == high and (self.thresholds is None or self.values):
-            return f"{self.name} = {self.label(low)}"
-        cuts = self.thresholds or range(self.start, self.start + self.size)
-        above, top = cuts[low - 1] if has_floor else -math.inf, cuts[high] if has_ceiling else math.inf
-        return describe_range(self.name, above, top)
+            return f"{self.name} {'=' if left_out is None else '!='} {self.label(low)}"
+        return "not " * (left_out is not None) + describe_range(self.name, *self.ends(low, high, True))
+
+    def ends(self, low: int, high: int, as_written: bool = False) -> tuple[float, float]:
+        """Return the number that a range of levels lies above, and the highest in it. See `cuts`."""
+        cuts = (self.thresholds if as_written else self.cuts) or range(self.start, self.start + self.size)
+        return cuts[low - 1] if low else -math.inf, cuts[high] if high < self.size - 1 else math.inf
+
+    def levels_of(self, readings: Floats) -> Levels:
+        if self.thresholds is None:
+            return (readings - self.start).clip(0, self.size - 1).astype(np.uint16)
+        return np.searchsorted(self.cuts, readings).astype(np.uint16)
+
+    def typical_readings(self) -> Floats:
+        """Return a reading on each level."""
+        if self.thresholds is None:
+            return self.start + np.arange(self.size, dtype=np.float64)
+        cuts = self.thresholds or (0.0,)
+        reach = (cuts[-1] - cuts[0]) / 5 or abs(cuts[0]) or 1  # for the outer levels, which have no end
+        return np.array(self.values or midpoints(np.array([cuts[0] - reach, *cuts, cuts[-1] + reach])))
 
     def left_out(self, low: int, high: int) -> int | None:
         """Return the one level that a gene refuses, if it says "not this value"."""
@@ -121,6 +135,10 @@ class Feature:
         if (left_out := self.left_out(low, high)) is not None:
             return f"~{left_out:0{width}b}"
         return f"{low:0{width}b}" if low == high and width else "#" * width
+
+
+def midpoints(numbers: Floats) -> Floats:
+    return numbers[:-1] / 2 + numbers[1:] / 2
 
 
 def describe_range(name: str, above: float, top: float) -> str:

@@ -22,9 +22,9 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 from ga.support.checks import check_names
 from lcs.learning_agent import LearningAgent
 from lcs.loading import KINDS, agent_class
+from lcs.text import printable
 from lcs.training import Env
 from lcs.training.environment import Recipe, open_environment
-from lcs.views.text import printable
 
 MAX_RUNS = 100_000
 MAX_SENT_BYTES = 4 << 20  # of a file that is sent to the workers

@@ -1,7 +1,6 @@
 """What a sweep found: each run's score, and the means over seeds as a table, a CSV file or a plot."""
 
 import itertools
-import math
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,9 +15,9 @@ from rich.text import Text
 
 from ga.support.charts import Chart, Series, save_charts
 from ga.support.files import PathLike, replacing
-from lcs.formats.csv_text import csv_text
 from lcs.sweep.grid import Combination
 from lcs.sweep.job import CURVE_POINTS, Score
+from lcs.text import csv_text
 from lcs.training.evaluation import Interval, mean_interval
 
 _LABEL_WIDTH = 60  # letters in a line of a chart's title or legend
@@ -62,8 +61,7 @@ class Summary:
         scored = len(self.scores)
         figures: Any = {"steps": self.combination.steps, "seeds": scored, "failed": len(self.runs) - scored}
         for name, interval in (("return", self.returns), ("length", self.lengths), ("rules", self.rules)):
-            for part, value in interval._asdict().items():
-                figures[f"{name}_{part}"] = None if math.isnan(value) else value
+            figures |= {f"{name}_{part}": value for part, value in interval.to_json().items()}
         return {**figures, "capped": sum(score.capped for score in self.scores)}
 
     def to_json(self) -> dict[str, Any]:

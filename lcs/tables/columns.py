@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ga.support.tables import MISSING, is_numeral, parse_numerals
 from lcs.arrays import Floats, Genes, Ints, Levels
-from lcs.detectors.calibration import calibrate
+from lcs.detectors.calibration import calibrate, coarsen
 from lcs.detectors.features import MAX_THRESHOLDS, Feature
 from lcs.population import accepts, pack
 
@@ -207,7 +207,7 @@ class Column(Feature):
             by_code = [known.get(name, known[OTHER]) for name in self._names(cells)]
             return np.array([*by_code, self.blank], np.uint16)[cells.codes]
         numbers = _shifted(cells, self.origin)
-        levels = np.searchsorted(self.cuts, numbers).astype(np.uint16).clip(int(self.gaps), None)
+        levels = self.levels_of(numbers).clip(int(self.gaps), None)
         levels[np.isnan(numbers)] = self.blank
         return levels
 
@@ -337,25 +337,10 @@ def trim(column: Column, genes: Genes) -> tuple[Column, Genes]:
 
     A column that is tested keeps its categories, so that it can tell which are unseen.
     """
-    different, places = np.unique(genes, return_inverse=True)
-    passes = accepts(different[:, None], np.arange(column.size))
-    if not passes.all() and (column.values or column.thresholds is None):
+    is_tested = (genes != column.size - 1).any()
+    if is_tested and (column.values or column.thresholds is None):
         return column, genes
     if column.thresholds is None:
-        column = Column(name=column.name, size=1, value_names=(OTHER,))
-        return column, np.zeros_like(genes)
-    told = (passes[:, 1:] != passes[:, :-1]).any(axis=0)
-    told[: column.gaps] = True
-    kept = np.flatnonzero([True, *told])
-    column = replace(
-        column,
-        size=len(kept),
-        thresholds=tuple(np.array(column.thresholds)[told].tolist()),
-        values=(),
-        blank=int(told[: column.blank].sum()),
-        origin=0 if passes.all() else column.origin,
-    )
-    passes = passes[:, kept]
-    low = passes.argmax(axis=1)
-    high = len(kept) - 1 - passes[:, ::-1].argmax(axis=1)
-    return column, pack(low, high).astype(np.uint32)[places]
+        return Column(name=column.name, size=1, value_names=(OTHER,)), np.zeros_like(genes)
+    column, genes, levels = coarsen(column, genes, column.gaps)
+    return replace(column, blank=int(levels[column.blank]), origin=column.origin if is_tested else 0), genes

@@ -11,19 +11,16 @@ from ga.support.archive import read_archive, write_archive
 from ga.support.checks import check_integer
 from ga.support.compiled import kernel
 from ga.support.files import PathLike, replacing
-from lcs.arrays import Floats, Genes, Ints, Levels, Words
+from lcs.arrays import Floats, Genes, Ints, Levels
 from lcs.detectors.detection import Detectors
 from lcs.detectors.features import exactly
 from lcs.detectors.layout import Layout
 from lcs.effectors import UNNAMED, Effector, Effectors
 from lcs.message_list import Interface
-from lcs.policy import Policy, Pooling
+from lcs.policy import Bidders, CycleState, Policy, Pooling
 from lcs.population import (
-    Population,
-    enter,
     list_slots,
     match,
-    new_population,
     pack,
     unpack,
 )
@@ -74,19 +71,14 @@ class Model:
             raise ValueError("only a model whose classes are text or numbers can be saved or exported")
 
     @cached_property
-    def tests(self) -> Any:
-        """Whether each rule tests each column."""
-        return self.conditions != [column.size - 1 for column in self.columns]
-
-    @cached_property
     def needed(self) -> list[int]:
         """The places of the columns that some rule tests."""
-        return np.flatnonzero(self.tests.any(axis=0)).tolist()
+        return np.flatnonzero(self.policy.tests.any(axis=0)).tolist()
 
     @cached_property
     def size(self) -> int:
         """The number of rules, without the baseline."""
-        return int(self.tests.any(axis=1).sum())
+        return int(self.policy.tests.any(axis=1).sum())
 
     @cached_property
     def policy(self) -> Policy:
@@ -106,19 +98,11 @@ class Model:
             right=self.right,
         )
 
-    @cached_property
-    def _population(self) -> Population:
-        population = new_population(self.columns, len(self.points))
-        population.conditions[: len(self.points)] = self.conditions
-        population.offers[: len(self.points)] = self.offers
-        enter(population, np.arange(len(self.points)))
-        return population
-
     def tests_of(self, rule: int) -> list[tuple[Column, Test]]:
         genes = self.conditions[rule].tolist()
         return [
             (self.columns[p], self.columns[p].test(*unpack(genes[p])))
-            for p in np.flatnonzero(self.tests[rule])
+            for p in np.flatnonzero(self.policy.tests[rule])
         ]
 
     def messages(self, cells: Mapping[int, Cells], rows: int) -> Levels:
@@ -131,9 +115,9 @@ class Model:
     def totals(self, cells: Mapping[int, Cells], rows: int) -> Floats:
         """Return the (rows, labels) sums of the points of the matching rules."""
         totals = np.zeros((rows, len(self.labels)))
-        population = self._population
-        scratch = np.zeros_like(population.alive), np.zeros_like(population.offers)
-        _add_up(population, np.array(self.points), self.messages(cells, rows), totals, *scratch)
+        _add_up(
+            self.policy.bidders, self.policy.auctioneer.cycle, self.offers, self.messages(cells, rows), totals
+        )
         return totals.round(DECIMALS) if self.classes else totals
 
 
@@ -144,13 +128,11 @@ def probabilities(totals: Floats) -> Floats:
 
 
 @kernel
-def _add_up(
-    population: Population, points: Floats, messages: Levels, totals: Floats, matched: Words, slots: Ints
-) -> None:
+def _add_up(bidders: Bidders, cycle: CycleState, labels: Ints, messages: Levels, totals: Floats) -> None:
     for row in range(len(messages)):
-        match(population, messages[row], matched)
-        for slot in slots[: list_slots(matched, slots)]:
-            totals[row, population.offers[slot]] += points[slot]
+        match(bidders.population, messages[row], cycle.matched)
+        for slot in cycle.slots[: list_slots(cycle.matched, cycle.slots)]:
+            totals[row, labels[slot]] += bidders.bids[slot]
 
 
 def write_model(model: Model, path: PathLike, settings: dict[str, Any], *, overwrite: bool = True) -> None:

@@ -12,8 +12,9 @@ from lcs.detectors.features import exactly
 from lcs.population import accepts
 from lcs.tables.columns import BLANK, Categories, Cells, word_of
 from lcs.tables.model import Model, probabilities
+from lcs.text import count, printable
 from lcs.views.table import Rules, RuleTable, Summary, most_first
-from lcs.views.text import View, count, listing, plain, printable
+from lcs.views.text import View, listing, plain
 
 _SHOWN = 20  # rules of an explanation
 _SHOWN_CLASSES = 5
@@ -137,7 +138,7 @@ class RowExplanation(View):
         )
         self.totals = dict(zip(keys, totals.tolist(), strict=True))
         self.probabilities = dict(zip(model.classes, probabilities(totals).tolist(), strict=False))
-        tested = np.flatnonzero(model.tests[ids].any(axis=0)).tolist()
+        tested = np.flatnonzero(model.policy.tests[ids].any(axis=0)).tolist()
         self.cells = {model.columns[place].name: _text(cells[place]) for place in tested}
 
     def _sums(self, ids: Any) -> Floats:

@@ -51,6 +51,10 @@ class Evaluation:
         """The figure to compare where episodes do not end, since a return then depends on the cap."""
         return float(self.returns.sum() / self.lengths.sum())
 
+    def to_json(self) -> dict[str, Any]:
+        figures = {name: getattr(self, name) for name in ("mean", "std", "capped", "reward_per_step")}
+        return figures | {"episodes": len(self.returns), "mean_length": self.lengths.mean()}
+
     def brief(self) -> str:
         """Give the means alone."""
         cut = f", {self.capped:,} cut off" if self.capped else ""
@@ -155,13 +159,18 @@ class Interval(NamedTuple):
     high: float
 
     def to_json(self) -> dict[str, float | None]:
-        return {name: None if math.isnan(value) else value for name, value in self._asdict().items()}
+        return {name: finite(value) for name, value in self._asdict().items()}
 
     def __str__(self) -> str:
         margin = self.high - self.mean
         if math.isnan(self.mean):
             return "-"
         return _short(self.mean, 4) + ("" if math.isnan(margin) else f" ± {_short(margin, 2)}")
+
+
+def finite(value: float) -> float | None:
+    """Return None in place of a number that JSON cannot hold."""
+    return value if math.isfinite(value) else None
 
 
 def mean_interval(values: Sequence[float]) -> Interval:

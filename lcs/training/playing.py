@@ -12,8 +12,7 @@ from typing import Any, NamedTuple, Protocol, cast
 import numpy as np
 
 from ga.support.terminal import Interrupts
-from lcs.arrays import Flags, Levels
-from lcs.auction import Auctions, arrange, find_winners, settings_of
+from lcs.auction import arrange, draw_settings
 from lcs.detectors.layout import batch_refusal
 from lcs.masks import MASK_NAMES, Masks, mask_within
 from lcs.policy import Auctioneer, Policy
@@ -236,7 +235,7 @@ class _GuardedRandomActor(RuleActor):
 
     def act(self, observation: Any, mask: Any) -> Any:
         super().act(observation, mask)
-        settings = _draw(self._policy.auctions, self._auctioneer.cycle.forbidden, self._rng)
+        settings = draw_settings(self._policy.auctions, self._auctioneer.cycle.forbidden, self._rng)
         return self._policy.effectors.action(settings)
 
 
@@ -258,7 +257,7 @@ class _RandomActor:
         if mask is None:
             return self._space.sample()
         effectors, auctions, masks = self._auctions
-        return effectors.action(_draw(auctions, masks.forbidden(mask), self._rng))
+        return effectors.action(draw_settings(auctions, masks.forbidden(mask), self._rng))
 
     @cached_property
     def _auctions(self) -> tuple[Any, Any, Masks]:
@@ -272,12 +271,6 @@ class _RandomActor:
 def _generator(seed: int) -> np.random.Generator:
     """Return a generator that does not repeat the draws of an environment with the same seed."""
     return np.random.default_rng([seed, 1])
-
-
-def _draw(auctions: Auctions, forbidden: Flags, rng: np.random.Generator) -> Levels:
-    chosen = np.zeros(len(auctions.first) - 1, np.int64)
-    find_winners(auctions, rng.random(auctions.first[-1]), forbidden, chosen)
-    return settings_of(auctions, chosen)
 
 
 class _FunctionActor:

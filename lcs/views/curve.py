@@ -8,8 +8,9 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from ga.support.charts import Chart, Series, save_charts
 from ga.support.files import PathLike
 from lcs.arrays import Floats
+from lcs.text import count
 from lcs.training.evaluation import Subject
-from lcs.views.text import View, count
+from lcs.views.text import View
 
 _FAR = 10  # times the gap between the median and the best: a trial further back would flatten the chart
 

@@ -20,12 +20,12 @@ from lcs.arrays import Flags, Floats, Genes, Ints, Levels
 from lcs.detectors.features import Feature
 from lcs.masks import mask_within
 from lcs.message_list import KEEP, Interface, MessageList
-from lcs.policy import Policy, Pooling
+from lcs.policy import Policy, Pooling, state_after, unfold
 from lcs.population import accepts, pack
-from lcs.prediction import state_after, unfold
 from lcs.rules import Found, describe_offer, field_weights, named_outputs, record
+from lcs.text import count, printable
 from lcs.views.table import AUCTIONS, Rules, RuleTable
-from lcs.views.text import ACCENT, View, abridged, count, fitting, in_turns, listing, plain, printable
+from lcs.views.text import ACCENT, View, abridged, fitting, in_turns, listing, plain
 
 _WINNING = f"bold {ACCENT}"
 _SHORT_FIELD = 12  # bits; a longer thermometer code is shown as its level

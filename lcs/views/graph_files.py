@@ -8,7 +8,7 @@ import networkx as nx
 
 from ga.support.checks import check_names
 from ga.support.files import PathLike, replacing
-from lcs.views.text import printable
+from lcs.text import printable
 from lcs.views.tree import Graph
 
 # Graphviz expands backslash codes and HTML entities, even in a quoted string.

@@ -22,6 +22,7 @@ from ga.support.checks import check_integer, check_number
 from ga.support.terminal import results
 from lcs.arrays import Floats, Levels
 from lcs.policy import Policy
+from lcs.text import count, printable
 from lcs.training import Env
 from lcs.training.environment import Recipe, Source
 from lcs.training.evaluation import Subject, episode_cap
@@ -35,7 +36,7 @@ from lcs.views.explanation import (
     message_list,
     verdict,
 )
-from lcs.views.text import count, plain, printable, window
+from lcs.views.text import plain, window
 
 _SAMPLE_STEPS = 2_000
 _SAMPLE_EPISODE = 500  # steps at most, so that a sample holds several episodes

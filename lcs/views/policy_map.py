@@ -23,18 +23,18 @@ from ga.support.charts import check_image
 from ga.support.checks import check_integer, check_names
 from ga.support.files import PathLike, replacing
 from lcs.arrays import Floats, Ints
-from lcs.detectors.features import Feature
+from lcs.detectors.features import Feature, midpoints
 from lcs.effectors import UNNAMED, Effector, is_quantity
-from lcs.policy import Policy
-from lcs.prediction import predict, unfold
+from lcs.policy import Policy, predict, unfold
 from lcs.rules import field_weights, named_outputs
+from lcs.text import printable
 from lcs.training import Env
 from lcs.training.environment import Source
 from lcs.training.evaluation import Subject
 from lcs.views.explanation import field_equals
 from lcs.views.observations import reading
 from lcs.views.playback import PlaySample, sample_play
-from lcs.views.text import View, plain, printable
+from lcs.views.text import View, plain
 
 ARROWS = "↑↗→↘↓↙←↖"  # a maze's actions, clockwise from north
 _FOODS = ("F", "G")
@@ -328,7 +328,7 @@ class _Mapper:
             self._seen = sample.numbers
         else:
             steps = max(_PROBES, *(field.size for field in self._fields))
-            levels = [np.resize(_readings(field), steps) for field in self._fields]
+            levels = [np.resize(field.typical_readings(), steps) for field in self._fields]
             self._seen = self._rng.permuted(levels, axis=1).T
 
     def by_effect(self) -> list[int]:
@@ -386,7 +386,7 @@ class _Mapper:
         side = math.isqrt(size)
         columns = columns or (side if side**2 == size and side <= 32 else min(20, size))
         check_integer("columns", columns, 1, size)
-        settings = self._along(place, _readings(feature), held)
+        settings = self._along(place, feature.typical_readings(), held)
         rows = np.pad(settings, (0, -size % columns), constant_values=-1).reshape(-1, columns)
         x = Axis("added to the row's first value", np.arange(float(columns)), list(map(str, range(columns))))
         return rows[::-1], x, _levels_axis(feature, np.arange(0, size, columns)[::-1])
@@ -395,11 +395,11 @@ class _Mapper:
         """Count each setting by the nearest point on each axis, in the steps on the levels that are held."""
         kept = np.ones(len(self._seen), bool)
         for place, value in held.items():
-            cuts = self._fields[place].cuts or _readings(self._fields[place])
-            kept &= np.searchsorted(cuts, self._seen[:, place]) == np.searchsorted(cuts, value)
+            levels = self._fields[place].levels_of(np.append(self._seen[:, place], value))
+            kept &= levels[:-1] == levels[-1]
         if not kept.any():
             raise ValueError(f"none of {len(kept):,} steps played had the values that are held")
-        cells = [np.searchsorted(_centres(axis.points), self._seen[kept, n]) for n, axis in axes.items()]
+        cells = [np.searchsorted(midpoints(axis.points), self._seen[kept, n]) for n, axis in axes.items()]
         shape = [len(axis.points) for axis in axes.values()]
         counts = np.zeros((*shape, self._policy.interface.sizes[self._part]), np.int64)
         np.add.at(counts, (*cells, sample.settings[kept, self._part]), 1)
@@ -442,7 +442,7 @@ class _Mapper:
 
 def _held_value(feature: Feature, given: Any) -> float:
     value = reading(feature, str(given))
-    if feature.thresholds is None and value not in _readings(feature):
+    if feature.thresholds is None and value not in feature.typical_readings():
         ends = f"{feature.label(0)} to {feature.label(feature.size - 1)}"
         raise ValueError(f"{feature.name!r} takes the values {ends}, not {given!r}")
     return value
@@ -452,7 +452,7 @@ def axis_of(feature: Feature, seen: Floats, count: int) -> Axis:
     """Return an axis that spans the values `seen`, if they vary. A measured one has up to `count` points."""
     seen = seen[np.isfinite(seen)]
     if len(set(seen)) < 2:
-        seen = _readings(feature)
+        seen = feature.typical_readings()
     if feature.thresholds is None or 0 < len(feature.values) <= _FEW_VALUES:
         levels = np.arange(feature.size)
         if feature.size > _FEW_VALUES:
@@ -469,17 +469,4 @@ def axis_of(feature: Feature, seen: Floats, count: int) -> Axis:
 
 
 def _levels_axis(feature: Feature, levels: Ints) -> Axis:
-    return Axis(feature.name, _readings(feature)[levels], list(map(feature.label, levels.tolist())))
-
-
-def _readings(feature: Feature) -> Floats:
-    """Return a reading on each level."""
-    if feature.thresholds is None:
-        return feature.start + np.arange(feature.size, dtype=np.float64)
-    cuts = feature.thresholds or (0.0,)
-    reach = (cuts[-1] - cuts[0]) / 5 or abs(cuts[0]) or 1  # for the outer levels, which have no end
-    return np.array(feature.values or _centres(np.array([cuts[0] - reach, *cuts, cuts[-1] + reach])))
-
-
-def _centres(edges: Floats) -> Floats:
-    return edges[:-1] / 2 + edges[1:] / 2
+    return Axis(feature.name, feature.typical_readings()[levels], list(map(feature.label, levels.tolist())))

@@ -4,21 +4,20 @@ from __future__ import annotations
 
 import csv
 import json
+from functools import partial
 from typing import Any, TextIO
 
 import numpy as np
 
-from lcs.arrays import Genes
 from lcs.detectors.features import Feature
-from lcs.formats.csv_text import text_cell
 from lcs.policy import Policy
 from lcs.population import unpack
-from lcs.rules import WORDS, general_condition, number_names, record
+from lcs.rules import WORDS, number_names, record
+from lcs.text import printable, text_cell
 from lcs.training.environment import Source
-from lcs.training.evaluation import Subject
+from lcs.training.evaluation import Subject, finite
 from lcs.views.playback import sample_play
 from lcs.views.table import Rules
-from lcs.views.text import printable
 
 
 def played_rules(agent: Subject, env: Source | None = None) -> Rules:
@@ -39,8 +38,7 @@ def _cell(value: Any) -> Any:
 
 def write_json(rules: Rules, file: TextIO) -> None:
     """Write a list with one object a line. The rules of a table's model have their own `as_data`."""
-    general = general_condition(rules.policy)
-    as_data = getattr(rules, "as_data", lambda rule: _as_data(rules.policy, rule, general))
+    as_data = getattr(rules, "as_data", partial(_as_data, rules.policy))
     file.write("[")
     for place, rule in enumerate(rules):
         whole = record(rule) | {"conditions": rule.conditions} | as_data(rule.id)
@@ -48,10 +46,10 @@ def write_json(rules: Rules, file: TextIO) -> None:
     file.write("\n]\n")
 
 
-def _as_data(policy: Policy, rule: int, general: Genes) -> dict[str, Any]:
+def _as_data(policy: Policy, rule: int) -> dict[str, Any]:
     """Give a rule's `tests` of the message list, and the `offers` that it makes, as numbers."""
     tests = []
-    for place in np.flatnonzero(policy.conditions[rule] != general).tolist():
+    for place in np.flatnonzero(policy.tests[rule]).tolist():
         feature = policy.fields[place]
         tests.append({"feature": feature.name} | _test(feature, *unpack(policy.conditions.item(rule, place))))
     offers = []
@@ -73,8 +71,5 @@ def _test(feature: Feature, low: int, high: int) -> dict[str, Any]:
         return {"not": feature.start + left_out if is_discrete else _test(feature, left_out, left_out)}
     if low == high and is_discrete:
         return {"equals": feature.start + low}
-    cuts = feature.cuts or range(feature.start, feature.start + feature.size)
-    return {
-        "above": cuts[low - 1] if low else None,
-        "at_most": cuts[high] if high < feature.size - 1 else None,
-    }
+    above, at_most = map(finite, feature.ends(low, high))
+    return {"above": above, "at_most": at_most}

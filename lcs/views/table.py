@@ -38,14 +38,14 @@ from lcs.rules import (
     describe_offer,
     field_weights,
     fold,
-    general_condition,
     influence,
     named_outputs,
     number_names,
     with_action,
     with_text,
 )
-from lcs.views.text import ACCENT, View, abridged, count, fitting, listing, plain, printable
+from lcs.text import count, printable
+from lcs.views.text import ACCENT, View, abridged, fitting, listing, plain
 
 AUCTIONS = {
     Pooling.SUM: "Matching bids add up, and the highest total wins.",
@@ -84,7 +84,6 @@ class Rules(Sequence[Rule]):
         self.policy = policy
         self.ids: Ints = np.arange(len(policy))
         self._is_chosen = False  # whether their order is the caller's
-        self._general = general_condition(policy)
         self._wildcards = [feature.ternary(0, feature.size - 1) for feature in policy.fields]
         self._separator = " " if any(len(text) > 1 for text in self._wildcards) else ""
         self._words: dict[tuple[int, int], tuple[str, str]] = {}  # by field and gene
@@ -239,7 +238,7 @@ class Rules(Sequence[Rule]):
         policy = self.policy
         conditions = []
         ternary = self._wildcards.copy()
-        for field in np.flatnonzero(policy.conditions[place] != self._general).tolist():
+        for field in np.flatnonzero(policy.tests[place]).tolist():
             gene = policy.conditions.item(place, field)
             if (field, gene) not in self._words:
                 feature = policy.fields[field]

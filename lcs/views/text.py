@@ -12,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ga.support.terminal import results
+from lcs.text import printable
 
 ACCENT = "cyan"
 _TEXT_WIDTH = 100
@@ -44,18 +45,9 @@ def fitting(console: Console, candidates: Iterable[Drawn], spare: int) -> Drawn:
     return candidate
 
 
-def printable(text: str) -> str:
-    """Spell out control characters, which would move the cursor or break a file."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-
-
 def plain(text: str, style: str = "") -> Text:
     """Wrap text so that it is never read as markup."""
     return Text(printable(text), style)
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def listing(

@@ -21,11 +21,12 @@ from rich.tree import Tree
 from ga.support.checks import check_integer
 from lcs.arrays import Floats, Ints
 from lcs.rules import record, related
+from lcs.text import count
 from lcs.training.environment import Source
 from lcs.training.evaluation import Subject
 from lcs.views.playback import Step, sample_steps
 from lcs.views.table import Rules
-from lcs.views.text import ACCENT, View, count, plain
+from lcs.views.text import ACCENT, View, plain
 
 Graph: TypeAlias = "nx.DiGraph[Any]"
 

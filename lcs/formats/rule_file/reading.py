@@ -20,7 +20,6 @@ from lcs.auction import joined_by
 from lcs.detectors.detection import Detectors
 from lcs.detectors.features import MAX_THRESHOLDS, Feature, exactly
 from lcs.effectors import Effector, Effectors
-from lcs.formats.lines import Line, blaming
 from lcs.formats.rule_file.rules import (
     GUARD_FORMS,
     Actions,
@@ -37,6 +36,7 @@ from lcs.message_list import Interface, Register
 from lcs.policy import Policy, Pooling
 from lcs.population import all_but, new_population, pack, wildcards
 from lcs.shield import check_guards
+from lcs.text import Line, blaming
 from lcs.training import Env
 from lcs.training.environment import Recipe, open_environment
 
@@ -252,10 +252,7 @@ def _read_conditions(
                 accepted[field] = accepted.get(field, levels) & levels
             for field, levels in accepted.items():
                 condition[field] = gene(field, levels)
-    features = fields[: len(interface.detectors.features)]
-    return interface.with_detectors(
-        features=tuple(features), bred=tuple(fields[interface.own_fields :])
-    ), conditions
+    return interface.with_fields(fields), conditions
 
 
 def _fitted(feature: Feature, interval: ValueRange, reorder: bool) -> Feature:

@@ -14,12 +14,12 @@ from lcs.detectors.features import Feature, exactly
 from lcs.detectors.formulas import Formula, Term, TermKind
 from lcs.detectors.naming import value_names
 from lcs.effectors import UNNAMED
-from lcs.formats.lines import Line, blaming
 from lcs.formats.rule_file.formulas import Formulas, named_values
 from lcs.formats.rule_file.words import ANY_SETTING, NUMBER, Names, number, spelt, unmasked
 from lcs.guards import Guard, Limit, Span, ValueRange, settings_within
 from lcs.message_list import Interface
 from lcs.rules import ANY_ACTION
+from lcs.text import Line, blaming
 
 GUARD_FORMS = (
     "'if CONDITION then ACTION', 'if CONDITION then never ACTION', 'always ACTION' or 'never ACTION'"

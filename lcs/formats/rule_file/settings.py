@@ -23,11 +23,11 @@ from lcs.detectors.detection import Detectors
 from lcs.detectors.features import Feature
 from lcs.detectors.layout import Layout, default_name
 from lcs.effectors import UNNAMED, Effector, Effectors, check_settings
-from lcs.formats.lines import Line, blaming, read_lines
 from lcs.formats.rule_file.formulas import Formulas
 from lcs.formats.rule_file.words import MAX_FILE_BYTES, masked, number, unmasked
 from lcs.guards import MAX_GUARDS
 from lcs.message_list import MAX_MEMORY, Interface, Register
+from lcs.text import Line, blaming, read_lines
 from lcs.training.environment import UNPARSABLE, Recipe
 
 Value = TypeVar("Value")

@@ -50,7 +50,7 @@ def rules_text(agent: Subject) -> str:
             "this agent learnt from normalised observations, and a rule file cannot hold their statistics: "
             "save it instead, or train without NormalizeObservation, which rules do not need"
         )
-    policy = _with_tested_detectors(agent.policy)
+    policy = _with_distinct_names(agent.policy.without_idle_detectors())
     formulas = Formulas(policy.interface)
     hierarchy = _hierarchy_lines(policy)
     pooling = "first" if hierarchy else policy.pooling.name.lower()
@@ -68,17 +68,12 @@ def rules_text(agent: Subject) -> str:
     return text
 
 
-def _with_tested_detectors(policy: Policy) -> Policy:
-    """Leave out the bred detectors that no rule tests, and give each of the others a name of its own."""
-    own = policy.interface.own_fields
-    kept = (policy.conditions != policy.interface.always).any(axis=0)
-    kept[:own] = True
+def _with_distinct_names(policy: Policy) -> Policy:
     fields: dict[str, Feature] = {}
-    for feature in compress(policy.fields, kept):
+    for feature in policy.fields:
         name = f"{feature.name} ({len(fields)})" if feature.name in fields else feature.name
         fields[name] = replace(feature, name=name)
-    interface = policy.interface.with_detectors(bred=tuple(fields.values())[own:])
-    return replace(policy, interface=interface, conditions=policy.conditions[:, kept])
+    return replace(policy, interface=policy.interface.with_fields(list(fields.values())))
 
 
 # Rules
@@ -128,17 +123,12 @@ def tests_of(policy: Policy, *, as_written: bool = False) -> Iterator[list[tuple
         left_out = feature.left_out(low, high)
         if left_out is not None:
             low = high = left_out
-        cuts: Sequence[float] | None = feature.thresholds if as_written else feature.cuts
-        if feature.thresholds is None:
-            if low == high:
-                return field, ValueRange(*bounds("=", feature.start + low), left_out is not None)
-            cuts = range(feature.start, feature.start + feature.size - 1)
-        ends = (-math.inf, *(cuts or ()), math.inf)
-        return field, ValueRange(ends[low], ends[high + 1], left_out is not None)
+        if feature.thresholds is None and low == high:
+            return field, ValueRange(*bounds("=", feature.start + low), left_out is not None)
+        return field, ValueRange(*feature.ends(low, high, as_written), left_out is not None)
 
-    general = policy.interface.always
-    for genes in policy.conditions:
-        tested = np.flatnonzero(genes != general)
+    for genes, is_tested in zip(policy.conditions, policy.tests, strict=True):
+        tested = np.flatnonzero(is_tested)
         yield list(map(test, tested.tolist(), genes[tested].tolist()))
 
 

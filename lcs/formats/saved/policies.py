@@ -3,19 +3,15 @@
 import functools
 import itertools
 from collections.abc import Mapping
-from dataclasses import asdict, replace
-from itertools import pairwise
+from dataclasses import asdict
 from typing import Any, get_args, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ga.support.archive import Archive
-from lcs.arrays import Genes, Ints
-from lcs.detectors.features import Feature
 from lcs.message_list import Interface
 from lcs.policy import Policy, Pooling
-from lcs.population import accepts, all_but, pack, unpack
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -84,33 +80,12 @@ def without_observations(policy: Policy) -> Policy:
     A feature that no rule tests has one level. One with a level for each value keeps only the thresholds
     that rules test, and the category codes that rules name, unless its values are just a scale.
     """
-    fields, conditions = list(policy.fields), policy.conditions.copy()
-    for place, feature in enumerate(fields):
-        if feature.calibrates:
-            genes, rules = np.unique(conditions[:, place], return_inverse=True)
-            fields[place], genes = _reduced(feature, genes)
-            conditions[:, place] = genes[rules]
-    own, bred = len(policy.detectors.features), policy.interface.own_fields
-    interface = policy.interface.with_detectors(features=tuple(fields[:own]), bred=tuple(fields[bred:]))
-    return replace(policy, interface=interface, conditions=conditions)
-
-
-def _reduced(feature: Feature, genes: Genes) -> tuple[Feature, Genes]:
-    """Merge the neighbouring levels that no gene tells apart."""
-    accepted = accepts(genes[:, None], np.arange(feature.size))
-    tested = (accepted[:, 1:] != accepted[:, :-1]).any(axis=0)
-    if tested.any() and _is_scale(feature.values):
-        return feature, genes
-    levels, size = np.append(0, np.cumsum(tested)), int(tested.sum()) + 1
-    cuts = tuple(np.array(feature.thresholds)[tested].tolist())
-    merged = replace(feature, size=size, thresholds=cuts, values=(), value_names=())
-    moved = [
-        all_but(levels[high + 1], size) if low > high else pack(levels[low], levels[high])
-        for low, high in map(unpack, genes.tolist())
-    ]
-    if cuts and not feature.ordered:
-        merged = _with_codes(merged, feature, levels)
-    return merged, np.array(moved, np.uint32)
+    is_tested = policy.tests.any(axis=0)
+    return policy.coarsened(
+        place
+        for place, feature in enumerate(policy.fields)
+        if feature.calibrates and not (is_tested[place] and _is_scale(feature.values))
+    )
 
 
 def _is_scale(values: tuple[float, ...]) -> bool:
@@ -121,19 +96,3 @@ def _is_scale(values: tuple[float, ...]) -> bool:
     multiples = distinct / (distinct[1] - distinct[0])
     whole = round(multiples[0]) + np.arange(len(distinct))
     return bool(np.allclose(multiples, whole, rtol=0, atol=1e-4))
-
-
-def _with_codes(merged: Feature, feature: Feature, levels: Ints) -> Feature:
-    """Keep the name and code of each level that stands alone. The others are named by their ends."""
-    names, values, cuts = [], [], merged.thresholds or ()
-    for level, (low, high) in enumerate(pairwise((-np.inf, *cuts, np.inf))):
-        first, *more = np.flatnonzero(levels == level).tolist()
-        ends = f"between {low:.7g} and {high:.7g}"
-        ends = f"under {high:.7g}" if not level else f"over {low:.7g}" if level == len(cuts) else ends
-        is_code = not more and bool(feature.values) and low < feature.values[first] <= high
-        names.append(feature.label(first) if is_code else ends)
-        values.append(feature.values[first] if is_code else None)
-    if not (codes := [value for value in values if value is not None]):
-        return replace(merged, value_names=tuple(names))
-    filled = tuple(codes[0] if value is None else value for value in values)
-    return replace(merged, values=filled, value_names=tuple(names))

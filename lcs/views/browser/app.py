@@ -28,12 +28,13 @@ from textual.widgets import Footer, Input, Static, TabbedContent, Tabs
 from lcs.arrays import Floats
 from lcs.population import MAX_RULES
 from lcs.rules import Rule, record, related
+from lcs.text import count
 from lcs.training import Env
 from lcs.training.environment import Source
 from lcs.training.evaluation import Subject
 from lcs.views.playback import Scene, Step, play_steps, rendering, step_heading
 from lcs.views.table import AUCTIONS, Rules, RuleTable
-from lcs.views.text import ACCENT, count, plain
+from lcs.views.text import ACCENT, plain
 
 Bindings: TypeAlias = list[BindingType]
 

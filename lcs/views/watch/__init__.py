@@ -26,12 +26,13 @@ from lcs.learner import Learner
 from lcs.message_list import Interface
 from lcs.policy import Policy, Pooling, pool_bids
 from lcs.population import accepts, living
+from lcs.text import count
 from lcs.training import Env
 from lcs.training.run import Run
 from lcs.training.state import Training
 from lcs.views.explanation import Explanation, message_line, posted, verdict
 from lcs.views.table import Rules, clauses
-from lcs.views.text import ACCENT, count, in_turns, plain
+from lcs.views.text import ACCENT, in_turns, plain
 
 ACTIVITIES = {
     Phase.LEARNING: "Learning: the bucket brigade pays the rules, and the GA breeds them.",

@@ -22,12 +22,13 @@ from ga.support.checks import check_number
 from lcs.journal import Phase
 from lcs.policy import Policy
 from lcs.population import living
+from lcs.text import count
 from lcs.training import Env
 from lcs.training.state import Training
 from lcs.views.explanation import explain_readings
 from lcs.views.playback import Scene, picture_of
 from lcs.views.policy_map import ARROWS, is_maze, maze_tile
-from lcs.views.text import ACCENT, count, window
+from lcs.views.text import ACCENT, window
 from lcs.views.watch import ACTIVITIES, Auction, Birth, Death, Event, Update, Watcher
 
 _RECENT = 20  # episodes, over which the return is averaged; and events of the news that are kept

@@ -163,7 +163,7 @@ def test_a_trimmed_policy_acts_as_before(seed):
     ]
     conditions = np.vstack([np.where(rng.random((3, 3)) < 0.4, drawn, general), general]).astype(np.uint32)
     rules = list_of(interface, conditions, rng.integers(3, size=4))
-    small = trimmed(rules).policy
+    small = trimmed(rules)
     cases = np.array(list(itertools.product(range(-1, 7), range(6))), float)
     assert (lcs.Agent(small).predict(cases)[0] == lcs.Agent(rules.policy).predict(cases)[0]).all()
     assert len(small.detectors.bred) == (conditions[:, 2] != general[2]).any()

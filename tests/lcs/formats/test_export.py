@@ -26,7 +26,8 @@ from lcs.detectors.formulas import Term, TermKind
 from lcs.detectors.layout import Layout
 from lcs.detectors.naming import bred_feature
 from lcs.effectors import Effector, Effectors
-from lcs.formats.export import program, sources
+from lcs.formats import export
+from lcs.formats.export import program
 from lcs.formats.export.translation import comment
 from lcs.formats.rule_file import rules_text
 from lcs.formats.rule_file.formulas import Formulas
@@ -345,7 +346,7 @@ def test_the_c_file_acts_as_any_agent_does(tmp_path_factory, agent):
 @settings(max_examples=10)
 @given(agents())
 def test_many_rules_become_a_table_that_acts_the_same(tmp_path_factory, agent):
-    with mock.patch.object(program, "_MOST_BRANCHES", -1), mock.patch.object(sources, "_LONGEST_LIST", 0):
+    with mock.patch.object(program, "_MOST_BRANCHES", -1), mock.patch.object(export, "_LONGEST_LIST", 0):
         assert "RULE_TESTS" in lcs.export_python(agent)
         assert_function_agrees(agent)
         assert_c_agrees(agent, tmp_path_factory.getbasetemp())

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from lcs.cli import app
 from lcs.cli.training import _grid
-from lcs.formats.csv_text import csv_text
+from lcs.text import csv_text
 from lcs.training.evaluation import mean_interval
 
 AWKWARD = "=[bold]$\\x$"

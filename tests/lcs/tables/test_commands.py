@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 import lcs
 from lcs.cli import app
-from lcs.cli.commands import fit
+from lcs.cli.tables import fit
 from lcs.views.browser.app import RuleBrowser
 
 
@@ -156,7 +156,7 @@ def test_the_model_is_saved_though_the_pipe_is_closed(table, monkeypatch):
 
     monkeypatch.setattr(sys, "stdout", Closed())
     with pytest.raises(OSError, match="has gone"):
-        fit.command(Path("loans.csv"), "loan", out=Path("m.lcs"))
+        fit(Path("loans.csv"), "loan", out=Path("m.lcs"))
     assert len(lcs.load("m.lcs").rules_)
 
 
