@@ -3,7 +3,7 @@
 import numpy as np
 
 import ga
-from ga.kernels import exchange
+from ga.kernels.crossover import exchange
 
 genome = ga.Coded([(0, 31)], bits=5)
 

@@ -13,20 +13,8 @@ import numpy as np
 
 from ga.arrays import Floats, Genes, Indices
 from ga.genomes import CHOICE, INTEGER, Bits, Genome, Numbers, Permutation
-from ga.kernels import (
-    Rng,
-    below,
-    bits,
-    exchange,
-    next_site,
-    normal,
-    one_point,
-    shuffle,
-    two_places,
-    two_point,
-    uniform,
-    uniform_crossover,
-)
+from ga.kernels import Rng, below, bits, next_site, normal, shuffle, two_places, uniform
+from ga.kernels.crossover import exchange, one_point, two_point, uniform_crossover
 from ga.support.checks import MAX_LENGTH, Checked, Probability
 from ga.support.compiled import allocating_kernel, inlined_kernel, kernel
 

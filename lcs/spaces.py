@@ -87,27 +87,6 @@ def _check_features_named(settings: DetectorSettings, names: Sequence[str]) -> N
     check_names("feature", [*settings.ranges, *settings.thresholds, *settings.categorical], known)
 
 
-def unmet_settings(
-    settings: DetectorSettings, detectors: Detectors, space: spaces.Space[Any], may_gain: bool
-) -> Iterator[str]:
-    """Yield, in words, each part of the detectors that these settings would have built otherwise.
-
-    With `may_gain`, a feature may have further thresholds, as it does after a file of first rules.
-    """
-    _check_features_named(settings, [feature.name for feature in detectors.features])
-    if settings.keys is not None and _layout(space, "observation", settings.keys) != detectors.layout:
-        yield "other keys"
-    for feature in detectors.features:
-        wanted = replace(_customised(feature, settings), single=feature.single)
-        gained = (
-            may_gain
-            and not feature.calibrates
-            and set(wanted.thresholds or ()) < set(feature.thresholds or ())
-        )
-        if wanted != feature and not gained:
-            yield f"another detector for {feature.name!r}"
-
-
 def _fits_observations(detectors: Detectors, space: spaces.Space[Any]) -> bool:
     try:
         found = list(_value_ranges(space, detectors.layout))
@@ -267,11 +246,6 @@ def _fits_actions(effectors: Effectors, space: spaces.Space[Any]) -> bool:
         else:
             fits &= part.size == high - low + 1 and part.values == tuple(range(low, high + 1))
     return fits
-
-
-def in_a_box(space: spaces.Space[Any]) -> list[bool]:
-    """Say of each part of an action whether it lies in a Box, so that its settings can be chosen."""
-    return [isinstance(leaf, spaces.Box) for leaf, _ in _places(space)]
 
 
 def _places(space: Any) -> list[tuple[Any, int]]:

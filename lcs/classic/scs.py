@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ga.kernels import Rng, one_point, roulette, tournament, uniform
+from ga.kernels import Rng, roulette, tournament, uniform
+from ga.kernels.crossover import one_point
 from ga.support.compiled import Held, contents_of, inlined_kernel, kernel
 from ga.support.files import PathLike
 from lcs.arrays import Floats, Genes, Ints, Levels, copy_into

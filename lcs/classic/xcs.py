@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ga.kernels import Rng, roulette, tournament, two_point, uniform, uniform_crossover
+from ga.kernels import Rng, roulette, tournament, uniform
+from ga.kernels.crossover import two_point, uniform_crossover
 from ga.support.compiled import Held, contents_of, inlined_kernel, kernel, shared_inner_kernel
 from lcs.arrays import Flags, Floats, Genes, Ints, Levels, Singles, Struct, check_within, copy_into
 from lcs.auction import best_choice

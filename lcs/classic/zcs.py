@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ga.kernels import Rng, one_point, roulette, uniform
+from ga.kernels import Rng, roulette, uniform
+from ga.kernels.crossover import one_point
 from ga.support.compiled import Held, contents_of, inlined_kernel, kernel, shared_inner_kernel
 from lcs.arrays import Flags, Floats, Genes, Ints, Levels, Words, copy_into
 from lcs.bitsets import bit

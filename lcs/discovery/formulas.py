@@ -5,7 +5,8 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from ga.kernels import Rng, uniform_crossover
+from ga.kernels import Rng
+from ga.kernels.crossover import uniform_crossover
 from lcs.arrays import Floats, Ints
 from lcs.detectors.formulas import MAX_LAG, Formula, Term, TermKind
 from lcs.detectors.grid import Grid

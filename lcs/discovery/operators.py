@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ga.kernels import Rng, below, next_site, tournament, uniform, uniform_crossover
+from ga.kernels import Rng, below, next_site, tournament, uniform
+from ga.kernels.crossover import uniform_crossover
 from ga.support.compiled import inlined_kernel, kernel
 from lcs.arrays import Floats, Genes, Ints, Levels, Structs, copy_into
 from lcs.journal import NOBODY

@@ -35,7 +35,7 @@ _WINDOW = 1_024  # rows, among which a brood's row is drawn
 _MOST_GENES = 20_000_000
 
 
-class Dataset(NamedTuple):
+class IndexedRows(NamedTuple):
     """The messages of a table's different rows, indexed page by page."""
 
     fields: Structs  # as in a population
@@ -97,7 +97,7 @@ class RuleBreeder(NamedTuple):
         return every.take(np.arange(first, self.size[0]))
 
 
-def new_dataset(features: Sequence[Feature], messages: Levels) -> Dataset:
+def index_rows(features: Sequence[Feature], messages: Levels) -> IndexedRows:
     fields = new_population(features, 0).fields
     pages = math.ceil(len(messages) / _PAGE)
     words = math.ceil(len(messages) / (64 * pages))
@@ -107,10 +107,10 @@ def new_dataset(features: Sequence[Feature], messages: Levels) -> Dataset:
     for page in range(pages):
         rows = np.arange(len(messages))[page * words * 64 :][: words * 64]
         index_entries(LevelIndex(fields, up_to[page], found[page]), messages, rows, np.arange(len(fields)))
-    return Dataset(fields, messages, up_to, filled.reshape(pages, words), found)
+    return IndexedRows(fields, messages, up_to, filled.reshape(pages, words), found)
 
 
-def padded(data: Dataset, amounts: NDArray[np.generic]) -> Singles:
+def padded(data: IndexedRows, amounts: NDArray[np.generic]) -> Singles:
     """Copy an amount for each row, or several, out to whole pages."""
     whole = np.zeros((*amounts.shape[:-1], 64 * data.filled.size), np.float32)
     whole[..., : amounts.shape[-1]] = amounts
@@ -118,7 +118,7 @@ def padded(data: Dataset, amounts: NDArray[np.generic]) -> Singles:
 
 
 def new_booster(
-    data: Dataset, targets: NDArray[np.generic], weights: Floats | Singles, linear: bool
+    data: IndexedRows, targets: NDArray[np.generic], weights: Floats | Singles, linear: bool
 ) -> Booster:
     """Start from the baseline alone."""
     targets = padded(data, targets)
@@ -180,7 +180,7 @@ def differentiate(booster: Booster, output: int) -> None:
 
 
 @kernel
-def find(data: Dataset, condition: Genes) -> None:
+def find(data: IndexedRows, condition: Genes) -> None:
     """Leave in `data.found` the rows on which a condition holds."""
     for page in range(len(data.found)):
         look_up(LevelIndex(data.fields, data.up_to[page], data.found[page]), condition, data.filled[page])
@@ -209,7 +209,7 @@ def sums(booster: Booster, rows: Words) -> tuple[float, float]:
 
 
 @kernel
-def dispersion(data: Dataset, booster: Booster, page: int) -> float:
+def dispersion(data: IndexedRows, booster: Booster, page: int) -> float:
     """Return the square of a typical residual on a page, for each unit of the Hessian."""
     total = 1e-12
     size = 64 * data.filled.shape[1]
@@ -237,13 +237,13 @@ def _add_points(booster: Booster, rows: Words, output: int, points: float) -> No
 
 
 @kernel
-def _add_rules(data: Dataset, booster: Booster, rules: RuleSet) -> None:
+def _add_rules(data: IndexedRows, booster: Booster, rules: RuleSet) -> None:
     for rule in range(len(rules.outputs)):
         find(data, rules.conditions[rule])
         _add_points(booster, data.found, rules.outputs[rule], rules.points[rule])
 
 
-def remove_rules(data: Dataset, booster: Booster, rules: RuleSet) -> None:
+def remove_rules(data: IndexedRows, booster: Booster, rules: RuleSet) -> None:
     """Take rules out of the totals. The baseline takes over what they added on average."""
     before = booster.totals @ booster.weights
     _add_rules(data, booster, rules._replace(points=-rules.points))
@@ -262,7 +262,7 @@ def merge(*sets: RuleSet) -> RuleSet:
 
 
 def refit(
-    data: Dataset, booster: Booster, rules: RuleSet, rounds: int, l2: float, l1: float = 0.0
+    data: IndexedRows, booster: Booster, rules: RuleSet, rounds: int, l2: float, l1: float = 0.0
 ) -> RuleSet:
     """Take Newton steps on all the points and the baseline, and return the rules that still have points.
 
@@ -285,7 +285,7 @@ def refit(
 
 
 @kernel
-def _descend(data: Dataset, booster: Booster, rules: RuleSet, output: int, l2: float, l1: float) -> float:
+def _descend(data: IndexedRows, booster: Booster, rules: RuleSet, output: int, l2: float, l1: float) -> float:
     """Move each rule's points in turn, and the baseline, on a quadratic loss. Return the baseline's change.
 
     This is coordinate descent with soft thresholding, as in Friedman, Hastie and Tibshirani (2010).
@@ -331,7 +331,7 @@ def new_breeder(features: Sequence[Feature], slots: int, brood: Brood | None = N
 
 @kernel
 def breed(
-    data: Dataset, booster: Booster, breeder: RuleBreeder, search: RuleSearch, outputs: Ints, rng: Rng
+    data: IndexedRows, booster: Booster, breeder: RuleBreeder, search: RuleSearch, outputs: Ints, rng: Rng
 ) -> None:
     """Try to add one rule for each of these outputs."""
     for output in outputs:
@@ -350,7 +350,7 @@ def breed(
 
 @inlined_kernel
 def _add_best(
-    data: Dataset, booster: Booster, breeder: RuleBreeder, output: int, learning_rate: float
+    data: IndexedRows, booster: Booster, breeder: RuleBreeder, output: int, learning_rate: float
 ) -> None:
     """Give the best candidate a slot and its points. The baseline moves so as to keep the mean."""
     find(data, breeder.best)
@@ -370,7 +370,7 @@ def _add_best(
 
 @kernel
 def _search(
-    data: Dataset, booster: Booster, breeder: RuleBreeder, search: RuleSearch, output: int, rng: Rng
+    data: IndexedRows, booster: Booster, breeder: RuleBreeder, search: RuleSearch, output: int, rng: Rng
 ) -> float:
     """Breed candidates around rows with large residuals. Leave the best in `breeder.best`, and give its gain.
 
@@ -421,7 +421,7 @@ def _tests(fields: Structs, condition: Genes) -> int:
 
 
 @inlined_kernel
-def _draw_row(data: Dataset, booster: Booster, breeder: RuleBreeder, page: int, rng: Rng) -> int:
+def _draw_row(data: IndexedRows, booster: Booster, breeder: RuleBreeder, page: int, rng: Rng) -> int:
     """Draw, from a window of the shuffled rows on a page, one in proportion to its residual."""
     size = 64 * data.found.shape[1]
     count = min(len(data.messages) - page * size, size)

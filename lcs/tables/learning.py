@@ -18,7 +18,7 @@ from lcs.discovery.operators import Brood
 from lcs.population import fingerprint, pack, unpack
 from lcs.tables.boosting import (
     Booster,
-    Dataset,
+    IndexedRows,
     RuleBreeder,
     RuleSearch,
     RuleSet,
@@ -26,11 +26,11 @@ from lcs.tables.boosting import (
     differentiate,
     dispersion,
     find,
+    index_rows,
     losses,
     merge,
     new_booster,
     new_breeder,
-    new_dataset,
     padded,
     refit,
     refresh,
@@ -43,7 +43,7 @@ from lcs.tables.model import Model
 MAX_CLASSES = 1_000
 MAX_RULES = 1_000  # that `max_rules` may ask for
 _MAX_TARGETS = 100_000_000  # rows × classes
-_INDEX_BITS = 3_200_000_000  # a dataset has one for each row and level, so a huge table gets fewer levels
+_INDEX_BITS = 3_200_000_000  # the index has one for each row and level, so a huge table gets fewer levels
 _FEWEST_TO_HOLD_OUT = 50  # rows
 _MOST_COUNTED = 1e7  # rows that weights may stand for, since the sums of boosting are float32
 
@@ -116,7 +116,7 @@ def learn(task: Task, max_rules: int | None, seed: int | None) -> Model:
         targets = (rows.targets[None] - centre) / scale
     else:
         targets = np.c_[: len(task.classes)] == rows.targets
-    data = new_dataset(columns, rows.messages)
+    data = index_rows(columns, rows.messages)
     booster = new_booster(data, targets, rows.weights, linear=not task.classes)
     rules = _boost(columns, data, rows, booster, rng)
     if max_rules is not None and len(rules.points):
@@ -124,7 +124,7 @@ def learn(task: Task, max_rules: int | None, seed: int | None) -> Model:
         targets = booster.targets[:, : len(rows.targets)]  # the large model's, which are less noisy
         if has_one_output:
             _rank_categories(columns, rows, targets[0])
-        data = new_dataset(columns, rows.messages)
+        data = index_rows(columns, rows.messages)
         booster = new_booster(data, targets, rows.weights, booster.linear)
         rules = _distil(columns, data, booster, max_rules, rng)
     baseline = booster.baseline
@@ -231,7 +231,7 @@ class _Fold:
     """Rules that are boosted without one fold of the rows, and the best of their states so far."""
 
     def __init__(
-        self, columns: Sequence[Column], data: Dataset, whole: Booster, held: Floats, brood: Brood | None
+        self, columns: Sequence[Column], data: IndexedRows, whole: Booster, held: Floats, brood: Brood | None
     ) -> None:
         self._data = data
         self.rows = np.flatnonzero(held)
@@ -255,7 +255,9 @@ class _Fold:
         refresh(self.booster)
 
 
-def _boost(columns: Sequence[Column], data: Dataset, rows: UniqueRows, whole: Booster, rng: Rng) -> RuleSet:
+def _boost(
+    columns: Sequence[Column], data: IndexedRows, rows: UniqueRows, whole: Booster, rng: Rng
+) -> RuleSet:
     """Breed rules for a booster that has none, and replace its targets by their predictions.
 
     Cross-validation says when to stop. Then the rules of the folds are averaged, and pruned by an L1 penalty.
@@ -348,7 +350,7 @@ def _rank_categories(columns: list[Column], rows: UniqueRows, targets: Singles) 
             levels[:] = ranks[levels]
 
 
-def _distil(columns: Sequence[Column], data: Dataset, booster: Booster, size: int, rng: Rng) -> RuleSet:
+def _distil(columns: Sequence[Column], data: IndexedRows, booster: Booster, size: int, rng: Rng) -> RuleSet:
     """Find at most `size` rules for a booster that has none, by adding them one by one, and by local search.
 
     Every test costs a share of the loss that is left, which keeps the rules short.
@@ -390,7 +392,13 @@ def _loss(booster: Booster) -> float:
 
 
 def _replaced(
-    data: Dataset, booster: Booster, rules: RuleSet, breeder: RuleBreeder, leaving: int, cost: float, rng: Rng
+    data: IndexedRows,
+    booster: Booster,
+    rules: RuleSet,
+    breeder: RuleBreeder,
+    leaving: int,
+    cost: float,
+    rng: Rng,
 ) -> RuleSet:
     """Breed rules in place of up to so many, or else one more."""
     leaves = np.zeros(len(rules.points), np.bool_)
@@ -421,7 +429,7 @@ def _worst_output(booster: Booster, rng: Rng) -> int:
     return max((below(rng, outputs) for _ in range(min(3, outputs))), key=residual)
 
 
-def _pruned(data: Dataset, booster: Booster, rules: RuleSet, lowest: Ints, rng: Rng) -> RuleSet:
+def _pruned(data: IndexedRows, booster: Booster, rules: RuleSet, lowest: Ints, rng: Rng) -> RuleSet:
     """Drop one test of one rule, or one end of its range. `lowest` is the first level that is no gap."""
     wild = data.fields.levels - 1
     tests = np.argwhere(rules.conditions != wild)
@@ -452,7 +460,7 @@ def _rounded(points: Floats, baseline: Floats, digits: int) -> tuple[Floats, Flo
 
 
 def _as_model(
-    task: Task, columns: list[Column], data: Dataset, unique: UniqueRows, rules: RuleSet, baseline: Floats
+    task: Task, columns: list[Column], data: IndexedRows, unique: UniqueRows, rules: RuleSet, baseline: Floats
 ) -> Model:
     """Count each rule's rows, put the weightiest first and the baseline last, and trim the columns."""
     size = len(rules.points)

@@ -13,7 +13,7 @@ from lcs.population import accepts
 from lcs.tables.columns import BLANK, Categories, Cells, word_of
 from lcs.tables.model import Model, probabilities
 from lcs.text import count, printable
-from lcs.views.table import Rules, RuleTable, Summary, most_first
+from lcs.views.table import Rules, RuleSummary, RuleTable, most_first
 from lcs.views.text import View, listing, plain
 
 _SHOWN = 20  # rules of an explanation
@@ -48,7 +48,7 @@ class Scorecard(Rules):
     def table(self, top: int | None = None, raw: bool = False, folded: bool = False) -> RuleTable:
         return super().table(top, raw)
 
-    def summary(self) -> Summary:
+    def summary(self) -> RuleSummary:
         return _Overview(self)
 
     def as_data(self, rule: int) -> dict[str, Any]:
@@ -81,7 +81,7 @@ class Scorecard(Rules):
         return [f"{count(model.size, 'rule')}. {use}", printable(f"Baseline: {begin}.")]
 
 
-class _Overview(Summary):
+class _Overview(RuleSummary):
     """A model's rules as a whole. They are for the classes of a target, or for a quantity."""
 
     def __init__(self, rules: Scorecard) -> None:

@@ -194,9 +194,9 @@ class Rules(Sequence[Rule]):
         """Say, in a few lines, what the rules are and how they decide."""
         return [_headline(self), AUCTIONS[self.policy.pooling]]
 
-    def summary(self) -> Summary:
+    def summary(self) -> RuleSummary:
         """Describe the rules as a whole."""
-        return Summary(self)
+        return RuleSummary(self)
 
     def _folded(self, count: int) -> dict[int, int]:
         """Pick a few of the first rules, each with its number of near-duplicates.
@@ -445,7 +445,7 @@ def _html_row(tag: str, *cells: str) -> str:
     return f"<tr>{row}</tr>"
 
 
-class Summary(View):
+class RuleSummary(View):
     """Counts and ranges over some rules.
 
     Attributes

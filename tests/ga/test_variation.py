@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 import ga
 from ga import variation
-from ga.kernels import exchange, seeded
+from ga.kernels import seeded
+from ga.kernels.crossover import exchange
 
 
 def letters(text):

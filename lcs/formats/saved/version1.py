@@ -16,8 +16,8 @@ from lcs.auction import whole_actions
 from lcs.detectors.detection import Detectors
 from lcs.detectors.layout import Layout, default_name
 from lcs.effectors import UNNAMED, Effector, Effectors
+from lcs.formats.saved.learning import NO_ACTION
 from lcs.formats.saved.policies import Amended, Arrays, from_json, write_policy
-from lcs.formats.saved.steps import NO_ACTION
 from lcs.message_list import MAX_MEMORY, Interface, Register
 from lcs.policy import Policy, Pooling
 from lcs.population import MAX_RULES, information_of

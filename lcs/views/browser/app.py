@@ -254,7 +254,7 @@ class RulesPage(Vertical):
         self._arrange(self.list.cursor)
 
 
-class Recording:
+class LazyEpisode:
     """An episode that is played only as far as it is read, and can be read in any order."""
 
     def __init__(self, steps: Iterator[Step]) -> None:
@@ -309,7 +309,7 @@ class EpisodePage(Vertical):
         number = max(1, number)
         try:
             if not self.number:
-                self.recording = Recording(play_steps(self._agent, self._env, self._seed))
+                self.recording = LazyEpisode(play_steps(self._agent, self._env, self._seed))
             after = self.recording.step(number + 1)
         except (ValueError, OSError) as error:  # the rules can still be read without an environment
             self._scene.update(plain(f"Cannot play: {error}", "yellow"))

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import lcs
-from lcs.views.browser.app import Recording
+from lcs.views.browser.app import LazyEpisode
 from lcs.views.curve import learning_curve
 from lcs.views.playback import play, play_steps
 from lcs.views.policy_map import policy_map
@@ -67,7 +67,7 @@ def test_a_large_picture_follows_the_agent(walker):
 def test_a_recording_is_played_on_demand(cartpole):
     with cartpole.environment() as env:
         expected = [step.explanation.to_json() for step in play_steps(cartpole, env, 1, max_steps=5)]
-        recording = Recording(play_steps(cartpole, env, 1))
+        recording = LazyEpisode(play_steps(cartpole, env, 1))
         assert [recording.step(n).explanation.to_json() for n in (5, 2)] == [expected[4], expected[1]]
         assert len(recording.played) == 5
         assert recording.step(0) is recording.step(10_000) is None
