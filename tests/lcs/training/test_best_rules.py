@@ -70,6 +70,13 @@ def test_the_users_loop_keeps_the_best_rules(starting_from, cartpole):
     assert agent.policy is best
 
 
+def test_starting_an_episode_keeps_a_winning_ladder():
+    agent = lcs.ClassifierSystem("MountainCarContinuous-v0", seed=0).learn(40_000)
+    before = score(agent)
+    agent.start(agent.env.reset(seed=0)[0])
+    assert score(agent) == before > 90
+
+
 def test_the_users_loop_replaces_rules_that_it_clearly_beats(starting_from):
     assert score(own_loop(starting_from("always push left"), 120)) > 100
 
