@@ -19,7 +19,8 @@ def rastrigin(x: Floats) -> Any:
 
 
 def rosenbrock(x: Floats) -> Any:
-    head, tail = x[..., :-1], x[..., 1:]
+    head = x[..., :-1]
+    tail = x[..., 1:]
     return (100 * (head * head - tail) ** 2 + (1 - head) ** 2).sum(axis=-1)
 
 

@@ -41,7 +41,9 @@ class LinearScaling(Scaling):
 
     def fitness(self, costs: Floats, history: History) -> Floats:
         raw = _raw_fitness(costs)
-        least, mean, most = raw.min(), raw.mean(), raw.max()
+        least = raw.min()
+        mean = raw.mean()
+        most = raw.max()
         if not least < mean < most:
             return raw
         slope = min((self.multiple - 1) * mean / (most - mean), mean / (mean - least))

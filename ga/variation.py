@@ -88,7 +88,8 @@ def _cross_strings(genes: Genes, rate: float, kind: int, rng: Rng) -> None:
     """A positive `kind` is a number of cuts."""
     for row in range(0, len(genes) - 1, 2):
         if uniform(rng) < rate:
-            first, second = genes[row], genes[row + 1]
+            first = genes[row]
+            second = genes[row + 1]
             if kind == ONE_POINT:
                 one_point(first, second, rng)
             elif kind == TWO_POINT:
@@ -155,7 +156,8 @@ def _simulated_binary(genes: Floats, rate: float, eta: float, box: Floats, rng: 
     exponents = np.empty(len(sites))
     for row in range(0, len(genes) - 1, 2):
         if uniform(rng) < rate:
-            first, second = genes[row], genes[row + 1]
+            first = genes[row]
+            second = genes[row + 1]
             count = 0
             for gene in range(len(first)):
                 sites[count] = gene
@@ -235,12 +237,14 @@ def _cross_permutations(genes: Genes, rate: float, kind: int, rng: Rng) -> None:
     other = scratch.copy()
     for row in range(0, len(genes) - 1, 2):
         if uniform(rng) < rate:
-            first, second = genes[row], genes[row + 1]
+            first = genes[row]
+            second = genes[row + 1]
             if kind == CYCLE:
                 _exchange_cycles(first, second, scratch, rng)
                 continue
             if kind == CUT_AND_CROSSFILL:  # which is order crossover of a segment at the front
-                start, stop = 0, 1 + below(rng, length - 1)
+                start = 0
+                stop = 1 + below(rng, length - 1)
             else:
                 start, stop = two_places(length + 1, rng)
             if kind == PARTIALLY_MAPPED:

@@ -48,7 +48,8 @@ class Coverage(NamedTuple):
 def arrange(sizes: Sequence[int], labels: Sequence[int]) -> Auctions:
     """Give the outputs with the same label an auction together, in the order of their first outputs."""
     numbers = {label: number for number, label in enumerate(dict.fromkeys(labels))}
-    counts, outputs = [1] * len(numbers), Output.rows(len(sizes))
+    counts = [1] * len(numbers)
+    outputs = Output.rows(len(sizes))
     for output in reversed(range(len(sizes))):
         auction = numbers[labels[output]]
         outputs[output] = auction, counts[auction], sizes[output]
@@ -77,8 +78,10 @@ def auctions_for(offers: Genes, sizes: Sequence[int]) -> Auctions:
 
 
 def list_choices(auctions: Auctions, offers: Genes) -> Coverage:
-    auction_of, strides = auctions.outputs.auction, auctions.outputs.stride
-    owners, covered = np.full(len(offers), -1), [np.zeros(0, np.int64)] * len(offers)
+    auction_of = auctions.outputs.auction
+    strides = auctions.outputs.stride
+    owners = np.full(len(offers), -1)
+    covered = [np.zeros(0, np.int64)] * len(offers)
     lows, highs = (ends.astype(np.int64) for ends in unpack(offers))
     named = offers != auctions.outputs.settings - 1
     for offer in np.flatnonzero(named.any(axis=1)).tolist():
@@ -286,14 +289,14 @@ def match_set(population: Population, bidding: Bidding, messages: Levels) -> Non
 def gather_bids(population: Population, bidding: Bidding, messages: Levels) -> float:
     """Match the message list, and write each choice's total. Return the common bid, for any action."""
     match_set(population, bidding, messages)
-    totals, coverage, common = bidding.totals, bidding.coverage, 0.0
+    totals = bidding.totals
+    coverage = bidding.coverage
+    common = 0.0
     for choice in range(len(totals)):
         totals[choice] = 0.0
     for word in range(np.uint64(bidding.extent[0])):
-        offer, total = (
-            np.uint64(bidding.word_offers[word]),
-            masked_sum(bidding.bids, word, bidding.matched[word]),
-        )
+        offer = np.uint64(bidding.word_offers[word])
+        total = masked_sum(bidding.bids, word, bidding.matched[word])
         common += float(total) if offer == ANY else 0.0
         for place in range(np.uint64(coverage.ends[offer]), np.uint64(coverage.ends[offer + np.uint64(1)])):
             totals[np.uint64(coverage.choices[place])] += total

@@ -50,7 +50,8 @@ def _count_bits(typing: Any, word: Any) -> Any:
 def _masked_sum(typing: Any, amounts: Any, word: Any, mask: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         block = builder.load(_block(context, builder, amounts, *arguments[:2]), align=4)
-        total, width = builder.select(_lanes(builder, arguments[2]), block, _VECTOR(None)), _LANES
+        total = builder.select(_lanes(builder, arguments[2]), block, _VECTOR(None))
+        width = _LANES
         while width := width // 2:
             halves = (ir.VectorType(_INDEX, width)(list(range(at, at + width))) for at in (0, width))
             total = builder.fadd(*(builder.shuffle_vector(total, total, half) for half in halves))

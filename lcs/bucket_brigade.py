@@ -191,7 +191,9 @@ def _apply(
     batch = brigade.batch
     entry = batch.counts.entries
     if entry < len(batch.rows):
-        batch.rows[entry], batch.td_errors[entry], batch.values[entry] = row, td_error, value
+        batch.rows[entry] = row
+        batch.td_errors[entry] = td_error
+        batch.values[entry] = value
         copy_into(chosen, batch.chosen[entry])
         copy_into(brigade.bidding.top, batch.top[entry])
         batch.counts.entries += 1
@@ -254,7 +256,9 @@ def _discourage_masked(
 @inner_kernel
 def note_move(no_ops: NoOps, replay: ReplayBuffer, time: int, own_fields: int) -> None:
     """Note whether a step changed anything. Its outcome must be known."""
-    before, row, after = row_of(replay, time - 1), row_of(replay, time), row_of(replay, time + 1)
+    before = row_of(replay, time - 1)
+    row = row_of(replay, time)
+    after = row_of(replay, time + 1)
     choice = replay.chosen[row, 0]
     no_ops.unchanged[row] = (
         choice >= 0

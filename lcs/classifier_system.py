@@ -184,7 +184,8 @@ class QLearner(Learner):
         words = math.ceil(parameters.population_size / 64)
         words += spare_words(len(offers), len(spec.interface.detectors.features), spec.levels)
         super().__init__(spec, seed, offers, slots=64 * words, rows=2 * self.constants.replay_span - 1)
-        rows, choices = len(self.replay.rewards), self.masks.choices
+        rows = len(self.replay.rewards)
+        choices = self.masks.choices
         self.bidding = new_bidding(words, self.auctions, list_choices(self.auctions, offers))
         self.records = new_records(words)
         self.batch = new_batch(len(self.bidding.top), GENERATION)
@@ -239,7 +240,9 @@ class QLearner(Learner):
 
     def _discover(self) -> None:
         """5. Levy the tax, and breed rules. Now and then, breed detectors and find the horizon again."""
-        stats, counts, selection = self.stats, self.batch.counts, self.feature_selection
+        stats = self.stats
+        counts = self.batch.counts
+        selection = self.feature_selection
         self._progress.generations += 1
         generation = self._progress.generations
         td_errors = self.batch.td_errors[: counts.entries].astype(np.float64)
@@ -312,7 +315,9 @@ class QLearner(Learner):
 
         Nor do another's steps show how far to look ahead, so they are marked as those of a journey are.
         """
-        constants, marks, start = self.constants, self.explorer.on_journey, self.replay.clock.count
+        constants = self.constants
+        marks = self.explorer.on_journey
+        start = self.replay.clock.count
         before = marks.copy()
         marks[:] = True
         self.constants = constants._replace(detour_tolerance=0.0)
@@ -346,7 +351,8 @@ class QLearner(Learner):
         """Agreement is how often a rule wins where it matches, since a large bid may only offset others."""
         bids = self.records.mean_bids[slots].astype(np.float64)
         use = self.records.wins[slots].astype(np.float64) * (1 - WINS_KEPT) / GENERATION
-        matches, won = singles(len(self.population.alive)), singles(len(self.population.alive))
+        matches = singles(len(self.population.alive))
+        won = singles(len(self.population.alive))
         _count_wins(
             self.population, self.bidding._replace(bids=self.records.mean_bids), self.replay, matches, won
         )
@@ -402,8 +408,11 @@ class QLearner(Learner):
         }
 
     def check_own_state(self) -> None:
-        batch, first, slots = self.batch, self.auctions.first, living(self.population)
-        count, entries = self.replay.clock.count, batch.counts.entries
+        batch = self.batch
+        first = self.auctions.first
+        slots = living(self.population)
+        count = self.replay.clock.count
+        entries = batch.counts.entries
         check_within("wins", self.records.wins, 0, np.inf)
         check_within("offers", self.bidding.word_offers, 0, len(self.offers))
         check_within("offers", self.population.offers[slots] - self.bidding.word_offers[slots // 64], 0, 1)

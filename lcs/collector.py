@@ -126,7 +126,8 @@ class Collector(Recorder):
 
     def _hand_in(self, *, ends: bool) -> None:
         self._learner.make_room_for_flags(len(self.inputs.forbidden))
-        time, stop = self._piece_start, int(self.replay.clock.count) + ends
+        time = self._piece_start
+        stop = int(self.replay.clock.count) + ends
         while time < stop:
             enter = bind_held(_enter, self._shared(), self._own, 0, 0, 0)
             if (time := enter(self._own, self._piece_start, time, stop)) < stop:

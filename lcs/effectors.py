@@ -143,7 +143,8 @@ class Effectors:
         """The same, for actions that are laid out as one number for each part."""
         settings = np.zeros(numbers.shape, np.uint16)
         for place, part in enumerate(self.parts):
-            values, column = np.array(part.values, np.float64), numbers[..., place]
+            values = np.array(part.values, np.float64)
+            column = numbers[..., place]
             settings[..., place] = np.searchsorted(midpoints(values), column)
             wrong = ~np.isfinite(column) if part.continuous else values[settings[..., place]] != column
             if wrong.any():

@@ -33,7 +33,8 @@ _CHANCE_REPEATS = 0.2  # rewards repeat this often by chance
 _JOURNEY_DECAY = 20_000  # steps, after which journeys grow only with the square root of the steps
 _SHORTEST_JOURNEY = 100
 _HORIZONS = 2  # in a journey, unless its episode ends first
-_OVERRIDING, _SLIGHT = 1e200, 1e-6
+_OVERRIDING = 1e200
+_SLIGHT = 1e-6
 
 
 class Pair(Struct):
@@ -97,7 +98,9 @@ def new_explorer(choices: int, rows: int) -> Explorer:
 
 def check_explorer(explorer: Explorer, steps: int) -> None:
     """Refuse loaded counts that would lead a kernel outside an array."""
-    counts, pairs, cells = explorer.counts, explorer.pairs, np.count_nonzero(explorer.keys)
+    counts = explorer.counts
+    pairs = explorer.pairs
+    cells = np.count_nonzero(explorer.keys)
     check_within("cells", [counts.cells, counts.cursor], 0, cells + 1)
     check_within("cells", np.append(explorer.cells, explorer.journey.last_cell), 0, len(explorer.keys))
     check_within("cells", pairs.successor, 0, len(explorer.keys) + 1)

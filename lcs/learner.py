@@ -68,7 +68,9 @@ class Recorder(ABC):
     step: Callable[[float, int], int]
 
     def __init__(self, interface: Interface, auctions: Auctions, rows: int) -> None:
-        self.interface, self.auctions, self.masks = interface, auctions, Masks(interface.effectors, auctions)
+        self.interface = interface
+        self.auctions = auctions
+        self.masks = Masks(interface.effectors, auctions)
         self.replay = new_replay(interface, auctions, rows)
         self.inputs = Inputs(new_message_list(interface), np.zeros(self.masks.choices, np.uint8), auctions)
         self._readings = self.inputs.message_list.readings[: len(self.detectors.features)]
@@ -129,7 +131,8 @@ class Recorder(ABC):
         """A mask over the combinations of several auctions needs more flags than there are choices."""
         replay = self.replay
         if count > replay.forbidden.shape[1]:
-            forbidden, used = np.zeros((len(replay.forbidden), count), np.uint8), len(stored_times(replay))
+            forbidden = np.zeros((len(replay.forbidden), count), np.uint8)
+            used = len(stored_times(replay))
             forbidden[:used, : replay.forbidden.shape[1]] = replay.forbidden[:used]
             self.replay = replay._replace(forbidden=forbidden)
             self.inputs = self.inputs._replace(forbidden=np.zeros(count, np.uint8))
@@ -137,15 +140,16 @@ class Recorder(ABC):
 
     def _take_interface(self, interface: Interface, since: int = 0) -> None:
         """Take an interface with other detectors, and rewrite the stored messages from this time on."""
-        before, self.interface, replay = self.interface, interface, self.replay
+        before = self.interface
+        self.interface = interface
+        replay = self.replay
         places = {field: place for place, field in enumerate(before.detectors.bred)}
-        own, bred = interface.own_fields, interface.detectors.bred
+        own = interface.own_fields
+        bred = interface.detectors.bred
         is_same = interface.detectors.features == before.detectors.features and not interface.needs_state
         kept = [own + places[field] for field in takewhile(places.__contains__, bred if is_same else ())]
-        messages, used = (
-            np.zeros((len(replay.messages), len(interface.fields)), np.uint16),
-            len(stored_times(replay)),
-        )
+        messages = np.zeros((len(replay.messages), len(interface.fields)), np.uint16)
+        used = len(stored_times(replay))
         messages[:used, :own] = replay.messages[:used, :own]
         messages[:used, own : own + len(kept)] = replay.messages[:used].take(np.array(kept, int), axis=1)
         self.replay = replay._replace(messages=messages)
@@ -160,7 +164,8 @@ class Recorder(ABC):
         self.inputs = self.inputs._replace(message_list=message_list)
 
     def _post_again(self, since: int = 0, samples: int = 0) -> Floats:
-        computed, pending = np.zeros((samples, len(self.inputs.message_list.computed))), self._readings.copy()
+        computed = np.zeros((samples, len(self.inputs.message_list.computed)))
+        pending = self._readings.copy()
         post_again(self.inputs, self.replay, max(since, stored_times(self.replay).start), computed)
         self._readings[:] = pending
         return computed
@@ -241,7 +246,8 @@ class Learner(Recorder):
         places = {offer.tobytes(): place for place, offer in enumerate(self.offers)}
         offers = np.array([places.get(offer.tobytes(), -1) for offer in policy.offers.astype(np.uint32)], int)
         slots = self.place_rules(policy, offers)
-        self.population.conditions[slots], self.population.offers[slots] = policy.conditions, offers
+        self.population.conditions[slots] = policy.conditions
+        self.population.offers[slots] = offers
         enter(self.population, slots)
         self.bind()
 
@@ -259,7 +265,8 @@ class Learner(Recorder):
 
     def take_findings(self, findings: Mapping[str, Any]) -> None:
         """Go on from saved findings, after `adopt` and any `record`. Those not known here are passed over."""
-        clock, cycles = self.replay.clock, findings.get("cycles", 0)
+        clock = self.replay.clock
+        cycles = findings.get("cycles", 0)
         check_integer("cycles", cycles, 0, NEVER)
         clock.earlier = max(0, cycles - clock.count)
         if cycles:  # the thresholds stand until there are enough readings to improve on them
@@ -292,14 +299,17 @@ class Learner(Recorder):
         Each row is what `advance` would have been given, with the outputs' settings that followed.
         `forbidden` has a row of flags for each, if there were masks.
         """
-        chosen, row = choices_of(self.auctions, settings), 0
-        self.inputs.forbidden[:], flags = 0, np.zeros((len(rewards), 0), np.uint8)
+        chosen = choices_of(self.auctions, settings)
+        row = 0
+        self.inputs.forbidden[:] = 0
+        flags = np.zeros((len(rewards), 0), np.uint8)
         if forbidden is not None:
             flags, self._masked = forbidden, True
         if self._shield is not None:
             flags = self._shield.restrain(np.array(readings, np.float64, order="C"), flags, strict=False)
         self.make_room_for_flags(flags.shape[1])
-        clock, held = self.replay.clock, Held((self.inputs, self.replay))
+        clock = self.replay.clock
+        held = Held((self.inputs, self.replay))
         if not learn:
             clock.pause = NEVER
         while (row := _record(held, readings, flags, chosen, rewards, statuses, row)) < len(rewards):
@@ -313,7 +323,8 @@ class Learner(Recorder):
     def policy(self) -> Policy:
         """Freeze the rules as they stand."""
         slots = living(self.population)
-        conditions, offers = self.population.conditions[slots], self.offers[self.population.offers[slots]]
+        conditions = self.population.conditions[slots]
+        offers = self.offers[self.population.offers[slots]]
         return Policy.of(self.interface, self.pooling, conditions, offers, **self.rule_numbers(slots))
 
     def arrays(self) -> dict[str, NDArray[Any]]:
@@ -356,7 +367,9 @@ class Learner(Recorder):
         clock.pause = min(clock.count + self.run_batch(), clock.calibration)
 
     def _calibrate(self) -> None:
-        features, bred, rows = list(self.detectors.features), list(self.detectors.bred), self.typical_rows()
+        features = list(self.detectors.features)
+        bred = list(self.detectors.bred)
+        rows = self.typical_rows()
         readings = self.replay.readings[: len(stored_times(self.replay))]
         typical = readings if rows is None else readings[rows[:: len(rows) // SAMPLE + 1]]
         for column, place in enumerate(self.detectors.measured):
@@ -365,10 +378,8 @@ class Learner(Recorder):
             for place, column in enumerate(self._post_again(samples=min(SAMPLE, len(readings))).T):
                 if bred[place].calibrates:
                     bred[place] = calibrate(bred[place], column, self.levels)
-        old, registers = (
-            self.interface.fields,
-            self.interface.fields[len(features) :][: len(self.interface.registers)],
-        )
+        old = self.interface.fields
+        registers = self.interface.fields[len(features) :][: len(self.interface.registers)]
         if (*features, *registers, *bred) != old:
             carry_over(self.population.conditions, old, (*features, *registers, *bred))
             self.refit(features, bred, self.population.conditions)

@@ -25,7 +25,8 @@ class Masks:
 
     def __init__(self, effectors: Effectors, auctions: Auctions) -> None:
         self._effectors, self._auctions = effectors, auctions
-        self._sizes, self.choices = effectors.sizes, int(auctions.first[-1])
+        self._sizes = effectors.sizes
+        self.choices = int(auctions.first[-1])
         counts = np.diff(auctions.first).tolist()
         self.combinations = min(math.prod(counts), MAX_COMBINATIONS) if len(counts) > 1 else 0
         self._is_plain = len(auctions.outputs) == 1
@@ -88,7 +89,8 @@ class Masks:
 
     def by_part(self, flags: Any) -> Flags:
         """Turn rows with a flag for each setting of each part, true if it is allowed, into flags."""
-        barred, starts = flags == 0, np.cumsum(self._sizes) - self._sizes
+        barred = flags == 0
+        starts = np.cumsum(self._sizes) - self._sizes
         if (shut := np.logical_and.reduceat(barred, starts, axis=-1)).any():
             part = self._effectors.parts[int(np.argwhere(shut)[0, -1])]
             raise NothingAllowedError(f"action_mask allows no action: no setting of {part.name!r}")

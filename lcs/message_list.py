@@ -69,7 +69,8 @@ class Interface:
     @cached_property
     def fields(self) -> tuple[Feature, ...]:
         """What a condition ranges over: the observation's features, the registers, the bred detectors."""
-        taken, internal = {feature.name for feature in self.detectors.features}, []
+        taken = {feature.name for feature in self.detectors.features}
+        internal = []
         for number, register in enumerate(self.registers, 1):
             name = f"memory {number}" if len(self.registers) > 1 else "memory"
             while name in taken:
@@ -129,7 +130,8 @@ class Interface:
 
     def describe_offer(self, offer: Any) -> tuple[str | None, str | None]:
         """Say what a row of genes asks of the effectors, and what it posts. None stands for anything."""
-        ranges, parts = [unpack(gene) for gene in offer.tolist()], len(self.effectors.parts)
+        ranges = [unpack(gene) for gene in offer.tolist()]
+        parts = len(self.effectors.parts)
         posts = [
             output.span(low, high)
             if len(self.registers) == 1
@@ -205,11 +207,9 @@ def read_last_settings(message_list: MessageList, steps: int) -> None:
 
 @shared_inner_kernel
 def _post_internal(message_list: MessageList, messages: Levels) -> None:
-    steps, features, registers = (
-        int(message_list.recall[STEPS]),
-        len(message_list.scales.tops),
-        len(message_list.stays),
-    )
+    steps = int(message_list.recall[STEPS])
+    features = len(message_list.scales.tops)
+    registers = len(message_list.stays)
     effectors = len(message_list.settings) - registers
     for register in range(registers):
         posted = (
@@ -224,7 +224,8 @@ def _post_internal(message_list: MessageList, messages: Levels) -> None:
     find_things(
         message_list.program.grid, message_list.program.things, message_list.readings, message_list.boards
     )
-    cells, (_, starts, tops, thresholds) = message_list.recall[1 + registers :], message_list.bred_scales
+    cells = message_list.recall[1 + registers :]
+    (_, starts, tops, thresholds) = message_list.bred_scales
     for bred in range(len(message_list.computed)):
         value = message_list.computed[bred] = compute(
             message_list.program, bred, message_list.readings, message_list.boards, cells, steps

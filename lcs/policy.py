@@ -104,7 +104,8 @@ def decide(held: Held[tuple[Bidders, CycleState]]) -> int:
     if not post(cycle.message_list, cycle.messages):
         return REFUSED
     match(bidders.population, cycle.messages, cycle.matched)
-    slots, offers = cycle.slots[: list_slots(cycle.matched, cycle.slots)], bidders.population.offers
+    slots = cycle.slots[: list_slots(cycle.matched, cycle.slots)]
+    offers = bidders.population.offers
     pool_bids(bidders.pooling, slots, offers, bidders.coverage, bidders.bids, bidders.weights, cycle.totals)
     find_winners(bidders.auctions, cycle.totals[0], cycle.forbidden, cycle.chosen)
     return write_settings(bidders.auctions, cycle.chosen, cycle.message_list.settings)
@@ -271,10 +272,8 @@ class Policy:
     @cached_property
     def bidders(self) -> Bidders:
         population = new_population(self.fields, len(self))
-        population.conditions[: len(self)], population.offers[: len(self)] = (
-            self.conditions,
-            self.distinct_offers[1],
-        )
+        population.conditions[: len(self)] = self.conditions
+        population.offers[: len(self)] = self.distinct_offers[1]
         enter(population, np.arange(len(self)))
         bids, weights = np.array([self.bids, self.weights], np.float64)
         coverage = list_choices(self.auctions, self.distinct_offers[0])
@@ -298,7 +297,8 @@ class Auctioneer:
 
     def __init__(self, policy: Policy) -> None:
         self._policy, interface = policy, policy.interface
-        words, message_list = len(policy.bidders.population.alive), new_message_list(interface)
+        words = len(policy.bidders.population.alive)
+        message_list = new_message_list(interface)
         self.masks = Masks(interface.effectors, policy.auctions)
         self.cycle = CycleState(
             message_list=message_list,
@@ -385,8 +385,10 @@ def predict(
     policy: Policy, observation: Any, state: Any, starts: Any, action_mask: Any, deterministic: bool = True
 ) -> tuple[Any, Any]:
     """Return the action and the next state, for one observation or a batch."""
-    auctioneer, interface = policy.auctioneer, policy.interface
-    batch, message_list = auctioneer.read(observation), auctioneer.cycle.message_list
+    auctioneer = policy.auctioneer
+    interface = policy.interface
+    batch = auctioneer.read(observation)
+    message_list = auctioneer.cycle.message_list
     action_mask = mask_within(observation) if action_mask is None else action_mask
     if batch is None and deterministic:
         if not interface.needs_state:
@@ -440,10 +442,8 @@ def unfold(
             f"state must be what predict last returned for these observations, not {state!r:.80}"
         )
     if interface.detectors.remembers:
-        recall[...], settings[...] = (
-            given[..., : len(message_list.recall)],
-            given[..., len(message_list.recall) :],
-        )
+        recall[...] = given[..., : len(message_list.recall)]
+        settings[...] = given[..., len(message_list.recall) :]
     else:
         recall[..., STEPS] = 1
         for place, register in reversed(list(enumerate(interface.registers))):

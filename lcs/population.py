@@ -55,7 +55,8 @@ def unpack(gene: Any) -> tuple[Any, Any]:
 
 def accepts(gene: Any, level: Any) -> Any:
     """Say whether a gene, or array of genes, accepts a level."""
-    low, high = gene >> 16, gene & 0xFFFF
+    low = gene >> 16
+    high = gene & 0xFFFF
     return ((low <= level) & (level <= high)) | ((low > high) & (level != high + 1))
 
 
@@ -101,7 +102,8 @@ def skip_unused(population: Population, wanted: Ints) -> None:
 
     Until the next call, no new condition may test a field that is skipped.
     """
-    fields, places = population.fields, np.arange(len(population.fields))
+    fields = population.fields
+    places = np.arange(len(population.fields))
     is_used = np.add.reduceat(population.refusals, fields.first_row) > 0
     is_used[wanted] = True
     used = places[is_used]
@@ -135,11 +137,13 @@ def is_alive(population: Population, slot: int) -> bool:
 @kernel
 def toggle(population: Population, slot: int) -> None:
     """Enter the rule written in an empty slot into the index, or remove a living one from it."""
-    word, mask = slot >> 6, bit(slot)
+    word = slot >> 6
+    mask = bit(slot)
     population.alive[word] ^= mask
     change = 1 if population.alive[word] & mask else -1
     for field in range(len(population.fields)):
-        size, first = population.fields[field].levels, population.fields[field].first_row
+        size = population.fields[field].levels
+        first = population.fields[field].first_row
         if population.conditions[slot, field] == size - 1:
             continue
         low, high = gene_ends(np.int64(population.conditions[slot, field]))
@@ -176,7 +180,9 @@ def next_field(fields: Structs, field: int) -> int:
 @inlined_kernel
 def match(population: Population, messages: Levels, matched: Words) -> None:
     """Set a bit in `matched` for each rule that accepts the messages, as far as `matched` reaches."""
-    fields, index, waiting = population.fields, population.refusing, -1
+    fields = population.fields
+    index = population.refusing
+    waiting = -1
     copy_into(population.alive[: len(matched)], matched)
     field = next_field(fields, -1)
     while field < len(fields):

@@ -53,11 +53,9 @@ class ReplayBuffer(NamedTuple):
 
 def new_replay(interface: Interface, auctions: Auctions, rows: int) -> ReplayBuffer:
     """Allocate about `rows` rows; fewer if they are very wide."""
-    measured, choices, count = (
-        len(interface.detectors.measured),
-        int(auctions.first[-1]),
-        len(auctions.first) - 1,
-    )
+    measured = len(interface.detectors.measured)
+    choices = int(auctions.first[-1])
+    count = len(auctions.first) - 1
     width = 8 * (measured + count) + 2 * interface.own_fields + choices
     rows = 1 << (min(int(rows), _MAX_BYTES // width).bit_length() - 1)
     return ReplayBuffer(
@@ -95,8 +93,10 @@ def perceive(inputs: Inputs, replay: ReplayBuffer, reward: float, status: int) -
     when there is nothing to choose; `DUE`, to be called again after a pause; or `REFUSED`, for a bad
     reading. After the last two, nothing has changed that a later call does not write again.
     """
-    count, message_list = replay.clock.count, inputs.message_list
-    last, row = row_of(replay, count - 1), row_of(replay, count)
+    count = replay.clock.count
+    message_list = inputs.message_list
+    last = row_of(replay, count - 1)
+    row = row_of(replay, count)
     if status == FIRST and count and not replay.terminal[last]:
         replay.chosen[last, 0] = NO_CHOICE  # an episode was abandoned before this choice's outcome came
     if status != TERMINATED:
@@ -107,13 +107,16 @@ def perceive(inputs: Inputs, replay: ReplayBuffer, reward: float, status: int) -
         if not post(message_list, replay.messages[row]):
             return REFUSED
     if status != FIRST:
-        replay.rewards[last], replay.terminal[last] = reward, status == TERMINATED
+        replay.rewards[last] = reward
+        replay.terminal[last] = status == TERMINATED
     if status == TERMINATED:
         return ENDED
     for column, place in enumerate(message_list.scales.measured):
         replay.readings[row, column] = message_list.readings[place]
     copy_into(inputs.forbidden, replay.forbidden[row])
-    replay.chosen[row, 0], replay.rewards[row], replay.terminal[row] = NO_CHOICE, 0.0, False
+    replay.chosen[row, 0] = NO_CHOICE
+    replay.rewards[row] = 0.0
+    replay.terminal[row] = False
     replay.clock.count += 1
     return ENDED if status == TRUNCATED else row
 
@@ -127,7 +130,8 @@ def commit(inputs: Inputs, replay: ReplayBuffer, row: int) -> int:
 @inner_kernel
 def read_again(message_list: MessageList, replay: ReplayBuffer, row: int, readings: Floats) -> None:
     """Write the numbers that were observed on a row."""
-    starts, messages = message_list.scales.starts, replay.messages[row]
+    starts = message_list.scales.starts
+    messages = replay.messages[row]
     for place in range(len(starts)):
         readings[place] = starts[place] + messages[place]
     for column, place in enumerate(message_list.scales.measured):
@@ -150,7 +154,8 @@ def post_again(inputs: Inputs, replay: ReplayBuffer, first: int, computed: Float
 
     The bred detectors' values at evenly spaced times go into the rows of `computed`, if it has any.
     """
-    message_list, count = inputs.message_list, replay.clock.count
+    message_list = inputs.message_list
+    count = replay.clock.count
     message_list.recall[STEPS] = 0
     for time in range(first, count):
         row = row_of(replay, time)

@@ -108,7 +108,8 @@ def clip_outlier(stats: ReturnStatistics, reward: float) -> float:
 @inner_kernel
 def reward_scale(stats: ReturnStatistics) -> float:
     """Return the range of the rewards, or their size if they are all alike."""
-    low, high = clip_outlier(stats, stats.lowest), clip_outlier(stats, stats.highest)
+    low = clip_outlier(stats, stats.lowest)
+    high = clip_outlier(stats, stats.highest)
     return max(0.0, high - low) or (abs(high) if stats.rewards else 0.0)
 
 
@@ -141,7 +142,8 @@ def move_horizon(stats: ReturnStatistics, replay: ReplayBuffer, rows: Ints, valu
     or worse than any others, it adds only noise. So the horizon is a multiple of the values' correlation
     time. Only a long wait for a reward takes it past its first length.
     """
-    rewards, terminal = replay.rewards[rows], replay.terminal[rows] != 0
+    rewards = replay.rewards[rows]
+    terminal = replay.terminal[rows] != 0
     last = terminal | (np.diff(rows, append=-1) != 1)  # of a run of consecutive steps
     runs = np.cumsum(last) - last
     if terminal.any():  # an episode that goes round in circles says nothing of how far a good one must look

@@ -217,7 +217,8 @@ def build_effectors(
     layout = _layout(space, "action")
     check_effector_count(layout.size)
     numbers = _places(space)
-    names, grids = _part_names(layout, given, found), given.settings
+    names = _part_names(layout, given, found)
+    grids = given.settings
     if isinstance(grids, Mapping):
         check_names("effector", grids, names)
     fixed = [name for name, (leaf, _) in zip(names, numbers, strict=True) if not isinstance(leaf, spaces.Box)]
@@ -239,7 +240,8 @@ def _fits_actions(effectors: Effectors, space: spaces.Space[Any]) -> bool:
     for part, (leaf, place) in zip(effectors.parts, _places(space), strict=True) if fits else ():
         low, high = _ends(leaf, place)
         if isinstance(leaf, spaces.Box):
-            least, most = part.values[0], part.values[-1]
+            least = part.values[0]
+            most = part.values[-1]
             if leaf.dtype.kind == "f":  # rounded as the bounds were
                 least, most = np.array([least, most]).astype(leaf.dtype)
             fits &= bool(low <= least and most <= high) and (leaf.dtype.kind == "f" or not part.continuous)
@@ -323,7 +325,9 @@ def _listed_values(name: str, grid: Any, low: float, high: float, continuous: bo
 
 
 def _named(effectors: Effectors, given: EffectorSettings, found: EffectorSettings) -> Effectors:
-    mine, theirs, parts = given.action_names, found.action_names, effectors.parts
+    mine = given.action_names
+    theirs = found.action_names
+    parts = effectors.parts
     if isinstance(mine, Mapping):
         check_names("effector", mine, [part.name for part in parts])
     elif mine is not None or not isinstance(theirs, Mapping):

@@ -100,7 +100,7 @@ def test_editing_a_kernel_recompiles_its_callers_in_other_files(tmp_path):
     options = {"cwd": tmp_path, "path": tmp_path, "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     assert int(python(code, **options)) < 9
     assert list((tmp_path / "cache").rglob("*tournament*.nbc"))
-    source = tmp_path / "ga" / "kernels.py"
+    source = tmp_path / "ga" / "kernels" / "__init__.py"
     source.write_text(source.read_text().replace("return int(uniform(rng) * bound)", "return 77"))
     assert python(code, **options) == "77"
 

@@ -81,7 +81,8 @@ def fill_uniform(numbers: Floats, rng: Rng) -> None:
 @inlined_kernel
 def two_places(count: int, rng: Rng) -> tuple[int, int]:
     """Draw two different integers from [0, count), the lower first. `count` is at least 2."""
-    one, other = below(rng, count), below(rng, count - 1)
+    one = below(rng, count)
+    other = below(rng, count - 1)
     other += other >= one
     return min(one, other), max(one, other)
 

@@ -26,7 +26,8 @@ def one_point(first: NDArray[Any], second: NDArray[Any], rng: Rng) -> None:
 @kernel
 def two_point(first: NDArray[Any], second: NDArray[Any], rng: Rng) -> None:
     """Swap the genes between two random cuts."""
-    one, other = below(rng, len(first) + 1), below(rng, len(first) + 1)
+    one = below(rng, len(first) + 1)
+    other = below(rng, len(first) + 1)
     exchange(first, second, min(one, other), max(one, other))
 
 
@@ -35,7 +36,8 @@ def uniform_crossover(first: NDArray[Any], second: NDArray[Any], rng: Rng) -> No
     """Swap each gene on the toss of a coin."""
     for start in range(0, len(first), 64):
         coins = bits(rng)
-        ours, theirs = first[start : start + 64], second[start : start + 64]
+        ours = first[start : start + 64]
+        theirs = second[start : start + 64]
         for gene in range(len(ours)):
             swap = (coins >> np.uint64(gene)) & np.uint64(1)
             one, other = ours[gene], theirs[gene]

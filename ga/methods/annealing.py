@@ -155,7 +155,8 @@ def _estimate(
             continue
         for side in range(2):
             order, sign = (parent, -1.0) if side else (child, 1.0)
-            row, column = place, order[place]
+            row = place
+            column = order[place]
             if model == NEIGHBOURS:
                 before = order[place - 1]
                 gap = abs(places[side, column] - places[side, before])

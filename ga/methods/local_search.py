@@ -72,7 +72,8 @@ class CoordinateSearch(Method):
         state.memory["costs"] = np.full((1, self.length), state.best.costs.clip(-_LARGEST, _LARGEST))
 
     def breed(self, state: SearchState) -> Proposal:
-        values, costs = state.memory["values"], state.memory["costs"]
+        values = state.memory["values"]
+        costs = state.memory["costs"]
         if len(values) == 1:
             trials = joined = self.genome.random(1, state.rng)[0]
         else:  # each bound, and then the gaps between the values tried
@@ -84,7 +85,8 @@ class CoordinateSearch(Method):
         return genes, trials
 
     def survive(self, state: SearchState, offspring: EvaluatedOffspring) -> None:
-        values, costs = state.memory["values"], state.memory["costs"]
+        values = state.memory["values"]
+        costs = state.memory["costs"]
         found = offspring.children.costs.clip(-_LARGEST, _LARGEST)
         rises = found - costs[0, 0]
         additive = len(values) > 1 or abs(rises[:-1].sum() - rises[-1]) < _ADDITIVE * abs(rises[:-1]).sum()

@@ -200,7 +200,8 @@ def _measure(depths: Singles, rays: Singles) -> tuple[Singles, Points, Points]:
     """Return each point's reach along each ray, and each ray's two leaders. Its loops are vectorised."""
     count = rays.shape[1]
     reaches = np.empty((len(depths), count), np.float32)
-    firsts, seconds = np.zeros(count, np.int32), np.zeros(count, np.int32)
+    firsts = np.zeros(count, np.int32)
+    seconds = np.zeros(count, np.int32)
     tops = np.full(count, -np.inf, np.float32)  # the reaches of the leaders
     nexts = tops.copy()
     for point in range(len(reaches)):

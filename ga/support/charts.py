@@ -105,7 +105,8 @@ class Chart:
             yield line
         yield corner.rjust(_MARGIN) + level * width
         indent = Text(" " * _MARGIN)
-        first, last = _short(low[0]), _short(low[0] + span[0])
+        first = _short(low[0])
+        last = _short(low[0] + span[0])
         yield indent + first + self.x_label.center(width - len(first + last)) + last
         if legend:
             yield indent + Text("   ").join(legend)

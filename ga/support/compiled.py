@@ -115,11 +115,14 @@ class Held(int, Generic[Contents]):
     def __new__(cls, contents: Contents) -> "Held[Contents]":
         shape = _shape(contents)
         if shape not in _KINDS:
-            kind, context = numba.typeof(contents), cpu_target.target_context
+            kind = numba.typeof(contents)
+            context = cpu_target.target_context
             _KINDS[shape] = _Kind(_HeldType(kind), context.get_abi_sizeof(context.get_value_type(kind)), {})
         converted = np.zeros(_KINDS[shape].size // 8 + 1, np.int64)
         held = super().__new__(cls, converted.ctypes.data)
-        held.contents, held.kind, held._converted = contents, _KINDS[shape], converted
+        held.contents = contents
+        held.kind = _KINDS[shape]
+        held._converted = converted
         if not numba.config.DISABLE_JIT:
             _convert(contents, int(held))
         return held
@@ -252,7 +255,8 @@ def _cache_folder(module: str) -> Path:
 
 
 def _visible_sources(path: Path, root: Path) -> set[Path]:
-    found, pending = {path}, [path]
+    found = {path}
+    pending = [path]
     while pending:
         fresh = _imported_sources(pending.pop(), root) - found
         found |= fresh

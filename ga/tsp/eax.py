@@ -127,7 +127,9 @@ def apply_e_set(network: Network, child: Offspring, cycle: Indices) -> int:
     """Make the intermediate solution: replace an AB-cycle's A-edges with its B-edges. Return the saving."""
     saving = 0
     for index in range(0, len(cycle), 2):
-        before, one, other = cycle[index - 1], cycle[index], cycle[index + 1]
+        before = cycle[index - 1]
+        one = cycle[index]
+        other = cycle[index + 1]
         relink(child, one, other, before)
         relink(child, other, one, cycle[index + 2 - len(cycle)])
         saving += cost(network, one, other) - cost(network, before, one)
@@ -244,7 +246,8 @@ def _label(child: Offspring, subtours: Subtours, segments: int) -> int:
         previous = child.links[node, 0]
         sizes[count] = 0
         while labels[segment] == NO_NODE:
-            low, high = starts[segment], starts[segment + 1] - 1
+            low = starts[segment]
+            high = starts[segment + 1] - 1
             labels[segment] = count
             sizes[count] += high - low + 1
             if low < high:

@@ -60,7 +60,8 @@ def is_linked(links: Links, node: int, other: int) -> bool:
 @kernel
 def follow(links: Links, tour: Tour) -> None:
     """Write the tour that the links describe, from node 0."""
-    node, previous = 0, links[0, 0]
+    node = 0
+    previous = links[0, 0]
     for position in range(len(links)):
         tour.order[position] = node
         tour.position[node] = position
@@ -71,7 +72,9 @@ def follow(links: Links, tour: Tour) -> None:
 def link(order: Indices, links: Links) -> None:
     """Write the links of the tour that visits the nodes in this order."""
     for position in range(len(order)):
-        before, node, after = order[position - 1], order[position], order[position + 1 - len(order)]
+        before = order[position - 1]
+        node = order[position]
+        after = order[position + 1 - len(order)]
         links[node, 0], links[node, 1] = min(before, after), max(before, after)
 
 
@@ -98,7 +101,8 @@ def construct(network: Network, tour: Tour, rng: Rng) -> None:
         _swap(tour, visited, position[node])
         node, previous = beyond(network.fixed, node, previous), node
         if node == NO_NODE:
-            node, previous = _near(network, tour, visited, rng), NO_NODE
+            node = _near(network, tour, visited, rng)
+            previous = NO_NODE
 
 
 @inlined_kernel
@@ -256,7 +260,9 @@ def _third_edge(
 
 @inlined_kernel
 def _between(tour: Tour, first: int, node: int, last: int) -> bool:
-    low, middle, high = tour.position[first], tour.position[node], tour.position[last]
+    low = tour.position[first]
+    middle = tour.position[node]
+    high = tour.position[last]
     return bool(low <= middle <= high if low <= high else middle >= low or middle <= high)
 
 

@@ -196,7 +196,8 @@ def _sweep(network: Network, line: Indices, places: Floats, start: int, stop: in
         costs = network.neighbour_costs[node]
         if node != depot < len(line):  # near to all, wherever it is on the line
             _offer(nodes, costs, depot, 0)
-        left, right = rank - 1, rank + 1
+        left = rank - 1
+        right = rank + 1
         for _ in range(len(line) - 1):
             behind = places[rank] - places[left] if left >= 0 else np.inf
             ahead = places[right] - places[rank] if right < len(line) else np.inf

@@ -85,7 +85,9 @@ def _on_globe(distances: Distances, one: int, other: int) -> float:
     north = first - second
     east = angles[one, 1] - angles[other, 1]
     if metric == Metric.GEO:
-        q1, q2, q3 = cos(east), cos(north), cos(first + second)
+        q1 = cos(east)
+        q2 = cos(north)
+        q3 = cos(first + second)
         cosine = max(-1.0, min(1.0, 0.5 * ((1.0 + q1) * q2 - (1.0 - q1) * q3)))
         return float(np.floor(_TSPLIB_RADIUS * acos(cosine) + 1.0))
     parallels = cos(first) * cos(second)

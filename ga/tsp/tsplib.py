@@ -38,7 +38,8 @@ class _Keywords(dict[str, _Keyword]):
         for line, raw in enumerate(text.split("\n"), start=1):
             rest = raw.strip()
             if match := _KEYWORD.fullmatch(rest):
-                key, rest = match[1].upper(), match[2]
+                key = match[1].upper()
+                rest = match[2]
                 if key == "EOF":
                     break
                 if key in self and key not in ("COMMENT", "NAME"):

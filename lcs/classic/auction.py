@@ -71,7 +71,8 @@ _bid_ratio = inlined_kernel(bid_ratio)
 
 def new_bulletin_board(population: Population, places: int, conditions: int = 1) -> BulletinBoard:
     """Allocate an empty list, for rules that all have this many conditions."""
-    slots, words = len(population.offers), len(population.alive)
+    slots = len(population.offers)
+    words = len(population.alive)
     return BulletinBoard(
         counts=BoardCounts(),
         messages=np.zeros((places, len(population.fields) // conditions), np.uint16),
@@ -112,7 +113,8 @@ def hold_auction(
 @inlined_kernel
 def _match_list(store: ClassifierStore, board: BulletinBoard) -> None:
     """Set `store.matched` to the rules whose every condition is met by some message."""
-    population, width = store.population, board.messages.shape[1]
+    population = store.population
+    width = board.messages.shape[1]
     copy_into(population.alive, store.matched)
     for condition in range(len(board.required)):
         fields: Any = population.fields[condition * width : (condition + 1) * width]
@@ -130,7 +132,8 @@ def _match_list(store: ClassifierStore, board: BulletinBoard) -> None:
 @inlined_kernel
 def _choose_winners(store: ClassifierStore, board: BulletinBoard, constants: AuctionConstants) -> None:
     """Take the highest bidders in turn. The first to name an action shuts out those that name another."""
-    bidders, ranks = store.slots[: board.counts.bidders], store.weights
+    bidders = store.slots[: board.counts.bidders]
+    ranks = store.weights
     for position in range(len(bidders)):
         ranks[position] = board.effective_bids[bidders[position]]
     winners, action = 0, NO_ACTION
@@ -140,10 +143,12 @@ def _choose_winners(store: ClassifierStore, board: BulletinBoard, constants: Auc
             if ranks[position] > highest and (
                 action == NO_ACTION or _action_of(store, bidders[position], constants) in (action, NO_ACTION)
             ):
-                best, highest = position, ranks[position]
+                best = position
+                highest = ranks[position]
         if best < 0:
             break
-        board.winners[winners], ranks[best] = bidders[best], -np.inf
+        board.winners[winners] = bidders[best]
+        ranks[best] = -np.inf
         action = max(action, _action_of(store, bidders[best], constants))
         winners += 1
     board.counts.winners = winners
@@ -188,12 +193,14 @@ def pay_suppliers(
 ) -> None:
     """Divide each winner's bid equally among the posters of the messages that met its conditions."""
     for rank in range(board.counts.winners):
-        winner, suppliers = board.winners[rank], 0
+        winner = board.winners[rank]
+        suppliers = 0
         for place in range(board.counts.listed):
             suppliers += _supplies(board, place, winner)
         for place in range(board.counts.listed):
             if _supplies(board, place, winner):
-                share, poster = board.bids[winner] / suppliers, board.posters[place]
+                share = board.bids[winner] / suppliers
+                poster = board.posters[place]
                 if poster != ENVIRONMENT:
                     set_strength(store, strengths, poster, strengths[poster] + share, INCOME)
                 if payments is not None:

@@ -57,7 +57,8 @@ def as_whole_actions(policy: Policy, auction: Auctions, actions: Genes, room: in
             "these rules settle the parts of an action one by one, but SCS, ZCS and XCS choose whole "
             "actions: name every part in each rule"
         )
-    covered, rows = list_choices(auction, policy.offers), list[tuple[int, int, Genes]]()
+    covered = list_choices(auction, policy.offers)
+    rows = list[tuple[int, int, Genes]]()
     for rule, condition in enumerate(policy.conditions):
         low, high = unpack(condition)
         crossed = np.flatnonzero(low > high).tolist()
@@ -106,7 +107,8 @@ class ClassicLearner(Learner):
         offers = whole_actions(interface.sizes)
         rows = _CALIBRATION_ROWS if interface.detectors.measured or interface.detectors.bred else 4
         super().__init__(spec, seed, offers, slots=size + _SPARE_SLOTS, rows=rows)
-        self.size, self._wins = size, np.zeros(len(self.population.offers))
+        self.size = size
+        self._wins = np.zeros(len(self.population.offers))
 
     @abstractmethod
     def cycle(self) -> Callable[[float, int], int]:
@@ -181,7 +183,8 @@ class ClassicLearner(Learner):
 
     def policy(self) -> Policy:
         """Freeze the rules, with the copies of each merged into one that bids as they do together."""
-        whole, keys = super().policy(), self.store.keys[living(self.population)]
+        whole = super().policy()
+        keys = self.store.keys[living(self.population)]
         _, first, rule = np.unique(keys, return_index=True, return_inverse=True)
         if len(first) == len(whole):
             return whole
@@ -218,7 +221,8 @@ class StrengthLearner(ClassicLearner):
         self, spec: LearnerSpec, seed: np.random.SeedSequence, size: int, initial_strength: float
     ) -> None:
         super().__init__(spec, seed, size)
-        self.strengths, self.payoffs = np.zeros(len(self.population.offers)), RewardScale()
+        self.strengths = np.zeros(len(self.population.offers))
+        self.payoffs = RewardScale()
         self.initial_strength = initial_strength
 
     def populate(self) -> None:

@@ -160,7 +160,8 @@ def read_notation(path: PathLike, interface: Interface) -> Policy:
 
 def _gene(feature: Feature, symbols: str) -> Any:
     if feature.ordered:
-        low, high = symbols.count("1"), len(symbols) - symbols.count("0")
+        low = symbols.count("1")
+        high = len(symbols) - symbols.count("0")
     else:
         low, high = (int(symbols, 2),) * 2 if symbols.isdigit() else (0, feature.size - 1)
     if high >= feature.size or feature.ternary(low, high) != symbols:

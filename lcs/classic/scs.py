@@ -67,9 +67,12 @@ def breed(
     store: ClassifierStore, strengths: Floats, board: BulletinBoard, constants: CrowdingConstants, rng: Rng
 ) -> None:
     """Run one generation. Parents are drawn by strength, and their children start at their mean."""
-    population, children, count = store.population, store.children, vacancy(store)
+    population = store.population
+    children = store.children
+    count = vacancy(store)
     for _ in range(int(constants.generation_gap * count / 2 + 0.5)):
-        mother, father = roulette(strengths[:count], rng), roulette(strengths[:count], rng)
+        mother = roulette(strengths[:count], rng)
+        father = roulette(strengths[:count], rng)
         note(store.journal, PARENTS, mother, father)
         strength = (strengths[mother] + strengths[father]) / 2
         offers = population.offers[mother], population.offers[father]
@@ -162,7 +165,8 @@ def _cycle(held: Held[tuple[Inputs, ReplayBuffer, Rng, _SCSState]], reward: floa
 
 @inlined_kernel
 def _post(state: _SCSState, message: Levels, is_first: bool) -> None:
-    board, internal = state.board, state.auction.internal_messages
+    board = state.board
+    internal = state.auction.internal_messages
     if is_first or not board.counts.listed:
         board.counts.listed, board.posters[0] = 1, ENVIRONMENT
     for place in range(board.counts.listed):
@@ -189,7 +193,8 @@ class SCSLearner(StrengthLearner):
 
     def __init__(self, spec: LearnerSpec, seed: np.random.SeedSequence, parameters: SCSParameters) -> None:
         super().__init__(spec, seed, parameters.population_size, parameters.initial_strength)
-        self._parameters, self._board = parameters, new_bulletin_board(self.population, parameters.list_size)
+        self._parameters = parameters
+        self._board = new_bulletin_board(self.population, parameters.list_size)
         usual = usual_wildcard_rate(0.5, len(self.population.fields))
         self._breeding = parameters.fill(CrowdingConstants, offers=len(self.offers), wildcard_rate=usual)
         self.wildcard_rate = self._breeding.wildcard_rate

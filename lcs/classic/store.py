@@ -155,7 +155,8 @@ def mutate_freely(fields: Structs, condition: Genes, rate: float, rng: Rng) -> N
     """Change each field with probability `rate`: to any other symbol, or to a range that overlaps its own."""
     field = next_site(-1, rate, rng)
     while field < len(condition):
-        size, ends = fields[field].levels, gene_ends(condition[field])
+        size = fields[field].levels
+        ends = gene_ends(condition[field])
         low, high = np.int64(ends[0]), np.int64(ends[1])
         if fields[field].ordered and size > 2:
             condition[field] = _around(fields, field, int(low) + below(rng, int(high - low + 1)), rng)
@@ -170,9 +171,13 @@ def mutate_freely(fields: Structs, condition: Genes, rate: float, rng: Rng) -> N
 def confine(fields: Structs, condition: Genes, message: Levels, spread: float, rng: Rng) -> None:
     """Draw again each end of a range that lies more than this share of its field from the message."""
     for field in range(len(condition)):
-        size, level, ends = fields[field].levels, np.int64(message[field]), gene_ends(condition[field])
+        size = fields[field].levels
+        level = np.int64(message[field])
+        ends = gene_ends(condition[field])
         if fields[field].ordered and size > 2:
-            reach, low, high = int(spread * size), np.int64(ends[0]), np.int64(ends[1])
+            reach = int(spread * size)
+            low = np.int64(ends[0])
+            high = np.int64(ends[1])
             if low < level - reach:
                 low = level - below(rng, reach + 1)
             if high > level + reach:

@@ -148,8 +148,11 @@ class _Machine:
         effector: str | None,
         seed: int | None,
     ) -> None:
-        self._rules, self._messages, self._rng = rules, messages, seeded(seed)
-        width, depth = len(messages[0]), max(len(rule.conditions) for rule in rules)
+        self._rules = rules
+        self._messages = messages
+        self._rng = seeded(seed)
+        width = len(messages[0])
+        depth = max(len(rule.conditions) for rule in rules)
         population = new_population([Feature(name="bit", size=2)] * (width * depth), len(rules))
         self.board = new_bulletin_board(population, max(len(messages), len(rules)), depth)
         self.strengths = np.zeros(len(population.offers))
@@ -163,10 +166,8 @@ class _Machine:
             self.strengths[slot] = given.initial_strength if rule.strength is None else rule.strength
         enter(population, np.arange(len(rules)))
         self.store = new_store(population, np.zeros(len(population.offers)), Journal().lines)
-        self._constants, self._forbidden = (
-            auction_constants(given, population, 0),
-            np.zeros(len(rules), np.uint8),
-        )
+        self._constants = auction_constants(given, population, 0)
+        self._forbidden = np.zeros(len(rules), np.uint8)
         self.board.counts.listed = len(messages)
 
     def state(self) -> tuple[list[float], list[tuple[str, int]]]:
@@ -178,15 +179,15 @@ class _Machine:
         ]
 
     def advance(self) -> TracedCycle:
-        board, store, (strengths, messages) = self.board, self.store, self.state()
+        board = self.board
+        store = self.store
+        (strengths, messages) = self.state()
         for row, (message, _) in zip(board.messages, messages, strict=False):
             row[:] = np.frombuffer(message.encode(), np.uint8) - ord("0")
         paid = np.zeros((len(self._rules), len(messages)))
         taxes = run_cycle(store, self.strengths, board, self._forbidden, self._constants, self._rng, paid)
-        bidders, winners = (
-            store.slots[: board.counts.bidders].tolist(),
-            board.winners[: board.counts.winners].tolist(),
-        )
+        bidders = store.slots[: board.counts.bidders].tolist()
+        winners = board.winners[: board.counts.winners].tolist()
         acting = (self._rules[slot].message for slot in winners if store.population.offers[slot] != NO_ACTION)
         return TracedCycle(
             strengths=strengths,

@@ -117,7 +117,8 @@ def new_state(
     constants: XCSConstants,
     by_task: tuple[TaskConstants, TaskConstants],
 ) -> XCSState:
-    words, copies = len(store.matched), np.array([rules.numerosity.sum(dtype=np.float64)], np.int64)
+    words = len(store.matched)
+    copies = np.array([rules.numerosity.sum(dtype=np.float64)], np.int64)
     scratch = np.zeros((2, constants.offers)), singles(words), np.zeros(words), np.zeros_like(store.slots)
     return XCSState(store, rules, copies, payoffs, constants, by_task, *scratch)
 
@@ -148,10 +149,15 @@ def add_copies(state: XCSState, slot: int, count: float) -> None:
 @kernel
 def create(state: XCSState, condition: Genes, offer: int, time: int) -> int:
     """Add one copy of a new rule that has no experience, and return its slot."""
-    rules, slot = state.rules, vacancy(state.store)
+    rules = state.rules
+    slot = vacancy(state.store)
     admit(state.store, slot, condition, offer)
-    rules.prediction[slot], rules.error[slot], rules.fitness[slot] = 0.0, 0.0, INITIAL_FITNESS
-    rules.niche_size[slot], rules.experience[slot], rules.time_stamp[slot] = 1.0, 0.0, time
+    rules.prediction[slot] = 0.0
+    rules.error[slot] = 0.0
+    rules.fitness[slot] = INITIAL_FITNESS
+    rules.niche_size[slot] = 1.0
+    rules.experience[slot] = 0.0
+    rules.time_stamp[slot] = time
     add_copies(state, slot, 1.0)
     return slot
 
@@ -177,20 +183,29 @@ def _total(fitness: Floats) -> float:
     """Four sums at a time do not wait for each other."""
     a = b = c = d = 0.0
     for slot in range(0, len(fitness), 4):
-        a, b, c, d = a + fitness[slot], b + fitness[slot + 1], c + fitness[slot + 2], d + fitness[slot + 3]
+        a = a + fitness[slot]
+        b = b + fitness[slot + 1]
+        c = c + fitness[slot + 2]
+        d = d + fitness[slot + 3]
     return a + b + c + d
 
 
 @kernel
 def _cast_votes(state: XCSState, mean_fitness: float, first: int, stop: int) -> None:
     """A rule's vote is the size of its niche; more if it is experienced and far below the mean fitness."""
-    rules, span = state.rules, slice(64 * first, 64 * stop)
-    votes, fitness, numerosity = state.votes[span], rules.fitness[span], rules.numerosity[span]
-    niche_size, experience = rules.niche_size[span], rules.experience[span]
-    mean, share = np.float32(mean_fitness), np.float32(state.constants.deletion_threshold)
+    rules = state.rules
+    span = slice(64 * first, 64 * stop)
+    votes = state.votes[span]
+    fitness = rules.fitness[span]
+    numerosity = rules.numerosity[span]
+    niche_size = rules.niche_size[span]
+    experience = rules.experience[span]
+    mean = np.float32(mean_fitness)
+    share = np.float32(state.constants.deletion_threshold)
     age = np.float32(state.constants.deletion_age)
     for slot in range(len(votes)):
-        due, has = mean * numerosity[slot], np.float32(fitness[slot])
+        due = mean * numerosity[slot]
+        has = np.float32(fitness[slot])
         penalty = due / has if (experience[slot] > age) & (has < share * due) else np.float32(1.0)
         votes[slot] = niche_size[slot] * numerosity[slot] * penalty
     for word in range(first, stop):
@@ -203,7 +218,9 @@ _FITNESS_DISCOUNT = 0.1  # a child has yet to prove itself
 @kernel
 def run_ga(state: XCSState, members: int, matches: int, message: Levels, time: int, rng: Rng) -> None:
     """Breed two children if the action set is due. It leads the match set in `store.slots`."""
-    store, rules, constants = state.store, state.rules, state.constants
+    store = state.store
+    rules = state.rules
+    constants = state.constants
     waited = copies = 0.0
     for slot in store.slots[:members]:
         waited += (time - rules.time_stamp[slot]) * rules.numerosity[slot]
@@ -240,14 +257,18 @@ def run_ga(state: XCSState, members: int, matches: int, message: Levels, time: i
 @inlined_kernel
 def _select(state: XCSState, members: int, rng: Rng) -> tuple[int, int]:
     """Draw two parents. Every copy of a rule takes part, with its share of the rule's fitness."""
-    store, rules, count = state.store, state.rules, 0
+    store = state.store
+    rules = state.rules
+    count = 0
     by_roulette = state.constants.tournament_share == 0.0
     for slot in store.slots[:members]:
         fitness = rules.fitness[slot] / rules.numerosity[slot]
         for _ in range(int(rules.numerosity[slot])):
-            state.entrants[count], store.weights[count] = slot, fitness if by_roulette else -fitness
+            state.entrants[count] = slot
+            store.weights[count] = fitness if by_roulette else -fitness
             count += 1
-    weights, size = store.weights[:count], math.ceil(state.constants.tournament_share * count)
+    weights = store.weights[:count]
+    size = math.ceil(state.constants.tournament_share * count)
     if by_roulette:
         return state.entrants[roulette(weights, rng)], state.entrants[roulette(weights, rng)]
     return state.entrants[tournament(weights, size, rng)], state.entrants[tournament(weights, size, rng)]
@@ -282,7 +303,9 @@ def _absorber(state: XCSState, parents: tuple[int, int], matches: int, condition
 @kernel
 def subsume_in_set(state: XCSState, members: int) -> bool:
     """Let the most general rule that is accurate absorb the others that it covers. Say if it found any."""
-    store, general, found = state.store, -1, False
+    store = state.store
+    general = -1
+    found = False
     for slot in store.slots[:members]:
         if _can_subsume(state, slot) and (
             general < 0 or store.specificity[slot] < store.specificity[general]
@@ -295,7 +318,8 @@ def subsume_in_set(state: XCSState, members: int) -> bool:
         if store.specificity[slot] > store.specificity[general] and _covers(
             conditions[general], conditions[slot]
         ):
-            copies, found = state.rules.numerosity[slot], True
+            copies = state.rules.numerosity[slot]
+            found = True
             add_copies(state, general, copies)
             add_copies(state, slot, -copies)
     return found
@@ -312,7 +336,8 @@ def _can_subsume(state: XCSState, slot: int) -> bool:
 @inlined_kernel
 def _covers(general: Genes, specific: Genes) -> bool:
     for field in range(len(general)):
-        (low, high), (inner_low, inner_high) = gene_ends(general[field]), gene_ends(specific[field])
+        (low, high) = gene_ends(general[field])
+        (inner_low, inner_high) = gene_ends(specific[field])
         if inner_low < low or inner_high > high:
             return False
     return True
@@ -325,7 +350,8 @@ _LEAST_SPREAD = 0.25  # on up to four real features; on more, it widens to keep 
 @kernel
 def _cycle(held: Held[tuple[Inputs, ReplayBuffer, Rng, XCSState]], reward: float, status: int) -> int:
     inputs, replay, rng, state = contents_of(held)
-    constants, last = state.constants, row_of(replay, replay.clock.count - 1)
+    constants = state.constants
+    last = row_of(replay, replay.clock.count - 1)
     row = perceive(inputs, replay, reward, status)
     if row < ENDED:
         return row
@@ -351,7 +377,9 @@ def _cycle(held: Held[tuple[Inputs, ReplayBuffer, Rng, XCSState]], reward: float
 @inlined_kernel
 def _predict(state: XCSState, message: Levels, forbidden: Flags, time: int, rng: Rng) -> None:
     """Form the prediction array, after covering each allowed offer that no matched rule makes."""
-    store, constants, missing = state.store, state.constants, 0
+    store = state.store
+    constants = state.constants
+    missing = 0
     _pool(state, message)
     for offer in range(constants.offers):
         if state.totals[1, offer] == 0.0 and not forbidden[offer]:
@@ -369,7 +397,9 @@ def _predict(state: XCSState, message: Levels, forbidden: Flags, time: int, rng:
 
 @kernel
 def _pool(state: XCSState, message: Levels) -> None:
-    store, rules, totals = state.store, state.rules, state.totals
+    store = state.store
+    rules = state.rules
+    totals = state.totals
     totals[:] = 0.0
     for slot in store.slots[: match_set(store, message)]:
         totals[0, store.population.offers[slot]] += rules.prediction[slot] * rules.fitness[slot]
@@ -407,18 +437,19 @@ def _reinforce(state: XCSState, message: Levels, offer: int, payoff: float, time
 @kernel
 def _update_estimates(state: XCSState, members: int, payoff: float) -> None:
     """A young rule's prediction and niche size are plain means. Its error moves on from its parents'."""
-    rules, constants, slots = state.rules, state.constants, state.store.slots[:members]
+    rules = state.rules
+    constants = state.constants
+    slots = state.store.slots[:members]
     copies = fitness = 0.0
     for slot in slots:
-        copies, fitness = copies + rules.numerosity[slot], fitness + rules.fitness[slot]
+        copies = copies + rules.numerosity[slot]
+        fitness = fitness + rules.fitness[slot]
     gradient = task_constants(state).gradient
     for slot in slots:
         state.store.wins[slot] += 1.0
         rules.experience[slot] += 1.0
-        rate, miss = (
-            max(constants.learning_rate, 1.0 / rules.experience[slot]),
-            payoff - rules.prediction[slot],
-        )
+        rate = max(constants.learning_rate, 1.0 / rules.experience[slot])
+        miss = payoff - rules.prediction[slot]
         share = rules.fitness[slot] / fitness if gradient and rate == constants.learning_rate else 1.0
         set_strength(
             state.store, rules.prediction, slot, rules.prediction[slot] + rate * share * miss, UPDATE
@@ -430,10 +461,15 @@ def _update_estimates(state: XCSState, members: int, payoff: float) -> None:
 @kernel
 def _update_fitness(state: XCSState, members: int) -> None:
     """Fitness tends to a rule's share of the accuracy in its action sets."""
-    rules, constants, slots, accuracy = state.rules, state.constants, state.store.slots, state.store.weights
-    threshold, total = tolerance(state), 0.0
+    rules = state.rules
+    constants = state.constants
+    slots = state.store.slots
+    accuracy = state.store.weights
+    threshold = tolerance(state)
+    total = 0.0
     for member in range(members):
-        error, accuracy[member] = rules.error[slots[member]], rules.numerosity[slots[member]]
+        error = rules.error[slots[member]]
+        accuracy[member] = rules.numerosity[slots[member]]
         if error > threshold:
             accuracy[member] *= (
                 constants.accuracy_drop * (threshold / error) ** constants.accuracy_power + 1e-300
@@ -470,7 +506,8 @@ class XCSLearner(ClassicLearner):
             parameters.fill(TaskConstants, error_threshold=0.01, gradient=False, spread=1.0),
             parameters.fill(TaskConstants, error_threshold=0.001, gradient=True, spread=spread),
         )
-        self._rules, self.payoffs = new_estimates(len(self.population.alive)), PayoffRange()
+        self._rules = new_estimates(len(self.population.alive))
+        self.payoffs = PayoffRange()
         self.bind()
 
     def cycle(self) -> Callable[[float, int], int]:
@@ -502,8 +539,11 @@ class XCSLearner(ClassicLearner):
         }
 
     def place_rules(self, policy: Policy, offers: Ints) -> Ints:
-        slots, rules = np.arange(len(policy)), self._rules
-        rules.prediction[slots], rules.niche_size[slots], rules.numerosity[slots] = policy.bids, 1, 1
+        slots = np.arange(len(policy))
+        rules = self._rules
+        rules.prediction[slots] = policy.bids
+        rules.niche_size[slots] = 1
+        rules.numerosity[slots] = 1
         weights = precedence(policy) if policy.pooling == Pooling.BEST else policy.weights
         rules.fitness[slots] = weights.clip(LEAST_FITNESS, 1)
         if self.is_own(policy):
@@ -517,7 +557,9 @@ class XCSLearner(ClassicLearner):
 
     def check_own_state(self) -> None:
         super().check_own_state()
-        rules, slots, copies = self._rules, living(self.population), self._rules.numerosity
+        rules = self._rules
+        slots = living(self.population)
+        copies = self._rules.numerosity
         counted = np.array_equal(np.flatnonzero(copies), slots) and (copies == np.abs(copies.round())).all()
         if not counted or copies.sum(dtype=np.float64) > self.size:
             raise ValueError("its rules' copies are miscounted")

@@ -74,9 +74,11 @@ def _cycle(held: Held[tuple[Inputs, ReplayBuffer, Rng, _ZCSState]], reward: floa
     message = replay.messages[row_of(replay, replay.clock.count - 1)]
     matches = _match_or_cover(state, message, inputs.forbidden, rng)
     offer = int(store.population.offers[store.slots[roulette(store.weights[:matches], rng)]])
-    winners, bucket = action_set(store, matches, offer), 0.0
+    winners = action_set(store, matches, offer)
+    bucket = 0.0
     for position in range(matches):
-        slot, won = store.slots[position], position < winners
+        slot = store.slots[position]
+        won = position < winners
         note(store.journal, BID, slot, strengths[slot], 1.0)
         bucket += won * constants.learning_rate * strengths[slot]
         if status != TRUNCATED:  # there, the action set only shows what it would have paid
@@ -107,7 +109,8 @@ def _match_or_cover(state: _ZCSState, message: Levels, forbidden: Flags, rng: Rn
     """List the match set, after adding a rule at the mean strength if it is empty or weak."""
     store, strengths, _, _, _, constants = state
     count = vacancy(store)
-    mean, matches = strengths[:count].sum() / count, _allowed_matches(state, message, forbidden)
+    mean = strengths[:count].sum() / count
+    matches = _allowed_matches(state, message, forbidden)
     if matches and store.weights[:matches].sum() >= constants.covering_threshold * mean:
         return matches
     cover(store.population.fields, store.children[0], message, constants.wildcard_rate, rng)
@@ -122,7 +125,8 @@ def _allowed_matches(state: _ZCSState, message: Levels, forbidden: Flags) -> int
     store, count = state.store, 0
     for slot in store.slots[: match_set(store, message)]:
         if not forbidden[store.population.offers[slot]]:
-            store.slots[count], store.weights[count] = slot, state.strengths[slot]
+            store.slots[count] = slot
+            store.weights[count] = state.strengths[slot]
             count += 1
     return count
 
@@ -131,8 +135,11 @@ def _allowed_matches(state: _ZCSState, message: Levels, forbidden: Flags) -> int
 def _breed(state: _ZCSState, rng: Rng) -> None:
     """Draw two parents by strength. Each gives half of it to a child; crossover evens out the gifts."""
     store, strengths, _, _, _, constants = state
-    population, children, count = store.population, store.children, vacancy(store)
-    mother, father = roulette(strengths[:count], rng), roulette(strengths[:count], rng)
+    population = store.population
+    children = store.children
+    count = vacancy(store)
+    mother = roulette(strengths[:count], rng)
+    father = roulette(strengths[:count], rng)
     gifts = strengths[mother] / 2, strengths[father] / 2
     if mother == father:
         gifts = gifts[0] / 2, gifts[1] / 2
@@ -144,7 +151,8 @@ def _breed(state: _ZCSState, rng: Rng) -> None:
     copy_into(population.conditions[father], children[1])
     if uniform(rng) < constants.crossover_rate:
         one_point(children[0], children[1], rng)
-        offers, gifts = (offers[1], offers[0]), ((gifts[0] + gifts[1]) / 2, (gifts[0] + gifts[1]) / 2)
+        offers = (offers[1], offers[0])
+        gifts = ((gifts[0] + gifts[1]) / 2, (gifts[0] + gifts[1]) / 2)
     for child in range(2):
         mutate_freely(population.fields, children[child], constants.mutation_rate, rng)
         offer = mutate_offer(offers[child], constants.offers, constants.mutation_rate, rng)
@@ -154,7 +162,9 @@ def _breed(state: _ZCSState, rng: Rng) -> None:
 @kernel
 def _insert(state: _ZCSState, condition: Genes, offer: int, strength: float, rng: Rng) -> None:
     """Put a rule in a free slot, or else in place of one drawn by the inverse of its strength."""
-    store, size, slot = state.store, state.constants.population_size, vacancy(state.store)
+    store = state.store
+    size = state.constants.population_size
+    slot = vacancy(state.store)
     if slot >= size:
         for rule in range(size):
             store.weights[rule] = 1.0 / max(state.strengths[rule], _LEAST_STRENGTH)
@@ -174,7 +184,8 @@ class ZCSLearner(StrengthLearner):
         super().__init__(spec, seed, parameters.population_size, parameters.initial_strength)
         usual = usual_wildcard_rate(0.33, len(self.population.fields))
         self._constants = parameters.fill(_ZCSConstants, offers=len(self.offers), wildcard_rate=usual)
-        self.wildcard_rate, self._active = self._constants.wildcard_rate, np.zeros_like(self.population.alive)
+        self.wildcard_rate = self._constants.wildcard_rate
+        self._active = np.zeros_like(self.population.alive)
         self.bind()
 
     def cycle(self) -> Callable[[float, int], int]:

@@ -297,7 +297,9 @@ def _improve(
     rise = 0.0
     chosen = gene = -1
     for field in range(len(fields)):
-        size, first, ordered = fields[field].levels, fields[field].first_row, fields[field].ordered
+        size = fields[field].levels
+        first = fields[field].first_row
+        ordered = fields[field].ordered
         low, high = gene_ends(int(condition[field]))
         cost = prices[field] * _bounds(low, high, size, ordered)
         net -= cost
@@ -324,7 +326,8 @@ def _best_gene(sums: Floats, ordered: int, price: float) -> tuple[float, int]:
     total = run = 0.0
     for amount in sums:
         total += amount
-    best, gene = total, size - 1
+    best = total
+    gene = size - 1
     start = 0
     for level in range(size):
         if level and (not ordered or run < -price * (start == 0)):  # Kadane's algorithm
@@ -332,8 +335,10 @@ def _best_gene(sums: Floats, ordered: int, price: float) -> tuple[float, int]:
         run += sums[level]
         value = run - price * _bounds(start, level, size, ordered)
         if value > best:
-            best, gene = value, make_gene(start, level)
+            best = value
+            gene = make_gene(start, level)
     for level in range(0 if ordered or size < 3 else size):
         if total - sums[level] - price > best + 1e-3 * price:
-            best, gene = total - sums[level] - price, gene_without(level, size)
+            best = total - sums[level] - price
+            gene = gene_without(level, size)
     return best, gene

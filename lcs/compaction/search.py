@@ -43,7 +43,9 @@ class Simulator:
             seed = self.first_seed + int(number)
             if observer:
                 observer.begin(seed)
-            length, total, ending = 0, 0.0, ""
+            length = 0
+            total = 0.0
+            ending = ""
             for length, reward, total, ending in player.steps(seed, self.cap, observer and observer.note):  # noqa: B007
                 if reward and not ending:
                     self.pays_midway = True

@@ -49,10 +49,8 @@ def calibrate(feature: Feature, readings: Floats, levels: int, typical: Floats |
     if below or above:  # an infinite reading gets a level of its own
         low, high = float(finite.min()), float(finite.max())
         room = max(high - low, abs(low), abs(high)) or 1.0
-        cuts, values = (
-            [readable(low - room, room)] * below + cuts + [readable(high + room, room)] * above,
-            (),
-        )
+        cuts = [readable(low - room, room)] * below + cuts + [readable(high + room, room)] * above
+        values = ()
     return replace(feature, size=len(cuts) + 1, thresholds=tuple(cuts), values=values, value_names=())
 
 
@@ -88,7 +86,8 @@ def _fit(
     if len(values) <= levels:  # the sample may have missed a rare one
         values = _distinct(np.concatenate([np.unique(readings), feature.values]))
     if len(values) <= levels:
-        cuts, room = values[:-1] / 2 + values[1:] / 2, np.diff(values)
+        cuts = values[:-1] / 2 + values[1:] / 2
+        room = np.diff(values)
     elif not feature.ordered:
         raise ValueError(f"categorical {feature.name!r} has over {levels} values: raise levels= or unmark it")
     else:
@@ -107,7 +106,8 @@ def _coded(feature: Feature, codes: tuple[float, ...]) -> Feature:
     names = [f"under {codes[0]:.7g}"]
     for low, high, owner in zip(cuts, cuts[1:], owners[1:].tolist(), strict=False):
         names.append(f"{codes[owner]:.7g}" if codes[owner] <= high else f"between {low:.7g} and {high:.7g}")
-    values, names = tuple(codes[owner] for owner in owners), [*names, f"over {codes[-1]:.7g}"]
+    values = tuple(codes[owner] for owner in owners)
+    names = [*names, f"over {codes[-1]:.7g}"]
     return replace(feature, size=len(names), thresholds=tuple(cuts), values=values, value_names=tuple(names))
 
 
@@ -120,7 +120,8 @@ def _quantiles(sample: Floats, values: Floats, levels: int) -> tuple[Floats, Flo
     spread = (sample / 2 - sample[0] / 2) / (sample[-1] / 2 - sample[0] / 2)
     position = (1 - _EVEN_SHARE) * np.linspace(0, 1, len(sample)) + _EVEN_SHARE * spread
     edges = _distinct(np.interp(np.linspace(0, 1, levels + 1), position, sample))
-    cuts, room = edges[1:-1], np.minimum(np.diff(edges)[:-1], np.diff(edges)[1:])
+    cuts = edges[1:-1]
+    room = np.minimum(np.diff(edges)[:-1], np.diff(edges)[1:])
     if (values == values.round()).all():  # whole numbers need no threshold between two neighbours
         return np.floor(cuts) + 0.5, np.ones(len(cuts))
     return cuts, room
@@ -174,7 +175,9 @@ def coarsen(feature: Measured, genes: Genes, kept: int = 0) -> tuple[Measured, G
 
 def _with_codes(merged: Measured, feature: Feature, levels: Ints) -> Measured:
     """Keep the name and code of each level that stands alone. The others are named by their ends."""
-    names, values, cuts = [], [], merged.thresholds or ()
+    names = []
+    values = []
+    cuts = merged.thresholds or ()
     for level, (low, high) in enumerate(pairwise((-np.inf, *cuts, np.inf))):
         first, *more = np.flatnonzero(levels == level).tolist()
         ends = f"between {low:.7g} and {high:.7g}"

@@ -70,7 +70,8 @@ class Detectors:
 
     def refusal(self, readings: Floats) -> ValueError:
         """Explain why `detect` refused these readings."""
-        own, level = np.array(readings), np.zeros(1, np.uint16)
+        own = np.array(readings)
+        level = np.zeros(1, np.uint16)
         place, feature = next(
             (place, feature)
             for place, feature in enumerate(self.features)
@@ -108,7 +109,8 @@ def check_total_levels(count: int) -> None:
 @inlined_kernel
 def measure(thresholds: Floats, reading: float) -> int:
     """Count the thresholds that a reading exceeds, by a binary search without branches."""
-    level, stride = 0, len(thresholds) >> 1
+    level = 0
+    stride = len(thresholds) >> 1
     while stride:
         level += stride * (reading > thresholds[level + stride - 1])
         stride >>= 1
@@ -118,7 +120,9 @@ def measure(thresholds: Floats, reading: float) -> int:
 @inlined_kernel
 def detect(scales: Scales, readings: Floats, message: Levels) -> bool:
     """Write each feature's level into `message`. Return whether all the readings are possible."""
-    starts, tops, faults = scales.starts, scales.tops, 0
+    starts = scales.starts
+    tops = scales.tops
+    faults = 0
     for place in range(len(tops) if len(scales.measured) < len(tops) else 0):  # no branch, so it vectorises
         level = readings[place] - starts[place]
         whole = np.int32(level if (level >= 0.0) & (level <= tops[place]) else 0.0)

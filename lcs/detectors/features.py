@@ -77,8 +77,10 @@ class Feature:
         cuts = np.array(self.thresholds or (), np.float64)
         with np.errstate(over="ignore"):
             nearest = cuts.astype(np.float32)
-            printed, exact = nearest.astype(str).astype(np.float64), nearest.astype(np.float64)
-            at_most, under = printed == cuts, np.nextafter(printed, -np.inf) == cuts
+            printed = nearest.astype(str).astype(np.float64)
+            exact = nearest.astype(np.float64)
+            at_most = printed == cuts
+            under = np.nextafter(printed, -np.inf) == cuts
             cuts[at_most] = np.maximum(cuts, exact)[at_most]
             cuts[under] = np.minimum(cuts, np.nextafter(exact, -np.inf))[under]
         return tuple(np.maximum.accumulate(cuts).tolist())
@@ -143,7 +145,8 @@ def midpoints(numbers: Floats) -> Floats:
 
 def describe_range(name: str, above: float, top: float) -> str:
     """Say exactly, and in the fewest digits, that `above` < a number <= `top`."""
-    (floor, floor_is_next), (ceiling, ceiling_is_next) = _shorter(above), _shorter(top)
+    (floor, floor_is_next) = _shorter(above)
+    (ceiling, ceiling_is_next) = _shorter(top)
     if math.nextafter(above, math.inf) == top and math.isfinite(above) and math.isfinite(top):
         return f"{name} = {exactly(top)}"
     if top == math.inf:
@@ -159,5 +162,6 @@ def exactly(value: float) -> str:
 
 def _shorter(threshold: float) -> tuple[str, bool]:
     """Print a threshold, or the next number up if that is much shorter, and say whether it is the next."""
-    own, following = exactly(threshold), exactly(math.nextafter(threshold, math.inf))
+    own = exactly(threshold)
+    following = exactly(math.nextafter(threshold, math.inf))
     return (following, True) if len(following) + 2 < len(own) and following != "inf" else (own, False)

@@ -122,7 +122,8 @@ def assemble(formulas: Sequence[Formula], grid: Grid, things: Sequence[tuple[int
     """Lay the formulas out. The boards of `things` come first, in that order."""
     boards = {thing: board for board, thing in enumerate(things)}
     terms = [term for formula in formulas for term in formula]
-    rows, cells = CompiledTerm.rows(len(terms)), 0
+    rows = CompiledTerm.rows(len(terms))
+    cells = 0
     for place, term in enumerate(terms):
         source = anchor = term.source
         if term.kind.looks:
@@ -159,7 +160,9 @@ def compute(
 
 @shared_inner_kernel
 def _recall(term: CompiledTerm, now: float, cells: Floats, steps: int) -> float:
-    kind, cell, value = term.kind, term.cell, term.value
+    kind = term.kind
+    cell = term.cell
+    value = term.value
     if kind == TermKind.STEPS:
         return float(steps)
     if kind == TermKind.EARLIER:
@@ -167,7 +170,8 @@ def _recall(term: CompiledTerm, now: float, cells: Floats, steps: int) -> float:
             for lag in range(term.a):
                 cells[cell + lag] = value if term.b else now
         cell += steps % term.a
-        then, cells[cell] = cells[cell], now
+        then = cells[cell]
+        cells[cell] = now
         return float(then)
     kept = cells[cell]
     if kind == TermKind.MEAN:

@@ -52,9 +52,11 @@ def find_grid(layout: Layout) -> Grid:
 def find_things(grid: Grid, things: Floats, readings: Floats, boards: Words) -> None:
     """Fill each thing's board. A row of `things` is the place of a layer's first cell, and a value."""
     for thing in range(len(things)):
-        corner, value = int(things[thing, 0]), things[thing, 1]
+        corner = int(things[thing, 0])
+        value = things[thing, 1]
         for row in range(grid.height):
-            word, first = np.uint64(0), corner + row * grid.row_stride
+            word = np.uint64(0)
+            first = corner + row * grid.row_stride
             for column in range(grid.width):
                 holds = readings[np.uint64(first + column * grid.column_stride)] == value
                 word |= np.uint64(holds) << np.uint64(column)
@@ -77,11 +79,13 @@ def holds_at(board: Words, row: int, column: int) -> bool:
 @inner_kernel
 def to_nearest(board: Words, row: int, column: int, measure: int) -> float:
     """Of equally near cells, the first in reading order counts. The anchor's own cell counts too."""
-    least, answer = 1 << 20, FAR
+    least = 1 << 20
+    answer = FAR
     for other in range(len(board)):
         rest = board[other]
         while rest:
-            down, right = other - row, lowest_bit(rest) - column
+            down = other - row
+            right = lowest_bit(rest) - column
             if abs(down) + abs(right) < least:
                 least = abs(down) + abs(right)
                 answer = float(down if measure == 0 else right if measure == 1 else least)
@@ -98,7 +102,8 @@ def along_ray(board: Words, row: int, column: int, direction: int, aside: int) -
             if holds_at(board, row + step * distance, column + aside):
                 return float(distance)
     elif 0 <= row + aside < len(board):
-        rest, answer = board[row + aside], FAR
+        rest = board[row + aside]
+        answer = FAR
         while rest:
             distance = step * (lowest_bit(rest) - column)
             answer = min(answer, float(distance)) if distance >= 0 else answer

@@ -95,7 +95,8 @@ class Wording:
         }
 
     def _grid_slots(self, term: Term) -> dict[str, str]:
-        rows, columns = DIRECTIONS[:2], DIRECTIONS[2:]
+        rows = DIRECTIONS[:2]
+        columns = DIRECTIONS[2:]
         offset = " and ".join(filter(None, (_shift(term.a, rows), _shift(term.b, columns))))
         return {
             "thing": self._thing(term.source, term.value),

@@ -37,7 +37,9 @@ def breed(
     batch, best = brigade.batch, scorer.brood.best
     for _ in range(constants.births):
         entry = tournament(scorer.entry_costs[: batch.counts.entries], 2, rng)
-        message, offer, gain = messages[batch.rows[entry]], ANY, 0.0
+        message = messages[batch.rows[entry]]
+        offer = ANY
+        gain = 0.0
         parents = _list_parents(brigade, scorer, message, entry, constants.contrast)
         if uniform(rng) < _EXACT_RATE * recurrence:  # some tasks have no pattern to find
             clear(brigade.population.fields, best)
@@ -56,7 +58,9 @@ def breed(
 @inner_kernel
 def _list_parents(brigade: Brigade, scorer: Scorer, message: Levels, entry: int, contrast: float) -> int:
     """List the rules that had a part in this entry's update, and return how many there are."""
-    bidding, brood, batch = brigade.bidding, scorer.brood, brigade.batch
+    bidding = brigade.bidding
+    brood = scorer.brood
+    batch = brigade.batch
     match_set(brigade.population, bidding, message)
     for word in range(bidding.extent[0]):
         offer = bidding.word_offers[word]
@@ -81,9 +85,13 @@ def _best_of_brood(
     rng: Rng,
 ) -> tuple[int, float]:
     """Leave the best new candidate's condition in the brood, and return its offer and gain."""
-    batch, brood, best_offer, best_gain = brigade.batch, scorer.brood, ANY, 0.0
+    batch = brigade.batch
+    brood = scorer.brood
+    best_offer = ANY
+    best_gain = 0.0
     for _ in range(constants.brood_size):
-        is_sibling, offer = best_gain > 0.0 and uniform(rng) < SIBLING_RATE, best_offer
+        is_sibling = best_gain > 0.0 and uniform(rng) < SIBLING_RATE
+        offer = best_offer
         make_child(brigade.population, brood, message, parents, is_sibling, rng)
         if not is_sibling or uniform(rng) >= _SAME_OFFER_RATE:
             choices = batch.top if uniform(rng) < constants.contrast / 2 else batch.chosen
@@ -128,7 +136,8 @@ def _admit(brigade: Brigade, scorer: Scorer, offer: int, constants: QConstants) 
     slot = find_slot(brigade.population, brigade.bidding, brigade.records.utility, offer)
     if slot >= 0:
         place(brigade.population, slot, best, offer)
-        brigade.bidding.bids[slot], brigade.records.utility[slot] = 0.0, NEWBORN
+        brigade.bidding.bids[slot] = 0.0
+        brigade.records.utility[slot] = NEWBORN
         brigade.records.wins[slot] = count * GENERATION / batch.counts.entries / (1.0 - WINS_KEPT)
         brigade.records.fingerprints[slot] = fingerprint(best, offer)
         note(brigade.journal, PARENTS, scorer.brood.best_parents[0], scorer.brood.best_parents[1])

@@ -34,7 +34,8 @@ from lcs.replay import (
 
 SEARCHED_STEPS = 16_384
 _GENERATIONS, _BROOD = 4, 64
-_LEAST_EXPLAINED, _LEAST_ON_A_GRID = 25.0, -10.0
+_LEAST_EXPLAINED = 25.0
+_LEAST_ON_A_GRID = -10.0
 _PLAIN_BEYOND = 3.0  # times what the best field on the list explains
 _RECURRING = 8  # times that a message list and choice occur, from which their mean TD error is known
 _FINALISTS, _MOST_BIRTHS = 48, 12
@@ -89,7 +90,8 @@ def search_features(
     pairs = hashes + replay.chosen[rows, 0] * draw.random()
     usual = _remove_known(sample, [*((Term(TermKind.READING, place),) for place in observed), *living], pairs)
     finalists = _evolve(sample, breeder, living, rng)
-    values, names = _values_of(sample, finalists), {field.name for field in interface.fields}
+    values = _values_of(sample, finalists)
+    names = {field.name for field in interface.fields}
     for _ in range(_MOST_BIRTHS if finalists else 0):
         merits = [
             _simplicity(formula) * (_explained(sample, row) - _least_needed(formula, usual))
@@ -125,7 +127,8 @@ def _evolve(sample: StepSample, breeder: FormulaBreeder, living: list[Formula], 
     scores: dict[Formula, float] = {}
     known = set(living)
     for generation in range(_GENERATIONS):
-        parents, costs = list(scores), -np.array(list(scores.values()))
+        parents = list(scores)
+        costs = -np.array(list(scores.values()))
         brood = []
         for number in range(min(_BROOD, breeder.variety)):
             if parents and number % 2:
@@ -163,7 +166,9 @@ def _simplicity(formula: Formula) -> float:
 
 def _groups(learner: Learner, chosen: Ints) -> Ints:
     """Number each auction's choices through all, with neighbouring settings of a quantity together."""
-    first, groups, count = learner.auctions.first, np.zeros_like(chosen), 0
+    first = learner.auctions.first
+    groups = np.zeros_like(chosen)
+    count = 0
     for auction, size in enumerate(np.diff(first).tolist()):
         outputs = np.flatnonzero(learner.auctions.outputs.auction == auction)
         bands = min(size, _SETTING_BANDS if learner.interface.outputs[outputs[0]].continuous else 32)
@@ -173,7 +178,8 @@ def _groups(learner: Learner, chosen: Ints) -> Ints:
 
 
 def _new_sample(interface: Interface, terminals: Terminals, groups: Ints, td_errors: Floats) -> StepSample:
-    columns, things = {*terminals.quantities, *terminals.remembered}, dict.fromkeys(terminals.things)
+    columns = {*terminals.quantities, *terminals.remembered}
+    things = dict.fromkeys(terminals.things)
     for term in interface.detectors.terms:
         if not term.kind.looks:
             columns.add(term.source)
@@ -181,7 +187,9 @@ def _new_sample(interface: Interface, terminals: Terminals, groups: Ints, td_err
             things[term.source, term.value] = None
         if term.kind >= TermKind.CELL:
             things[term.anchor, term.anchor_value] = None
-    known, grid, steps = np.isfinite(td_errors), interface.detectors.grid, len(td_errors)
+    known = np.isfinite(td_errors)
+    grid = interface.detectors.grid
+    steps = len(td_errors)
     centred = np.where(known, td_errors, 0.0)
     means = np.bincount(groups[:, 0], centred) / np.bincount(groups[:, 0], known).clip(min=1)
     centred = (centred - means[groups[:, 0]]) * known
@@ -208,7 +216,8 @@ def _fill_sample(inputs: Inputs, replay: ReplayBuffer, first: int, sample: StepS
         for column in range(len(sample.columns)):
             sample.sources[step, column] = message_list.readings[sample.columns[column]]
         find_things(sample.grid, sample.things, message_list.readings, sample.boards[step])
-        sample.steps[step], steps = steps, 0 if is_last(replay, row) else steps + 1
+        sample.steps[step] = steps
+        steps = 0 if is_last(replay, row) else steps + 1
         if steps:
             commit(inputs, replay, row)
 
@@ -242,7 +251,8 @@ def _explained(sample: StepSample, values: Floats, *, claim: bool = False) -> fl
 @kernel
 def _compute_all(program: Program, sample: StepSample, cells: Floats, values: Floats) -> None:
     for step in range(len(sample.steps)):
-        sources, boards = sample.sources[step], sample.boards[step]
+        sources = sample.sources[step]
+        boards = sample.boards[step]
         for formula in range(len(values)):
             values[formula, step] = compute(program, formula, sources, boards, cells, sample.steps[step])
 
@@ -253,9 +263,11 @@ def _tabulate(sample: StepSample, values: Floats, cuts: Floats, table: Floats, c
 
     Each cell's sum is set against its own squares, so a few huge TD errors cannot pass for a pattern.
     """
-    td_errors, auctions = sample.td_errors, sample.groups.shape[1]
+    td_errors = sample.td_errors
+    auctions = sample.groups.shape[1]
     for step in range(len(values)):
-        cells, td_error = table[measure(cuts, values[step])], td_errors[step]
+        cells = table[measure(cuts, values[step])]
+        td_error = td_errors[step]
         for auction in range(auctions + 1 if td_error else 0):
             cell = cells[sample.groups[step, auction] if auction < auctions else -1]
             cell[0], cell[1], cell[2] = cell[0] + td_error, cell[1] + td_error * td_error, cell[2] + 1
@@ -263,7 +275,8 @@ def _tabulate(sample: StepSample, values: Floats, cuts: Floats, table: Floats, c
     for level in range(len(table)):
         for group in range(table.shape[1]):
             total, squares, _ = table[level, group]
-            square, chance = total * total / (squares + _PRIOR), squares / (squares + _PRIOR)
+            square = total * total / (squares + _PRIOR)
+            chance = squares / (squares + _PRIOR)
             if group == table.shape[1] - 1:
                 by_bin, bins = by_bin + square, bins + chance
             else:

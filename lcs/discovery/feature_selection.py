@@ -47,7 +47,9 @@ class FeatureSelection:
 
         Among many fields, the few that matter would otherwise seldom meet in one rule.
         """
-        bred, hidden, credit = len(self._learner.detectors.bred), self._hidden(), self._credit(records)
+        bred = len(self._learner.detectors.bred)
+        hidden = self._hidden()
+        credit = self._credit(records)
         even = (self._learner.population.fields.levels > 1) + 1e-9
         even[hidden] = 0
         chances = even / even.sum() + credit / (credit.sum() or 1.0)
@@ -71,7 +73,9 @@ class FeatureSelection:
     def replace_detectors(self, found: list[tuple[Feature, float]], records: RuleRecords) -> None:
         """Admit what a search found. Drop the detectors that earn least, and the rules that test them."""
         learner, calendar = self._learner, self.calendar
-        population, bred, own = learner.population, learner.detectors.bred, learner.interface.own_fields
+        population = learner.population
+        bred = learner.detectors.bred
+        own = learner.interface.own_fields
         born = [feature for feature, _ in found[: self._room]]
         credit = self._credit(records)[own:] + (np.arange(len(bred)) >= len(bred) - calendar.newborn)
         best = np.argsort(-credit, kind="stable")[: self._room - len(born)]
@@ -110,7 +114,8 @@ class FeatureSelection:
         """Add up, for each field, the squared utility of the rules that test it. The most counts as 1."""
         population = self._learner.population
         earnings = records.mean_bids.astype(np.float64) ** 2 * records.wins
-        used, credit = fields_in_use(population), np.zeros(len(population.fields))
+        used = fields_in_use(population)
+        credit = np.zeros(len(population.fields))
         credit[used] = np.einsum("i,ij->j", earnings[living(population)], self._tests(used))
         credit /= credit.max() or 1.0
         return credit

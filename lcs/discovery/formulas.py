@@ -33,7 +33,10 @@ def find_objects(grid: Grid, probe: Floats) -> GridObjects:
     offsets = np.add.outer(
         np.arange(grid.height) * grid.row_stride, np.arange(grid.width) * grid.column_stride
     )
-    cells, things, anchors, avatars = list[int](), list[Thing](), list[Thing](), list[Thing]()
+    cells = list[int]()
+    things = list[Thing]()
+    anchors = list[Thing]()
+    avatars = list[Thing]()
     for corner in grid.corners():
         layer = probe[:, corner + offsets.ravel()]
         values, counts = np.unique(layer, return_counts=True)
@@ -85,10 +88,8 @@ class Terminals:
 def find_terminals(
     interface: Interface, probe: Floats, draw: np.random.Generator, remembers: bool
 ) -> Terminals:
-    features, (cells, things, anchors, avatars) = (
-        interface.detectors.features,
-        find_objects(interface.detectors.grid, probe),
-    )
+    features = interface.detectors.features
+    (cells, things, anchors, avatars) = find_objects(interface.detectors.grid, probe)
     free = (probe != probe[0]).any(axis=0)
     free[cells] = False
     things = [things[place] for place in sorted(draw.permutation(len(things))[:_THINGS])]
@@ -124,7 +125,9 @@ class FormulaBreeder:
     """Makes formulas of these terminals. Without any `makers`, there are none to make."""
 
     def __init__(self, terminals: Terminals, rng: Rng) -> None:
-        self._terminals, self._rng, self._draw = terminals, rng, np.random.default_rng(rng)
+        self._terminals = terminals
+        self._rng = rng
+        self._draw = np.random.default_rng(rng)
         makers = [
             (self._sum, len(terminals.quantities) > 1),
             (self._memory, 3 * bool(terminals.remembered)),
@@ -144,7 +147,8 @@ class FormulaBreeder:
     def child(self, mother: Formula, father: Formula) -> Formula:
         """Cross two like terms, or mutate one. A sum of plain readings may also gain or lose a term."""
         place = int(self._draw.integers(len(mother)))
-        term, others = mother[place], mother[:place] + mother[place + 1 :]
+        term = mother[place]
+        others = mother[:place] + mother[place + 1 :]
         if all(term.kind == TermKind.READING for term in mother):
             added = replace(self._sum()[0], weight=self._pick([1.0, -1.0]))
             return _normal_form(self._pick([(*others, added), (*mother, added)[:_MOST_TERMS]]))
@@ -180,11 +184,9 @@ class FormulaBreeder:
 
     def _memory(self) -> Formula:
         source = self._pick(list(self._terminals.remembered))
-        codes, now, span = (
-            self._terminals.remembered[source],
-            Term(TermKind.READING, source),
-            self._pick(_SPANS),
-        )
+        codes = self._terminals.remembered[source]
+        now = Term(TermKind.READING, source)
+        span = self._pick(_SPANS)
         lag = self._pick(
             [1, int(self._draw.integers(1, 5)), *self._draw.integers(1, MAX_LAG + 1, 2).tolist()]
         )
@@ -192,7 +194,8 @@ class FormulaBreeder:
         earlier = Term(TermKind.EARLIER, source, a=lag)
         if start is not None:
             earlier = replace(earlier, value=float(start - 1), b=1)
-        mean, first = Term(TermKind.MEAN, source, a=span), Term(TermKind.FIRST, source)
+        mean = Term(TermKind.MEAN, source, a=span)
+        first = Term(TermKind.FIRST, source)
         options: list[Formula] = [(earlier,), (earlier,), (earlier,), (first,), (Term(TermKind.STEPS),)]
         if source in self._terminals.averaged:
             options += [(mean,)] * 2
@@ -212,7 +215,8 @@ class FormulaBreeder:
         return self._pick(options)
 
     def _on_grid(self) -> Formula:
-        thing, axis = self._pick(self._terminals.things), int(self._draw.integers(2))
+        thing = self._pick(self._terminals.things)
+        axis = int(self._draw.integers(2))
         options: list[Formula] = [(Term(TermKind.COUNT, *thing),), (Term(TermKind.PLACE, *thing, a=axis),)]
         if self._terminals.anchors:
             anchor = self._pick(self._terminals.anchors)

@@ -60,7 +60,8 @@ class Ladder(NamedTuple):
 
 def new_ladder(interface: Interface) -> Ladder | None:
     """Return None unless every effector may be a quantity, and the features are a few numbers."""
-    parts, features = interface.effectors.parts, interface.detectors.features
+    parts = interface.effectors.parts
+    features = interface.detectors.features
     are_quantities = all(
         part.size <= MAX_THRESHOLDS + 1 and (part.continuous or part.size >= _FEWEST_SETTINGS)
         for part in parts
@@ -98,9 +99,11 @@ def note_readings(ladder: Ladder, readings: Floats) -> None:
     finite = readings[np.isfinite(readings).all(axis=1)]
     if not len(finite):
         return
-    moments, mean = ladder.moments, finite.mean(axis=0)
+    moments = ladder.moments
+    mean = finite.mean(axis=0)
     rate = 1 - _MOMENTS_KEPT if moments[-1, -1] else 1.0
-    shift, centred = mean - moments[-1, :-1], finite - mean
+    shift = mean - moments[-1, :-1]
+    centred = finite - mean
     covariances = centred.T @ centred / len(finite) + (1 - rate) * np.outer(shift, shift)
     moments[:-1, :-1] += rate * (covariances - moments[:-1, :-1])
     moments[-1, :-1] += rate * shift
@@ -120,7 +123,8 @@ def run_generation(
     `score` takes the mutants' weights, (pairs, 2, effectors, features + 1), and gives their returns,
     (pairs, 2). None abandons the generation.
     """
-    generation, pairs = ladder.progress.generations, _PAIRS // 2 if plays_whole(ladder) else _PAIRS
+    generation = ladder.progress.generations
+    pairs = _PAIRS // 2 if plays_whole(ladder) else _PAIRS
     mutations = _mutations(ladder, pairs, rng) * _SPREAD / np.sqrt(1 + generation / _FADING)
     returns = score(ladder.weights + np.stack([mutations, -mutations], axis=1))
     if returns is None:
@@ -137,7 +141,8 @@ def run_generation(
 
 def _mutations(ladder: Ladder, pairs: int, rng: np.random.Generator) -> Floats:
     """Draw changes to the weights that move each sum by about 1, whatever the features' scales."""
-    covariances, means = ladder.moments[:-1, :-1], ladder.moments[-1, :-1]
+    covariances = ladder.moments[:-1, :-1]
+    means = ladder.moments[-1, :-1]
     spreads = np.sqrt(covariances.diagonal())
     inverse = np.divide(
         1.0, spreads, out=np.zeros_like(spreads), where=spreads > 1e-9 * np.abs(means) + 1e-150
@@ -154,7 +159,8 @@ class LadderPolicy:
     """The rules of a ladder, whose weights can be changed in place between episodes."""
 
     def __init__(self, interface: Interface) -> None:
-        parts, places = interface.effectors.parts, range(len(interface.detectors.features))
+        parts = interface.effectors.parts
+        places = range(len(interface.detectors.features))
         self._borders = np.full((len(parts), max(part.size for part in parts) - 1), np.inf)
         for row, part in zip(self._borders, parts, strict=True):
             row[: part.size - 1] = _borders(part)
@@ -174,15 +180,19 @@ def freeze_ladder(ladder: Ladder, interface: Interface, readings: Floats) -> Pol
 
     The term that matters most comes first, with a weight of 1, and the numbers have few digits.
     """
-    spreads, means = np.sqrt(ladder.moments.diagonal()[:-1]), ladder.moments[-1, :-1]
-    sums, falling, uses = [], [], []
+    spreads = np.sqrt(ladder.moments.diagonal()[:-1])
+    means = ladder.moments[-1, :-1]
+    sums = []
+    falling = []
+    uses = []
     for part, row in zip(interface.effectors.parts, ladder.mean_weights, strict=True):
         unit = row[np.argmax(np.abs(row[:-1] * spreads))] or 1.0
         weights = np.array([float(f"{weight:.{_DIGITS}g}") for weight in row[:-1] / unit])
         order = [place for place in np.argsort(-np.abs(weights * spreads)).tolist() if weights[place]] or [0]
         terms = tuple(Term(TermKind.READING, place, weight=float(weights[place])) for place in order)
         borders = np.sort(_borders(part) - row[-1] - (row[:-1] - unit * weights) @ means)
-        room, borders = 0.1 * float(np.diff(borders).min(initial=1.0) / abs(unit)), np.sort(borders / unit)
+        room = 0.1 * float(np.diff(borders).min(initial=1.0) / abs(unit))
+        borders = np.sort(borders / unit)
         falling.append(bool(unit < 0))
         sums.append(_sum(interface, terms, [readable(border, room) for border in borders.tolist()]))
         levels = np.searchsorted(sums[-1].thresholds or (), readings @ weights)
@@ -218,9 +228,11 @@ def _policy(interface: Interface, sums: list[Feature], falling: list[bool]) -> P
     interface = interface.with_detectors(bred=tuple(sums))
     sizes = np.array(interface.effectors.sizes)
     owners = np.repeat(np.arange(len(sizes)), sizes)
-    settings, rules = np.concatenate([np.arange(size)[::-1] for size in sizes]), np.arange(len(owners))
+    settings = np.concatenate([np.arange(size)[::-1] for size in sizes])
+    rules = np.arange(len(owners))
     conditions = np.tile(interface.always, (len(rules), 1))
-    above, within = pack(settings, sizes[owners] - 1), pack(0, sizes[owners] - 1 - settings)
+    above = pack(settings, sizes[owners] - 1)
+    within = pack(0, sizes[owners] - 1 - settings)
     conditions[rules, len(interface.detectors.features) + owners] = np.where(
         np.array(falling)[owners], within, above
     )

@@ -29,7 +29,9 @@ def clear(fields: Structs, condition: Genes) -> None:
 @inlined_kernel
 def mutate_field(fields: Structs, condition: Genes, message: Levels, field: int, rng: Rng) -> None:
     """Switch a field between # and the message's level, or move one end of its range."""
-    top, level, wild = fields[field].levels - 1, int(message[field]), is_wildcard(fields, condition, field)
+    top = fields[field].levels - 1
+    level = int(message[field])
+    wild = is_wildcard(fields, condition, field)
     if not fields[field].ordered or top == 1:
         condition[field] = make_gene(level, level) if wild else top
     elif not wild and uniform(rng) < _DROP_RATE:
@@ -81,7 +83,8 @@ class Brood(NamedTuple):
 
 
 def new_brood(population: Population, sites: Ints, crossover_rate: float, covering_rate: float) -> Brood:
-    slots, rates = len(population.offers), (float(crossover_rate), float(covering_rate))
+    slots = len(population.offers)
+    rates = (float(crossover_rate), float(covering_rate))
     child, mate, best = np.zeros((3, len(population.fields)), np.uint32)
     child_parents, best_parents = np.full((2, 2), NOBODY)
     parents = np.zeros(slots, np.int64)
@@ -93,12 +96,15 @@ def make_child(
     population: Population, brood: Brood, message: Levels, parents: int, is_sibling: bool, rng: Rng
 ) -> None:
     """Make `brood.child` by covering, or by crossover or mutation from the first so many parents."""
-    fields, child, lineage = population.fields, brood.child, brood.child_parents
+    fields = population.fields
+    child = brood.child
+    lineage = brood.child_parents
     lineage[:] = NOBODY
     mutations = 1
     if uniform(rng) < brood.covering_rate or not (parents or is_sibling):
         if brood.covering_rate == 1 and parents:  # without the GA, covering must supply the conjunctions
-            model, mutations = population.conditions[brood.parents[below(rng, parents)]], below(rng, 2)
+            model = population.conditions[brood.parents[below(rng, parents)]]
+            mutations = below(rng, 2)
             for field in range(len(model)):
                 mutations += not is_wildcard(fields, model, field)
         clear(fields, child)
@@ -133,7 +139,8 @@ def _inherit(population: Population, brood: Brood, parents: int, heir: Genes, rn
 @inlined_kernel
 def _site(fields: Structs, condition: Genes, sites: Ints, rng: Rng) -> int:
     """Draw the field to mutate."""
-    field, tested = int(sites[below(rng, len(sites))]), 0
+    field = int(sites[below(rng, len(sites))])
+    tested = 0
     if uniform(rng) < _SPECIFIED_RATE:
         other = next_field(fields, -1)
         while other < len(fields):

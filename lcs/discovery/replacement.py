@@ -50,7 +50,8 @@ def describe_rules(brigade: Brigade, specificity_power: float, everyone: bool) -
         brigade.bidding.extent[0] = slot // 64 + 1
         if not everyone and records.utility[slot] < NEWBORN:
             continue
-        condition, records.exact[slot] = population.conditions[slot], True
+        condition = population.conditions[slot]
+        records.exact[slot] = True
         for field in range(brigade.own_fields):
             low, high = gene_ends(condition[field])
             records.exact[slot] &= low == high
@@ -68,20 +69,24 @@ NEWBORN = 1e300  # the utility of a rule that has had no time to earn
 @shared_inner_kernel
 def find_slot(population: Population, bidding: Bidding, utility: Floats, offer: int) -> int:
     """Return an empty slot for the offer. Rules of least utility make way; if all are newborn, return -1."""
-    alive, empty = population.alive, -1
+    alive = population.alive
+    empty = -1
     for word in range(len(alive) - 1, -1, -1):
         empty = empty if alive[word] else word
     for word in range(bidding.extent[0]):
         if alive[word] and ~alive[word] and bidding.word_offers[word] == offer:
             return word * 64 + lowest_bit(~alive[word])
     if empty < 0:
-        weakest, least, has_word = -1, NEWBORN, False
+        weakest = -1
+        least = NEWBORN
+        has_word = False
         for word in range(len(alive)):
             if bidding.word_offers[word] == offer:
                 has_word = True
                 for slot in range(word * 64, word * 64 + 64):
                     if utility[slot] < least:
-                        weakest, least = slot, utility[slot]
+                        weakest = slot
+                        least = utility[slot]
         if weakest >= 0:
             toggle(population, weakest)
         if has_word:
@@ -89,14 +94,16 @@ def find_slot(population: Population, bidding: Bidding, utility: Floats, offer: 
         empty = _evict(population, utility)
     if empty < 0:
         return -1
-    bidding.word_offers[empty], bidding.extent[0] = offer, max(bidding.extent[0], empty + 1)
+    bidding.word_offers[empty] = offer
+    bidding.extent[0] = max(bidding.extent[0], empty + 1)
     return empty * 64
 
 
 @shared_inner_kernel
 def _evict(population: Population, utility: Floats) -> int:
     """Empty the word whose rules have the least utility, and return it; -1 if each holds a newborn."""
-    weakest, least = -1, NEWBORN
+    weakest = -1
+    least = NEWBORN
     for word in range(len(population.alive)):
         total = 0.0
         for slot in range(word * 64, word * 64 + 64):

@@ -34,13 +34,16 @@ def index_entries(index: LevelIndex, messages: Levels, rows: Ints, wanted: Ints)
     for field in wanted:
         up_to[fields[field].first_row : fields[field].first_row + fields[field].levels] = 0
     for entry in range(len(rows)):
-        column, mask, message = np.uint64(entry >> 6), bit(entry), messages[rows[entry]]
+        column = np.uint64(entry >> 6)
+        mask = bit(entry)
+        message = messages[rows[entry]]
         for field in wanted:
             at = np.uint64(field)
             up_to[np.uint64(fields[at].first_row + message[at]), column] |= mask
     for field in wanted:
         for level in range(fields[field].first_row + 1, fields[field].first_row + fields[field].levels):
-            lower, upper = up_to[level - 1], up_to[level]
+            lower = up_to[level - 1]
+            upper = up_to[level]
             for word in range(len(upper)):
                 upper[word] |= lower[word]
 
@@ -52,7 +55,8 @@ def look_up(index: LevelIndex, condition: Genes, among: Words) -> None:
     copy_into(among, found)
     following = next_field(fields, -1)
     while following < len(fields):
-        field, following = np.uint64(following), next_field(fields, following)
+        field = np.uint64(following)
+        following = next_field(fields, following)
         if condition[field] == fields[field].levels - 1:
             continue
         low, high = gene_ends(np.int64(condition[field]))
@@ -77,7 +81,9 @@ class Scorer(NamedTuple):
 
 
 def new_scorer(brigade: Brigade, sites: Ints, constants: QConstants) -> Scorer:
-    population, bidding, entries = brigade.population, brigade.bidding, len(brigade.batch.rows)
+    population = brigade.population
+    bidding = brigade.bidding
+    entries = len(brigade.batch.rows)
     won, topped = np.zeros((2, len(bidding.covers), entries // 64), np.uint64)
     return Scorer(
         entries=new_level_index(population.fields, entries),
@@ -92,10 +98,8 @@ def new_scorer(brigade: Brigade, sites: Ints, constants: QConstants) -> Scorer:
 def _covering(coverage: Coverage, choices: int) -> Ints:
     widths = np.diff(coverage.ends)
     offers = np.repeat(np.arange(len(widths)), widths)
-    order, counts = (
-        np.lexsort((widths[offers], coverage.choices)),
-        np.bincount(coverage.choices, minlength=choices),
-    )
+    order = np.lexsort((widths[offers], coverage.choices))
+    counts = np.bincount(coverage.choices, minlength=choices)
     covering = np.full((choices, 2 + counts.max()), ANY)
     covering[:, 0] = counts
     places = np.arange(len(order)) - np.repeat(np.cumsum(counts) - counts, counts)
@@ -105,7 +109,8 @@ def _covering(coverage: Coverage, choices: int) -> Ints:
 
 def index_batch(brigade: Brigade, scorer: Scorer, messages: Levels, contrast: float) -> None:
     """Make the scorer ready for a generation."""
-    batch, entries = brigade.batch, int(brigade.batch.counts.entries)
+    batch = brigade.batch
+    entries = int(brigade.batch.counts.entries)
     scorer.entry_costs[:entries] = -np.abs(batch.td_errors[:entries])
     scorer.won.fill(0)
     _index_offers(batch, scorer.covering, batch.chosen, scorer.won)
@@ -120,7 +125,8 @@ def index_batch(brigade: Brigade, scorer: Scorer, messages: Levels, contrast: fl
 def _index_offers(batch: TDBatch, covering: Ints, choices: Ints, sets: Words) -> None:
     """Enter each entry in the set of every offer that covers one of its `choices`. They start empty."""
     for entry in range(batch.counts.entries):
-        word, mask = entry >> 6, bit(entry)
+        word = entry >> 6
+        mask = bit(entry)
         for choice in choices[entry]:
             for place in range(1, 1 + covering[choice, 0]):
                 sets[covering[choice, place], word] |= mask
@@ -135,7 +141,9 @@ def collect(
     Under `contrast`, it also gives up a part wherever it bid for the top choice.
     """
     look_up(scorer.entries, condition, scorer.won[ANY if contrast else offer])
-    total, count, found = np.float32(0.0), 0.0, scorer.entries.found
+    total = np.float32(0.0)
+    count = 0.0
+    found = scorer.entries.found
     for word in range(len(found)):
         won = found[word] & scorer.won[offer, word]
         total += masked_sum(batch.td_errors, word, won)

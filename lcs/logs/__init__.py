@@ -49,7 +49,9 @@ class Log:
         cls, interface: Interface, *arrays: Any, place: Place = lambda name, row: f"row {row} of {name}"
     ) -> Self:
         """Take the six arrays of `NAMES`. Refuse any row that does not fit the interface."""
-        seen, done, single = interface.detectors.layout, interface.effectors.layout, Layout()
+        seen = interface.detectors.layout
+        done = interface.effectors.layout
+        single = Layout()
         layouts = seen, done, single, seen, single, single
         columns = [_rows(*each, place) for each in zip(arrays, layouts, NAMES, strict=True)]
         readings, actions, rewards, following, terminated, truncated = columns
@@ -100,9 +102,11 @@ def _rows(given: Any, layout: Layout, name: str, place: Place) -> Floats:
 
 
 def _check_readings(feature: Feature, column: Floats, name: str, place: Place) -> None:
-    fits, wanted = ~np.isnan(column), "a number"
+    fits = ~np.isnan(column)
+    wanted = "a number"
     if feature.thresholds is None:
-        low, high = feature.start, feature.start + feature.size - 1
+        low = feature.start
+        high = feature.start + feature.size - 1
         fits = (low <= column) & (column <= high) & (column == column.round())
         wanted = f"an integer from {low} to {high}"
     _require(fits, column, name, repr(feature.name), wanted, place)
@@ -130,9 +134,11 @@ _FLAGS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 def read_log(path: PathLike, interface: Interface, **options: Any) -> tuple[Log, list[str]]:
     """Return the log, and the names of the columns that were not used. `options` are `read_table`'s."""
     table = read_table(path, header=True, expected=["reward"], **options)
-    columns, features = _Columns(table), interface.detectors.features
+    columns = _Columns(table)
+    features = interface.detectors.features
     readings = np.column_stack([columns.numbers(f.name, _value_names(f)) for f in features])
-    actions, rewards = _actions(columns, interface.effectors), columns.numbers("reward", {})
+    actions = _actions(columns, interface.effectors)
+    rewards = columns.numbers("reward", {})
     if columns.has("done") and not columns.has("terminated") and not columns.is_used("done"):
         raise ValueError(
             f"{table.source}: the column 'done' does not say how an episode ended: "
@@ -148,7 +154,8 @@ def read_log(path: PathLike, interface: Interface, **options: Any) -> tuple[Log,
         closes = np.isnan(actions).all(axis=1) & np.isnan(rewards)  # it holds a last observation alone
         is_followed = continues & ((truncated != 1) | np.roll(closes, -1))
         rows = np.flatnonzero(~closes & (is_followed | (terminated != 0)))
-        following, nexts = np.roll(readings, -1, axis=0), rows + 1
+        following = np.roll(readings, -1, axis=0)
+        nexts = rows + 1
         if not len(rows):
             raise ValueError(
                 f"{table.source}: no step has a next observation: "
@@ -166,7 +173,8 @@ class _Columns:
     """Finds columns whatever their letter case, and with underscores for spaces."""
 
     def __init__(self, table: Table) -> None:
-        self._table, self._names = table, table.names or ()
+        self._table = table
+        self._names = table.names or ()
         self._used: set[int] = set()
         self._places: dict[str, list[int]] = {}
         for place, name in enumerate(self._names):
@@ -183,10 +191,12 @@ class _Columns:
 
     def numbers(self, name: str, words: dict[str, float]) -> Floats:
         """Read a column whose cells are numbers, or these words for them."""
-        table, column = self._table, self._take(name)
+        table = self._table
+        column = self._take(name)
         if not words:
             return table.numbers(column)
-        cells, plain = table.text(column), {_plain(word): value for word, value in words.items()}
+        cells = table.text(column)
+        plain = {_plain(word): value for word, value in words.items()}
         known = (plain if len(plain) == len(words) else {}).get
         meanings = {cell: words.get(cell, known(_plain(cell), np.nan)) for cell in set(cells)}
         named = np.array([meanings[cell] for cell in cells])
@@ -212,7 +222,8 @@ class _Columns:
         return np.asarray(cells[1:] == cells[:-1])
 
     def _take(self, name: str) -> int:
-        source, places = self._table.source, self._places.get(_plain(name), [])
+        source = self._table.source
+        places = self._places.get(_plain(name), [])
         places = [place for place in places if self._names[place] == name] or places
         if len(places) != 1:
             raise ValueError(f"{source} needs one column named {name!r}; it has {_listed(self._names)}")
@@ -225,7 +236,8 @@ class _Columns:
 
 
 def _actions(columns: _Columns, effectors: Effectors) -> Floats:
-    parts, names = effectors.parts, effectors.combination_names
+    parts = effectors.parts
+    names = effectors.combination_names
     if len(parts) == 1 or not names or columns.has(parts[0].name):
         alone = len(parts) == 1 and not columns.has(parts[0].name) and columns.has(UNNAMED)
         words = [dict(zip(part.names, map(float, part.values), strict=False)) for part in parts]

@@ -24,7 +24,9 @@ from lcs.learner import Learner
 from lcs.logs import Log
 from lcs.replay import FIRST, MIDDLE, TERMINATED, TRUNCATED
 
-_USUAL_STEPS, _FEWEST_PASSES, _MOST_PASSES = 400_000, 2, 30
+_USUAL_STEPS = 400_000
+_FEWEST_PASSES = 2
+_MOST_PASSES = 30
 _BLOCK = 1_024  # logged steps, about, between two helpings of rare ones
 _RARE_SHARE = 0.5  # single steps, for each step in a chain
 _UNTRIED = 2  # as a flag. A guard's is 1, and outlasts the study
@@ -42,10 +44,13 @@ def study(learner: Learner, log: Log, passes: int | None, report: Callable[[floa
             'a log holds no internal messages, so bits of memory cannot learn from one: use memory="auto"'
         )
     passes = passes or min(max(round(_USUAL_STEPS / len(log)), _FEWEST_PASSES), _MOST_PASSES)
-    evidence, rng = _weigh(learner, log), np.random.default_rng(int(uniform(learner.rng) * 2**53))
-    rarity, recurrence = np.cumsum(1 / evidence.tries), 1 - len(np.unique(log.readings, axis=0)) / len(log)
+    evidence = _weigh(learner, log)
+    rng = np.random.default_rng(int(uniform(learner.rng) * 2**53))
+    rarity = np.cumsum(1 / evidence.tries)
+    recurrence = 1 - len(np.unique(log.readings, axis=0)) / len(log)
     # A detector that remembers would be misled by a chain that is cut, or by a single step.
-    remembers, done = learner.may_remember or learner.detectors.remembers, 0
+    remembers = learner.may_remember or learner.detectors.remembers
+    done = 0
     ends = log.last if remembers else log.last | (np.arange(1, len(log) + 1) % _BLOCK == 0)
     with Interrupts() as interrupts, learner.off_policy(recurrence), _masking(learner):
         for block in (block for _ in range(passes) for block in _blocks(ends, rng)):
@@ -69,10 +74,12 @@ def _masking(learner: Learner) -> Iterator[None]:
 
 
 def _weigh(learner: Learner, log: Log) -> _Evidence:
-    first, chosen = learner.auctions.first.tolist(), choices_of(learner.auctions, log.settings)
+    first = learner.auctions.first.tolist()
+    chosen = choices_of(learner.auctions, log.settings)
     situations = np.vstack([log.readings, log.following])
     levels = coarse_levels(learner.detectors.features, situations, int(np.diff(first).max()))
-    untried, fewest = np.zeros((len(situations), first[-1]), np.uint8), np.full(len(log), np.inf)
+    untried = np.zeros((len(situations), first[-1]), np.uint8)
+    fewest = np.full(len(log), np.inf)
     kinds = np.unique(situations, axis=0, return_inverse=True)[1].ravel()
     for (low, stop), own in zip(pairwise(first), chosen.T, strict=True):
         tries = count_tries(levels, own - low, stop - low)
@@ -84,7 +91,8 @@ def _weigh(learner: Learner, log: Log) -> _Evidence:
 def _blocks(ends: NDArray[np.bool_], rng: np.random.Generator) -> list[Ints]:
     """Return the rows of one pass, in blocks of whole chains. They are shuffled, as a log may be sorted."""
     stops = np.flatnonzero(ends) + 1
-    starts, order = np.append(0, stops[:-1]), rng.permutation(len(stops))
+    starts = np.append(0, stops[:-1])
+    order = rng.permutation(len(stops))
     lengths = (stops - starts)[order]
     places = lengths.cumsum() - lengths
     rows = np.arange(len(ends)) + np.repeat(starts[order] - places, lengths)
@@ -99,7 +107,8 @@ def _show(learner: Learner, log: Log, untried: Flags, rows: Ints, last: NDArray[
     ending = np.where(log.terminated[calls], TERMINATED, TRUNCATED)
     statuses = np.where(closes, ending, np.where(np.roll(closes, 1), FIRST, MIDDLE))
     readings = np.where(closes[:, None], log.following[calls], log.readings[calls])
-    flags, rewards = untried[calls + len(log) * closes], log.rewards[np.roll(calls, 1)]
+    flags = untried[calls + len(log) * closes]
+    rewards = log.rewards[np.roll(calls, 1)]
     learner.record(readings, log.settings[calls], rewards, statuses, forbidden=flags)
 
 
@@ -171,12 +180,14 @@ def _best_split(levels: Levels, chosen: Ints, choices: int) -> tuple[int, int] |
     whole = np.bincount(chosen, minlength=choices)
     if (kinds := np.count_nonzero(whole)) < 2:
         return None
-    best, highest = None, _likelihood(whole) + kinds + math.log(len(levels) * len(chosen))
+    best = None
+    highest = _likelihood(whole) + kinds + math.log(len(levels) * len(chosen))
     for feature, row in enumerate(levels):
         below = _tally(row, chosen, int(row.max()) + 1, choices).cumsum(axis=0)
         scores = _likelihood(below) + _likelihood(whole - below)
         if scores.max() > highest:
-            best, highest = (feature, int(scores.argmax())), scores.max()
+            best = (feature, int(scores.argmax()))
+            highest = scores.max()
     return best
 
 

@@ -171,7 +171,8 @@ def differentiate(booster: Booster, output: int) -> None:
             residuals[row] = weights[row] * (targets[row] - totals[row])
             hessians[row] = weights[row]
         return
-    odds, all_odds = booster.odds[output], booster.all_odds
+    odds = booster.odds[output]
+    all_odds = booster.all_odds
     one = np.float32(1)
     for row in range(len(weights)):
         chance = min(odds[row] / all_odds[row], one)
@@ -225,7 +226,8 @@ def _add_points(booster: Booster, rows: Words, output: int, points: float) -> No
     """Raise the totals of a set of rows for one output."""
     step = np.float32(points)
     growth = np.float32(math.expm1(points))
-    totals, odds = booster.totals[output], booster.odds[output]
+    totals = booster.totals[output]
+    odds = booster.odds[output]
     for page in range(len(rows)):
         for word in range(rows.shape[1]):
             at = page * rows.shape[1] + word

@@ -75,7 +75,9 @@ def read_task(
         raise ValueError(f"{table.source}: line {table.lines[-1]} is a row of totals; take it out")
     header = header_of(table)
     classes, targets = _read_target(table, target, target in marked, as_quantity)
-    names, columns, identifiers = [], [], []
+    names = []
+    columns = []
+    identifiers = []
     for place, name in enumerate(header):
         if place == target or place in ignored:
             continue
@@ -257,7 +259,8 @@ def score(task: Task, learn: Callable[[Task], Model], seed: int | None) -> Score
     while len(truths) < _FOLDS and sum(map(len, truths)) < _ENOUGH:
         is_held = np.zeros(len(order), np.bool_)
         is_held[order[len(truths) :: _FOLDS]] = True
-        seen, held = task.take(~is_held), task.take(is_held)
+        seen = task.take(~is_held)
+        held = task.take(is_held)
         model = learn(seen)
         totals = model.totals(dict(enumerate(held.cells)), len(held.targets))
         counts = np.bincount(seen.targets.astype(int), minlength=len(task.classes)) if task.classes else None

@@ -58,7 +58,9 @@ class Player:
 
     def play(self, seed: int | None, cap: int) -> Outcome:
         """Play one episode, of at most `cap` steps."""
-        length, total, ending = 0, 0.0, ""
+        length = 0
+        total = 0.0
+        ending = ""
         for length, _, total, ending in self.steps(seed, cap):  # noqa: B007
             pass
         return Outcome(total, length, ending in ("terminated", "truncated"))

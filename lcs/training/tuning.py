@@ -74,7 +74,8 @@ class Tuning:
         if not progress.improved_at or champion.mean > progress.improved_to + _PROGRESS * (
             progress.improved_to - progress.first_return
         ):
-            progress.improved_to, progress.improved_at = champion.mean, self._training.schedule.steps
+            progress.improved_to = champion.mean
+            progress.improved_at = self._training.schedule.steps
 
     def tune(self, usual: int, most: int, note_episode: Callable[[Outcome], bool]) -> None:
         """Run whole generations until the `usual` steps are taken, but give up at `most`.

@@ -89,12 +89,14 @@ def _payments(population: int, ids: Ints, steps: Iterator[Step]) -> tuple[Floats
     for step in steps:
         if step.number == 1:
             episodes += 1
-            payees, shares = places[:0], np.zeros(0)
+            payees = places[:0]
+            shares = np.zeros(0)
         cycle = step.explanation
         kept = places[cycle.winner_ids] >= 0
         winners = places[cycle.winner_ids[kept]]
         amounts[winners[:, None], payees] += np.outer(cycle.payments[kept], shares)
-        payees, shares = winners, cycle.shares[kept]
+        payees = winners
+        shares = cycle.shares[kept]
         amounts[-1, payees] += step.reward * shares
     return amounts, episodes
 

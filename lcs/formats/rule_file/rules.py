@@ -203,7 +203,8 @@ class Actions:
 
     def _span(self, output: int, text: str, sign: str = "=") -> Span:
         effector = self._outputs[output]
-        first, last = effector.values[0], effector.values[-1]
+        first = effector.values[0]
+        last = effector.values[-1]
         is_name = text in self._settings[output]
         if sign != "=":
             above, high = bounds(sign, self._value(output, text))

@@ -257,7 +257,8 @@ def _declarations(interface: Interface, formulas: Formulas) -> Iterator[str]:
     if set(effectors.dtypes) != {"int64"}:
         yield f"action type: {', '.join(effectors.dtypes)}"
     for part in effectors.parts:
-        first, last = int(part.values[0]), int(part.values[-1])
+        first = int(part.values[0])
+        last = int(part.values[-1])
         is_range = not part.continuous and last - first == part.size - 1
         settings = f"{first} to {last}" if is_range else ", ".join(map(exactly, part.values))
         yield f"effector: {spelt(part.name)} = {settings}{_named(part.names)}"

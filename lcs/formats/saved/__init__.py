@@ -20,7 +20,8 @@ from lcs.policy import Policy
 from lcs.training.environment import Recipe, Wrappers, as_json, as_literal
 from lcs.training.state import AgentKind, History, Training, Trial
 
-FORMAT, VERSION = "holland-lcs agent", 2
+FORMAT = "holland-lcs agent"
+VERSION = 2
 _COUNTS = ("episodes", "stride", "longest", "horizon")  # of a history
 
 
@@ -38,12 +39,15 @@ class Saved:
 def write_saved(saved: Saved, file: BinaryIO, *, checkpoint: bool = False) -> None:
     """Write an agent. Only a checkpoint holds observations, and the arrays for going on bit for bit."""
     arrays: Arrays = {"history": saved.history.table()}
-    training, names, policies = saved.training, dict[Policy, str](), {}
+    training = saved.training
+    names = dict[Policy, str]()
+    policies = {}
 
     def name(policy: Policy, wanted: str) -> str:
         if policy not in names:
             shown = policy if checkpoint else without_observations(policy)
-            names[policy], policies[wanted] = wanted, write_policy(shown, wanted, arrays)
+            names[policy] = wanted
+            policies[wanted] = write_policy(shown, wanted, arrays)
         return names[policy]
 
     name(saved.policy, "policy")
@@ -63,8 +67,10 @@ def read_saved(source: bytes | PathLike, find_kind: Callable[[str], AgentKind] |
     """Read a file or its bytes. Without `find_kind`, the learner is passed over, which is quicker."""
     with read_archive(source, FORMAT, VERSION) as opened:
         archive = migrate(opened, find_kind is not None) if opened.header["version"] == 1 else opened
-        policy, training = functools.cache(functools.partial(read_policy, archive)), None
-        history, learning = _read_history(archive), archive.header["learning"]
+        policy = functools.cache(functools.partial(read_policy, archive))
+        training = None
+        history = _read_history(archive)
+        learning = archive.header["learning"]
         if find_kind is not None and learning is not None:
             training = read_training(archive, find_kind(learning["kind"]), policy)
             training.history = history

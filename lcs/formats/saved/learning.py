@@ -68,7 +68,9 @@ def _read_record(record: dict[str, Any], policy: Callable[[str], Policy]) -> Cha
 
 def write_checkpoint(training: Training, arrays: Arrays) -> dict[str, Any]:
     """Add the stored steps and the learner's arrays to `arrays`, and return the record for the header."""
-    learner, steps, shared = training.learner, Arrays(), {}
+    learner = training.learner
+    steps = Arrays()
+    shared = {}
     record = write_steps(learner, steps)
     arrays.update(steps, offers=learner.offers)
     for name, array in learner.arrays().items():
@@ -87,7 +89,8 @@ def _is_start_of(rows: Any, array: Any) -> bool:
 
 def read_training(archive: Archive, kind: AgentKind, policy: Callable[[str], Policy]) -> Training:
     """Restore the learner's arrays if they fit, and else take the agent up from its rules."""
-    record, checkpoint = archive.header["learning"], archive.header["checkpoint"]
+    record = archive.header["learning"]
+    checkpoint = archive.header["checkpoint"]
     check_integer("levels", record["levels"], 2, MAX_THRESHOLDS + 1)
     rules = policy(record["rules"])
     training = checkpoint and checkpoint["mark"] and _restored(archive, kind, rules)
@@ -97,7 +100,8 @@ def read_training(archive: Archive, kind: AgentKind, policy: Callable[[str], Pol
             put_back(training.learner, archive, checkpoint["steps"])
         training.learner.adopt(rules)
         training.learner.take_findings(record["findings"])
-    training.latest, training.first_rules = rules, record["first_rules"]
+    training.latest = rules
+    training.first_rules = record["first_rules"]
     training.schedule = _read_schedule(record["schedule"])
     for side in filter(record.get, _SIDES):
         setattr(training, side, _read_record(record[side], policy))
@@ -165,8 +169,10 @@ _BLOCK = 4_096  # rows that are put back at a time, to bound the memory
 
 def write_steps(learner: Learner, arrays: Arrays) -> dict[str, Any]:
     """Add the stored steps to `arrays` as they lie in the ring, and return their record for the header."""
-    replay, times = learner.replay, stored_times(learner.replay)
-    used, idle = len(times), replay.chosen[: len(times), 0] == NO_CHOICE
+    replay = learner.replay
+    times = stored_times(learner.replay)
+    used = len(times)
+    idle = replay.chosen[: len(times), 0] == NO_CHOICE
     arrays["steps.readings"], arrays["steps.messages"] = replay.readings[:used], replay.messages[:used]
     arrays["steps.forbidden"], arrays["steps.rewards"] = replay.forbidden[:used], replay.rewards[:used]
     arrays["steps.settings"] = settings_of(learner.auctions, replay.chosen[:used])
@@ -179,7 +185,8 @@ def write_steps(learner: Learner, arrays: Arrays) -> dict[str, Any]:
 
 def put_back(learner: Learner, archive: Archive, record: dict[str, Any]) -> None:
     """Give the stored steps to a new learner, which does not learn from them yet."""
-    detectors, sizes = learner.detectors, learner.interface.sizes
+    detectors = learner.detectors
+    sizes = learner.interface.sizes
     endings = archive.array("steps.endings", np.uint8, (None,))
     rewards = archive.array("steps.rewards", np.float64, endings.shape)
     measured = archive.array("steps.readings", np.float64, (len(endings), len(detectors.measured)))
@@ -190,7 +197,8 @@ def put_back(learner: Learner, archive: Archive, record: dict[str, Any]) -> None
     check_within("past settings", settings, 0, sizes)
     if not (np.abs(rewards) <= MAX_REWARD).all():
         raise ValueError("its past rewards are out of range")
-    auctions, starts = arrange(sizes, record["auctions"]), [f.start for f in detectors.features]
+    auctions = arrange(sizes, record["auctions"])
+    starts = [f.start for f in detectors.features]
     rows, before, statuses = _calls(np.roll(np.arange(len(endings)), -record["oldest"]), endings)
     for first in range(0, len(rows), _BLOCK):
         block = slice(first, first + _BLOCK)
@@ -221,7 +229,8 @@ def _flags(forbidden: Flags, auctions: Auctions, learner: Learner) -> Flags | No
     if np.array_equal(auctions.outputs, learner.auctions.outputs):
         learner.masks.check_flags(forbidden)
         return forbidden
-    chosen, allowed = list_combinations(auctions), forbidden == 0
+    chosen = list_combinations(auctions)
+    allowed = forbidden == 0
     is_open = allowed[:, chosen].all(axis=2)
     if allowed.shape[1] > auctions.first[-1]:
         is_open &= allowed[:, auctions.first[-1] :]

@@ -22,7 +22,9 @@ class Amended(Archive):
     def __init__(
         self, archive: Archive, header: dict[str, Any], added: Mapping[str, NDArray[Any] | str]
     ) -> None:
-        self._archive, self.header, self._added = archive, header, added
+        self._archive = archive
+        self.header = header
+        self._added = added
 
     def array(self, name: str, dtype: Any, shape: tuple[int | None, ...]) -> NDArray[Any]:
         found = self._added.get(name, name)

@@ -33,7 +33,8 @@ _FINDINGS = {  # by kind: an array of the learner's, and the names of its entrie
 
 
 def migrate(archive: Archive, with_learner: bool) -> Archive:
-    old, arrays = archive.header, Arrays()
+    old = archive.header
+    arrays = Arrays()
     policy = _policy(archive, old["policy"], "policy")
     header = {
         "recipe": old["recipe"],
@@ -51,7 +52,8 @@ def migrate(archive: Archive, with_learner: bool) -> Archive:
 
 def _is_endless(archive: Archive) -> bool:
     """Tell a task that never ended. Its "episodes" were the spells of training, which grew ever longer."""
-    longest, learning = archive.header["history"]["longest"], archive.header["learning"]
+    longest = archive.header["history"]["longest"]
+    learning = archive.header["learning"]
     if learning is None:
         return bool(longest >= _LEAST_CAP)
     if longest <= 5 * HORIZON or (learning["champion"] and learning["champion"]["returns"]):
@@ -69,8 +71,10 @@ def _interface(record: dict[str, Any]) -> Interface:
 
 
 def _effectors(record: dict[str, Any]) -> Effectors:
-    table, names = np.array(record["table"], record["dtype"]), tuple(record["names"])
-    layout, is_real = Layout(table.shape[1:]), table.dtype.kind == "f"
+    table = np.array(record["table"], record["dtype"])
+    names = tuple(record["names"])
+    layout = Layout(table.shape[1:])
+    is_real = table.dtype.kind == "f"
     parts = tuple(
         Effector(
             name=UNNAMED if layout.size == 1 else default_name(path, UNNAMED),
@@ -92,7 +96,8 @@ def _offers(interface: Interface, offers: Ints) -> Genes:
 
 
 def _policy(archive: Archive, record: dict[str, Any], prefix: str) -> Policy:
-    interface, names = _interface(record), list(map(str, record["statistics"]))
+    interface = _interface(record)
+    names = list(map(str, record["statistics"]))
     bids, weights, *statistics = archive.array(f"{prefix}.numbers", np.float64, (2 + len(names), None))
     return Policy(
         interface=interface,
@@ -106,8 +111,10 @@ def _policy(archive: Archive, record: dict[str, Any], prefix: str) -> Policy:
 
 
 def _add_learning(archive: Archive, policy: Policy, header: dict[str, Any], arrays: Arrays) -> None:
-    old, policies = archive.header["learning"], header["policies"]
-    best, latest = old["champion"], policy
+    old = archive.header["learning"]
+    policies = header["policies"]
+    best = old["champion"]
+    latest = policy
     if best and best["policy"]:
         policies["champion"] = write_policy(_policy(archive, best["policy"], "champion"), "champion", arrays)
     elif best:
@@ -118,10 +125,8 @@ def _add_learning(archive: Archive, policy: Policy, header: dict[str, Any], arra
     parameters = {name: value for name, value in old["parameters"].items() if value is not None}
     if old["kind"] == "ClassifierSystem":  # each offer had room for 128 rules, whatever the size
         parameters["population_size"] = max(parameters["population_size"], len(latest))
-    count, (array_name, names) = (
-        int(_learner(archive, "experience.clock", np.int64, 3)[0]),
-        _FINDINGS[old["kind"]],
-    )
+    count = int(_learner(archive, "experience.clock", np.int64, 3)[0])
+    (array_name, names) = _FINDINGS[old["kind"]]
     numbers = _learner(archive, array_name, np.float64, len(names)).tolist()
     header["learning"] = old | {
         "parameters": parameters,
@@ -145,22 +150,27 @@ def _population(archive: Archive, interface: Interface) -> Policy:
     """Freeze the rules in training, which a file left in the learner's arrays while a champion acted."""
     old = archive.header["learning"]
     alive = _learner(archive, "population.alive", np.uint64, None)[: MAX_RULES // 64 + 1]
-    slots, rows = np.flatnonzero(np.unpackbits(alive.view(np.uint8), bitorder="little")), 64 * len(alive)
+    slots = np.flatnonzero(np.unpackbits(alive.view(np.uint8), bitorder="little"))
+    rows = 64 * len(alive)
 
     def column(name: str, dtype: Any = np.float64) -> Floats:
         return np.array(_learner(archive, name, dtype, rows)[slots], np.float64)
 
     conditions = _learner(archive, "population.conditions", np.uint32, rows, len(interface.fields))[slots]
-    bits, given = information_of(interface.fields, conditions), old["parameters"]
-    weights, more = np.ones(len(slots)), {"copies": np.ones(len(slots))}
+    bits = information_of(interface.fields, conditions)
+    given = old["parameters"]
+    weights = np.ones(len(slots))
+    more = {"copies": np.ones(len(slots))}
     if old["kind"] == "ClassifierSystem":
-        bids, more = column("mean_bids", np.float32), {}
+        bids = column("mean_bids", np.float32)
+        more = {}
         strengths = bids / (1 + bits) ** given["specificity_power"]
     elif old["kind"] == "XCS":
         bids = strengths = column("estimates.prediction")
         more = {name: column(f"estimates.{name}") for name in ("error", "fitness")}
         more |= {name: column(f"estimates.{name}", np.float32) for name in ("experience", "niche_size")}
-        weights, more["copies"] = more["fitness"], column("estimates.numerosity", np.float32)
+        weights = more["fitness"]
+        more["copies"] = column("estimates.numerosity", np.float32)
     else:
         bids = strengths = column("strengths")
         if old["kind"] == "SCS":
@@ -173,7 +183,9 @@ def _population(archive: Archive, interface: Interface) -> Policy:
 
 
 def _steps(archive: Archive, interface: Interface, count: int, arrays: Arrays) -> dict[str, Any]:
-    old, fields, actions = archive.header["learning"], len(interface.fields), interface.effectors.combinations
+    old = archive.header["learning"]
+    fields = len(interface.fields)
+    actions = interface.effectors.combinations
     measured = len(interface.detectors.measured)
     if old["kind"] == "ClassifierSystem":
         wanted = (
