@@ -314,6 +314,11 @@ def wins(bidding: Bidding, offer: int, chosen: Ints) -> bool:
     )
 
 
+def choice_owners(auctions: Auctions) -> Ints:
+    """Return each choice's auction."""
+    return np.repeat(np.arange(len(auctions.first) - 1), np.diff(auctions.first))
+
+
 def draw_settings(auctions: Auctions, forbidden: Flags, rng: np.random.Generator) -> Levels:
     """Return the settings of a random action that the flags allow."""
     chosen = np.zeros(len(auctions.first) - 1, np.int64)

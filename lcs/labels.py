@@ -79,15 +79,15 @@ def _keeps_observations(wrapper: gymnasium.Wrapper[Any, Any, Any, Any]) -> bool:
         return False
     if isinstance(wrapper, gymnasium.ObservationWrapper):
         return type(wrapper) in (gymnasium.wrappers.DtypeObservation, gymnasium.wrappers.FlattenObservation)
-    return _is_standard(wrapper.reset) or _is_standard(wrapper.step)
+    return is_standard(wrapper.reset) or is_standard(wrapper.step)
 
 
 def _keeps_actions(wrapper: gymnasium.Wrapper[Any, Any, Any, Any]) -> bool:
     same_space = wrapper.action_space == wrapper.env.action_space
-    return same_space and not isinstance(wrapper, gymnasium.ActionWrapper) and _is_standard(wrapper.step)
+    return same_space and not isinstance(wrapper, gymnasium.ActionWrapper) and is_standard(wrapper.step)
 
 
-def _is_standard(method: Any) -> bool:
+def is_standard(method: Any) -> bool:
     """Say whether a wrapper's method is Gymnasium's. What anyone else's does cannot be known."""
     return str(getattr(method, "__module__", "")).startswith("gymnasium.")
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lcs.arrays import Flags, Ints, check_within
-from lcs.auction import MAX_COMBINATIONS, Auctions, list_combinations, settings_of
+from lcs.auction import MAX_COMBINATIONS, Auctions, choice_owners, list_combinations, settings_of
 from lcs.detectors.layout import Layout
 from lcs.effectors import Effectors
 
@@ -107,8 +107,8 @@ class Masks:
     @cached_property
     def _flags_of_choices(self) -> Ints:
         """For each choice, the places of its settings in a mask by parts; -1 to fill the row."""
-        first, sizes = self._auctions.first, self._sizes
-        owners = np.repeat(np.arange(len(first) - 1), np.diff(first))
+        sizes = self._sizes
+        owners = choice_owners(self._auctions)
         settings = settings_of(self._auctions, np.arange(self.choices)[:, None])[:, : len(sizes)]
         own = owners[:, None] == self._auctions.outputs.auction[: len(sizes)]
         places = np.sort(np.where(own, settings + np.cumsum(sizes) - sizes, -1), axis=1)

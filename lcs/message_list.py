@@ -225,7 +225,7 @@ def _post_internal(message_list: MessageList, messages: Levels) -> None:
         message_list.program.grid, message_list.program.things, message_list.readings, message_list.boards
     )
     cells = message_list.recall[1 + registers :]
-    (_, starts, tops, thresholds) = message_list.bred_scales
+    _, starts, tops, thresholds = message_list.bred_scales
     for bred in range(len(message_list.computed)):
         value = message_list.computed[bred] = compute(
             message_list.program, bred, message_list.readings, message_list.boards, cells, steps

@@ -12,6 +12,7 @@ from lcs.auction import (
     Auctions,
     auctions_for,
     best_choice,
+    choice_owners,
     combination_flag,
     find_winners,
     list_combinations,
@@ -158,7 +159,7 @@ def _truth_table(formula: Formula, tests: list[tuple[int, ValueRange]], interfac
 def _bar(guard: Guard, interface: Interface, auctions: Auctions) -> Any:
     """Flag the choices that a guard rules out or, if it forbids across auctions, their combinations."""
     choices = np.arange(auctions.first[-1])
-    owners = np.searchsorted(auctions.first, choices, "right") - 1  # by choice: its auction
+    owners = choice_owners(auctions)
     outside = np.zeros(len(choices), bool)
     for part, low, high in guard.spans:
         auction, stride, size = auctions.outputs[part].item()

@@ -1,6 +1,5 @@
 """Building detectors and effectors from Gymnasium's spaces, and from what the user says of them."""
 
-import itertools
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -73,18 +72,14 @@ def build_detectors(
     check_feature_count(layout.size)
     names = choose_names("feature_names", given, labels.features, layout.size)
     names = names or tuple(default_name(path, "obs") for path in layout.paths())
-    _check_features_named(settings, names)
+    known = dict.fromkeys(group for name in names for group in _groups(name))
+    check_names("feature", [*settings.ranges, *settings.thresholds, *settings.categorical], known)
     features = [
         replace(_customised(_feature(name, values, labels), settings), single=single)
         for name, (values, single) in zip(names, _value_ranges(space, layout), strict=True)
     ]
     check_total_levels(sum(settings.levels if f.calibrates else f.size for f in features))
     return Detectors(tuple(features), layout)
-
-
-def _check_features_named(settings: DetectorSettings, names: Sequence[str]) -> None:
-    known = dict.fromkeys(group for name in names for group in _groups(name))
-    check_names("feature", [*settings.ranges, *settings.thresholds, *settings.categorical], known)
 
 
 def _fits_observations(detectors: Detectors, space: spaces.Space[Any]) -> bool:
@@ -135,15 +130,10 @@ def _value_ranges(space: Any, layout: Layout) -> Iterator[tuple[range | None, bo
         for key, part in layout.parts:
             yield from _value_ranges(space[key], part)
     elif space.shape == layout.shape:
-        if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
-            counts = space.n if isinstance(space, spaces.Discrete) else space.nvec
-            for start, count in zip(np.ravel(space.start).tolist(), np.ravel(counts).tolist(), strict=True):
-                yield range(start, start + count), False
-        else:
-            is_binary = isinstance(space, spaces.MultiBinary) or space.dtype == bool
-            yield from itertools.repeat(
-                (range(2) if is_binary else None, space.dtype == np.float32), layout.size
-            )
+        is_measured = isinstance(space, spaces.Box) and space.dtype != bool
+        for place in range(layout.size):
+            low, high = (0, 0) if is_measured else _ends(space, place)
+            yield None if is_measured else range(low, high + 1), space.dtype == np.float32
 
 
 def _groups(name: str) -> tuple[str, str]:
@@ -310,12 +300,9 @@ def _effector(name: str, leaf: Any, place: int, grid: Any, usual: int | None) ->
 
 
 def _listed_values(name: str, grid: Any, low: float, high: float, continuous: bool) -> Any:
-    try:
-        values = np.asarray_chkfinite(grid, dtype=np.float64)
-    except (TypeError, ValueError):
-        values = np.zeros(0)
+    values = np.array(_numbers(f"the settings of {name!r}", grid))
     slack = 1e-7 * np.abs(values)  # a float32 bound is not quite the number that was written
-    if values.ndim != 1 or not len(values) or (values + slack < low).any() or (values - slack > high).any():
+    if not len(values) or (values + slack < low).any() or (values - slack > high).any():
         raise ValueError(
             f"the settings of {name!r} must be numbers from {low:g} to {high:g}, not {grid!r:.80}"
         )

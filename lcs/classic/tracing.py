@@ -181,7 +181,7 @@ class _Machine:
     def advance(self) -> TracedCycle:
         board = self.board
         store = self.store
-        (strengths, messages) = self.state()
+        strengths, messages = self.state()
         for row, (message, _) in zip(board.messages, messages, strict=False):
             row[:] = np.frombuffer(message.encode(), np.uint8) - ord("0")
         paid = np.zeros((len(self._rules), len(messages)))

@@ -336,8 +336,8 @@ def _can_subsume(state: XCSState, slot: int) -> bool:
 @inlined_kernel
 def _covers(general: Genes, specific: Genes) -> bool:
     for field in range(len(general)):
-        (low, high) = gene_ends(general[field])
-        (inner_low, inner_high) = gene_ends(specific[field])
+        low, high = gene_ends(general[field])
+        inner_low, inner_high = gene_ends(specific[field])
         if inner_low < low or inner_high > high:
             return False
     return True

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from lcs.arrays import Floats, Genes, Ints
-from lcs.auction import Auctions, settings_of
+from lcs.auction import Auctions, choice_owners, settings_of
 from lcs.detectors.formulas import TermKind
 from lcs.effectors import is_quantity
 from lcs.message_list import Interface
@@ -84,11 +84,6 @@ class DecisionList:
         priorities = np.arange(len(self), 0.0, -1)
         offers = np.where(is_named, pack(settings, settings), outputs.settings - 1)
         return Policy.of(self.interface, Pooling.BEST, self.conditions, offers, priorities)
-
-
-def choice_owners(auctions: Auctions) -> Ints:
-    """Return each choice's auction."""
-    return np.repeat(np.arange(len(auctions.first) - 1), np.diff(auctions.first))
 
 
 def first_best(auctions: Auctions, merits: Any) -> Any:

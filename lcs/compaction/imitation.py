@@ -7,13 +7,8 @@ import numpy as np
 
 from ga.support.compiled import inner_kernel, kernel
 from lcs.arrays import Floats, Genes, Ints, Levels, Structs
-from lcs.auction import Auctions
-from lcs.compaction.decision_list import (
-    DecisionList,
-    choice_owners,
-    complexities,
-    first_best,
-)
+from lcs.auction import Auctions, choice_owners
+from lcs.compaction.decision_list import DecisionList, complexities, first_best
 from lcs.compaction.parameters import CONSTANTS, Budget
 from lcs.compaction.teacher import Cases, Teacher, matching
 from lcs.population import gene_ends, gene_without, make_gene, new_population, pack

@@ -14,8 +14,8 @@ import numpy as np
 
 from ga.support.compiled import kernel
 from lcs.arrays import Flags, Floats, Ints, Levels
-from lcs.auction import Auctions, arrange, auctions_for, choices_of, find_winners
-from lcs.compaction.decision_list import choice_owners, quantities
+from lcs.auction import Auctions, arrange, auctions_for, choice_owners, choices_of, find_winners
+from lcs.compaction.decision_list import quantities
 from lcs.compaction.parameters import CONSTANTS
 from lcs.detectors.calibration import calibrate
 from lcs.detectors.features import MAX_THRESHOLDS, Feature

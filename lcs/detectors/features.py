@@ -145,8 +145,8 @@ def midpoints(numbers: Floats) -> Floats:
 
 def describe_range(name: str, above: float, top: float) -> str:
     """Say exactly, and in the fewest digits, that `above` < a number <= `top`."""
-    (floor, floor_is_next) = _shorter(above)
-    (ceiling, ceiling_is_next) = _shorter(top)
+    floor, floor_is_next = _shorter(above)
+    ceiling, ceiling_is_next = _shorter(top)
     if math.nextafter(above, math.inf) == top and math.isfinite(above) and math.isfinite(top):
         return f"{name} = {exactly(top)}"
     if top == math.inf:

@@ -89,7 +89,7 @@ def find_terminals(
     interface: Interface, probe: Floats, draw: np.random.Generator, remembers: bool
 ) -> Terminals:
     features = interface.detectors.features
-    (cells, things, anchors, avatars) = find_objects(interface.detectors.grid, probe)
+    cells, things, anchors, avatars = find_objects(interface.detectors.grid, probe)
     free = (probe != probe[0]).any(axis=0)
     free[cells] = False
     things = [things[place] for place in sorted(draw.permutation(len(things))[:_THINGS])]

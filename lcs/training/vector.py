@@ -24,7 +24,7 @@ from gymnasium.vector.utils import batch_space, concatenate, create_empty_array,
 from gymnasium.wrappers.vector import DictInfoToList, RecordEpisodeStatistics
 
 from ga.support.terminal import ignore_ctrl_c
-from lcs.labels import Labels, find_labels, own_labels, standard_labels
+from lcs.labels import Labels, find_labels, is_standard, own_labels, standard_labels
 from lcs.masks import MASK_NAMES
 from lcs.replay import FIRST, MIDDLE, TERMINATED, TRUNCATED
 from lcs.training import Env, Vector
@@ -228,6 +228,4 @@ def _entry(info: Any, key: str, copy: int) -> Any:
 
 def _changes(layer: Vector, kind: type, *methods: Any) -> bool:
     """Say whether a wrapper is of this kind, or has all these methods from someone other than Gymnasium."""
-    return isinstance(layer, kind) or not any(
-        method.__module__.startswith("gymnasium.") for method in methods
-    )
+    return isinstance(layer, kind) or not any(map(is_standard, methods))

@@ -126,7 +126,7 @@ def _add_learning(archive: Archive, policy: Policy, header: dict[str, Any], arra
     if old["kind"] == "ClassifierSystem":  # each offer had room for 128 rules, whatever the size
         parameters["population_size"] = max(parameters["population_size"], len(latest))
     count = int(_learner(archive, "experience.clock", np.int64, 3)[0])
-    (array_name, names) = _FINDINGS[old["kind"]]
+    array_name, names = _FINDINGS[old["kind"]]
     numbers = _learner(archive, array_name, np.float64, len(names)).tolist()
     header["learning"] = old | {
         "parameters": parameters,
