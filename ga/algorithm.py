@@ -309,9 +309,7 @@ class GeneticAlgorithm:
 
     def _settle(self, state: SearchState) -> None:
         # These change in one statement, so that Ctrl-C never finds some changed and some not.
-        self.settled = state
-        self._batch = None
-        self._results = _NO_RESULTS
+        self.settled, self._batch, self._results = state, None, _NO_RESULTS
 
     def _next_state(self, batch: _Batch, evaluated: Floats) -> SearchState:
         """Return the state that a batch leads to, given the results of the solutions that it wanted."""

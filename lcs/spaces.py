@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -300,7 +301,9 @@ def _effector(name: str, leaf: Any, place: int, grid: Any, usual: int | None) ->
 
 
 def _listed_values(name: str, grid: Any, low: float, high: float, continuous: bool) -> Any:
-    values = np.array(_numbers(f"the settings of {name!r}", grid))
+    values = np.zeros(0)
+    with suppress(ValueError):
+        values = np.array(_numbers(name, grid))
     slack = 1e-7 * np.abs(values)  # a float32 bound is not quite the number that was written
     if not len(values) or (values + slack < low).any() or (values - slack > high).any():
         raise ValueError(
