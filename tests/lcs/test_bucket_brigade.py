@@ -116,7 +116,7 @@ def test_the_update_that_the_manual_works_by_hand():
 
 @QUICK
 @given(st.integers(0, 99), st.sampled_from([TERMINATED, TRUNCATED]), st.sampled_from([0, 0.5, 1]))
-def test_updates_agrees_with_plain_numpy(seed, ending, contrast):
+def test_updates_agree_with_plain_numpy(seed, ending, contrast):
     learner, steps = random_learner(seed, ending, contrast=contrast, discount=0.9, futility=0)
     reference, ended = Reference(learner), ending == TERMINATED
     td_errors = reference.update(steps, ended, learner.constants, 0.9, 0.7, 0.4)

@@ -83,7 +83,7 @@ def test_a_few_episodes_that_agree_are_no_evidence(written):
     assert agent.compact(steps=10_000, episodes=30).report.kept
 
 
-class QLearner(gymnasium.Env):
+class Market(gymnasium.Env):
     """Selling pays 100 at odd hours and costs as much at even ones. A bet pays 10 after a rare tip."""
 
     feature_names, action_space = ("odd", "tip"), spaces.Discrete(3)
@@ -101,7 +101,7 @@ class QLearner(gymnasium.Env):
 
 
 def test_the_lead_over_a_timer_must_be_kept(written):
-    agent = written("if odd = 1 then action 1\nif tip = 1 then action 2\notherwise action 0\n", QLearner())
+    agent = written("if odd = 1 then action 1\nif tip = 1 then action 2\notherwise action 0\n", Market())
     timer = agent.compact(max_rules=2, steps=60_000).report
     assert timer.after.mean == 500 > 0.98 * timer.before.mean and not timer.kept
     small = agent.compact(steps=60_000)
@@ -180,7 +180,7 @@ def test_nothing_is_kept_of_the_data_but_the_thresholds_that_rules_test():
 
 
 def test_a_task_that_never_ends_is_played_over_the_fixed_horizon(written):
-    env = QLearner()
+    env = Market()
     env.step = lambda sell, step=env.step: (*step(sell)[:2], False, False, {})
     small = written("if odd = 1 then action 1\notherwise action 0\n", env).compact(steps=50_000, episodes=2)
     assert small.report.after.lengths.tolist() == [1_000] * 2 and small.report.after.reward_per_step == 50
