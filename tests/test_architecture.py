@@ -96,7 +96,7 @@ def test_help_loads_nothing_heavy():
 @pytest.mark.slow
 def test_editing_a_kernel_recompiles_its_callers_in_other_files(tmp_path):
     shutil.copytree(ROOT / "ga", tmp_path / "ga")
-    code = "import numpy as np, ga.kernels as s; print(s.tournament(np.zeros(9), 1, np.ones(1, 'u8')))"
+    code = "import numpy as np, ga; print(*ga.Tournament(1).select(np.zeros(9), 1, None, np.ones(1, 'u8')))"
     options = {"cwd": tmp_path, "path": tmp_path, "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     assert int(python(code, **options)) < 9
     assert list((tmp_path / "cache").rglob("*tournament*.nbc"))

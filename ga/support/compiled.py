@@ -249,7 +249,8 @@ def _cache_folder(module: str) -> Path:
     """
     path = Path(sys.modules[module].__file__ or "")
     digest = hashlib.sha256(repr(numba.config.BOUNDSCHECK).encode())
-    for source in sorted(_visible_sources(path, root=path.parents[module.count(".")])):
+    root = path.parents[module.count(".") + (path.stem == "__init__")]
+    for source in sorted(_visible_sources(path, root)):
         digest.update(source.read_bytes())
     return Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("holland-lcs"), digest.hexdigest()[:16])
 
@@ -269,7 +270,8 @@ def _imported_sources(path: Path, root: Path) -> frozenset[Path]:
     modules = []
     for package, names, module in _IMPORT.findall(path.read_text(encoding="utf-8")):
         modules += [package or module, *(f"{package}.{name}" for name in re.findall(r"\w+", names))]
-    files = (root / f"{name.replace('.', '/')}.py" for name in modules if name.startswith(("ga.", "lcs.")))
+    stems = [name.replace(".", "/") for name in modules if name.startswith(("ga.", "lcs."))]
+    files = (root / f"{stem}{ending}" for stem in stems for ending in (".py", "/__init__.py"))
     return frozenset(file for file in files if file.is_file())
 
 
