@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ga.support.checks import check_integer
+from ga.support.checks import check_integer, check_number
 from lcs.compaction.parameters import CONSTANTS
 from lcs.text import count
 from lcs.training.evaluation import Evaluation, Interval, finite
@@ -94,6 +94,7 @@ class Report:
         allowed = [agent for agent in self.front if agent.report.rules_after <= (max_rules or math.inf)]
         if target is None:
             return max(allowed, key=lambda agent: agent.report.standing)
+        check_number("target", target)
         if reaching := [agent for agent in allowed if agent.report.after.mean >= target]:
             return reaching[0]
         best = max(agent.report.after.mean for agent in allowed)

@@ -67,6 +67,8 @@ def test_the_front_holds_the_best_of_each_size(small):
     assert small.report.pick(max_rules=3) is front[2] and small.report.pick(target=0.82) is front[3]
     with pytest.raises(ValueError, match=r"none of these agents reached 0\.9"):
         small.report.pick(max_rules=2, target=0.9)
+    with pytest.raises(ValueError, match="target must be a finite number"):
+        small.report.pick(target="high")
 
 
 def test_a_seed_repeats_and_the_agent_does_not_change(multiplexer, small):
