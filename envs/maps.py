@@ -78,9 +78,8 @@ def read_layout(path: str | os.PathLike[str]) -> dict[int, str]:
         raise ValueError(f"{path!s:.200}: layout must be the path of a text map in UTF-8: {error}") from None
     if len(text) > MAX_FILE_CHARACTERS:
         raise ValueError(f"{path}: the file is larger than the limit of {MAX_FILE_CHARACTERS:,} characters")
-    lines = (
-        re.sub('"|```', "", text).translate(_NORMALISE).splitlines()
-    )  # less CSV quotes and Markdown fences
+    # CSV quotes and Markdown fences are not part of the map.
+    lines = re.sub('"|```', "", text).translate(_NORMALISE).splitlines()
     rows = {number: row for number, line in enumerate(lines, 1) if (row := re.sub(r"[\s,;]", "", line))}
     # A whole row with a remark after it is kept, to be reported: dropping it would change the map.
     width = next((len(row) for row in rows.values() if not _is_caption(row)), 0)

@@ -135,12 +135,8 @@ class Effectors:
         own = settings[: len(self.parts)].reshape(self.layout.shape)
         return lambda first: table[starts + own]
 
-    def nearest_settings(self, actions: Any) -> Levels:
-        """Return each part's nearest setting, for an action or a batch. Refuse one that does not exist."""
-        return self.settings_near(self.layout.flatten(actions, "action"))
-
-    def settings_near(self, numbers: Floats) -> Levels:
-        """The same, for actions that are laid out as one number for each part."""
+    def nearest_settings(self, numbers: Floats) -> Levels:
+        """Return the setting nearest to each part's number, and refuse one that does not exist."""
         settings = np.zeros(numbers.shape, np.uint16)
         for place, part in enumerate(self.parts):
             values = np.array(part.values, np.float64)

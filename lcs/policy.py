@@ -466,6 +466,6 @@ def _is_state(interface: Interface, message_list: MessageList, state: Any, batch
     limits = [
         1 << 52,
         *(1 << register.bits for register in interface.registers),
-        *(o.size for o in interface.outputs),
+        *interface.sizes,
     ]
     return bool(((state[..., counted] >= 0) & (state[..., counted] < limits)).all())

@@ -55,8 +55,7 @@ def unpack(gene: Any) -> tuple[Any, Any]:
 
 def accepts(gene: Any, level: Any) -> Any:
     """Say whether a gene, or array of genes, accepts a level."""
-    low = gene >> 16
-    high = gene & 0xFFFF
+    low, high = unpack(gene)
     return ((low <= level) & (level <= high)) | ((low > high) & (level != high + 1))
 
 

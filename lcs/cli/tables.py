@@ -16,7 +16,7 @@ from typer import Argument, Option
 
 from ga.cli.options import Force, Seed, check_output
 from ga.support.terminal import progress, results
-from lcs.cli.options import Decimal, Encoding, Header
+from lcs.cli.options import Decimal, Encoding, Header, note
 
 if TYPE_CHECKING:
     from lcs.tables.files import Reading, Scores
@@ -72,8 +72,7 @@ def fit(
     print("", *rules.preamble(), "", sep="\n")
     rules.table(_LEADING if len(rules) > _WHOLE else None).show()
     _report(scores, "the commonest class" if model.classes else "the mean")
-    note = "To keep the model, add --out FILE." if out is None else f"Saved {out}."
-    progress().print(note, soft_wrap=True)
+    note("To keep the model, add --out FILE." if out is None else f"Saved {out}.")
 
 
 def _describe(reading: Reading) -> None:

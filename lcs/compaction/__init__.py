@@ -50,7 +50,7 @@ class Compaction(Generic[Result]):
     ----------
     policy
         The teacher: rules, or any other kind of policy that `lcs.evaluate` takes.
-    body
+    interface
         That of the rules. For another kind of policy it is a new one, which is calibrated to `levels`.
     cap
         Where an episode is cut off.

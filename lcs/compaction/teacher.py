@@ -110,7 +110,7 @@ class Teacher:
         owners = choice_owners(self.auctions)
         barred = self.barred(steps)
         if rules is None:
-            chosen = choices_of(self.auctions, self.interface.effectors.settings_near(steps.actions))
+            chosen = choices_of(self.auctions, self.interface.effectors.nearest_settings(steps.actions))
         else:
             totals = np.zeros((len(barred), len(owners)))
             chosen = np.zeros((len(barred), owners[-1] + 1), np.int64)

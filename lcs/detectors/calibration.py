@@ -86,7 +86,7 @@ def _fit(
     if len(values) <= levels:  # the sample may have missed a rare one
         values = _distinct(np.concatenate([np.unique(readings), feature.values]))
     if len(values) <= levels:
-        cuts = values[:-1] / 2 + values[1:] / 2
+        cuts = midpoints(values)
         room = np.diff(values)
     elif not feature.ordered:
         raise ValueError(f"categorical {feature.name!r} has over {levels} values: raise levels= or unmark it")

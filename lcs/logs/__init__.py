@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
@@ -117,8 +117,7 @@ def _settings(effectors: Effectors, actions: Floats, place: Place) -> Levels:
         fits = np.isfinite(column) if part.continuous else np.isin(column, part.values)
         settings = f"one of its settings, from {part.values[0]:g} to {part.values[-1]:g}"
         _require(fits, column, "actions", repr(part.name), "finite" if part.continuous else settings, place)
-    flat = replace(effectors, layout=Layout((len(effectors.parts),)), dtypes=("float64",))
-    return flat.nearest_settings(actions)
+    return effectors.nearest_settings(actions)
 
 
 def _require(fits: Any, column: Floats, name: str, what: str, wanted: str, place: Place) -> None:

@@ -133,7 +133,7 @@ def coarse_levels(features: Sequence[Feature], readings: Floats, choices: int) -
             row[:] = np.unique(column, return_inverse=True)[1]
         else:
             free = replace(feature, calibrates=True, values=(), value_names=())
-            row[:] = np.searchsorted(calibrate(free, column, most).cuts, column)
+            row[:] = calibrate(free, column, most).levels_of(column)
     return levels
 
 

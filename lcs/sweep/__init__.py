@@ -27,6 +27,7 @@ from ga.support.checks import check_integer, check_number
 from ga.support.files import PathLike, check_writable, replacing
 from ga.support.parallel import worker_pool
 from ga.support.terminal import Status, watching
+from lcs.formats.saved import FORMAT
 from lcs.learning_agent import LearningAgent
 from lcs.loading import load
 from lcs.sweep.grid import MAX_RUNS, Combination, Grid, check_size, combinations, listed
@@ -265,7 +266,7 @@ def _stem(combination: Combination, folder: Path, found: dict[str, Path]) -> str
     if prefix + combination.key not in found:
         kind = combination.agent.replace("ClassifierSystem", "Market")  # as its parameters were then named
         for stem in filter(lambda stem: stem.startswith(prefix), found):
-            with suppress(ValueError), read_archive(found[stem], "holland-lcs agent", version=1) as archive:
+            with suppress(ValueError), read_archive(found[stem], FORMAT, version=1) as archive:
                 saved = archive.header["learning"]
                 parameters = make_dataclass(f"{kind}Parameters", saved["parameters"])(**saved["parameters"])
                 key = combination.key_with(

@@ -134,7 +134,7 @@ class AgentKind:
 
     name: str
     parameters: Any  # a frozen dataclass
-    learner: Any  # a `Learner` that is made from (equipment, seed, parameters)
+    learner: Any  # a `Learner` that is made from (spec, seed, parameters)
 
     def check_off_policy(self, source: str) -> None:
         """Refuse steps from this `source` if the learner can only learn from each step as it takes it."""

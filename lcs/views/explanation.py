@@ -118,7 +118,7 @@ class AuctionResult:
 
     def _offer(self, choice: Any) -> Genes:
         """Return the offer that bids for this choice alone."""
-        genes = np.array([output.size - 1 for output in self.interface.outputs], np.uint32)
+        genes = self.interface.any_action
         genes[self.outputs] = pack(self.settings(choice), self.settings(choice))
         return genes
 

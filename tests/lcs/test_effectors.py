@@ -63,12 +63,12 @@ def test_actions_lie_in_the_space_singly_and_in_batches(space, settings, seed):
     sizes = np.array(effectors.sizes)
     rows = np.uint16([0 * sizes, sizes - 1, np.random.default_rng(seed).integers(sizes)])
     batch, together = effectors.action(rows), batch_space(space, 3)
-    assert (effectors.nearest_settings(batch) == rows).all()
+    assert (effectors.nearest_settings(effectors.layout.flatten(batch, "action")) == rows).all()
     for row, batched in zip(rows, iterate(together, batch), strict=True):
         for action in (effectors.action(row), effectors.actor(row)(int(row[0]))):
             assert action in space
-            assert (effectors.nearest_settings(action) == row).all()
-        assert (effectors.nearest_settings(batched) == row).all()
+            assert (effectors.nearest_settings(effectors.layout.flatten(action, "action")) == row).all()
+        assert (effectors.nearest_settings(effectors.layout.flatten(batched, "action")) == row).all()
     assert from_json(Effectors, json.loads(json.dumps(asdict(effectors)))) == effectors
 
 
